@@ -1,0 +1,1 @@
+//! Says what is wrong with an etcd cluster, how to fix it, and whether a retry can help.
