@@ -80,8 +80,9 @@ impl Certificate {
         for name in &extensions.alternative_names {
             match name {
                 Name::Dns(name) => dns_names.push(name.clone()),
-                Name::Ip(bytes) => ip_addresses
-                    .push(names::address(bytes).ok_or("lists an IP address of the wrong length")?),
+                Name::Ip(bytes) => {
+                    ip_addresses.push(names::address(bytes).ok_or("lists an IP address of the wrong length")?)
+                }
                 Name::Email(_) | Name::Uri(_) => {}
             }
         }
@@ -132,8 +133,7 @@ impl Certificate {
     /// Whether `signature` was made over `message` by this certificate's key.
     pub(super) fn verifies(&self, algorithm: Algorithm, message: &[u8], signature: &[u8]) -> bool {
         self.key_kind.is_some_and(|kind| kind.suits(algorithm))
-            && Key::public(&self.public_key)
-                .is_some_and(|key| key.verifies(algorithm, message, signature))
+            && Key::public(&self.public_key).is_some_and(|key| key.verifies(algorithm, message, signature))
     }
 }
 
@@ -146,8 +146,8 @@ impl Extensions {
         }
         let mut extensions = Self::default();
         for one in all {
-            let handled = (extensions.take_in(one))
-                .ok_or_else(|| format!("has a malformed extension ({})", one.oid))?;
+            let handled =
+                (extensions.take_in(one)).ok_or_else(|| format!("has a malformed extension ({})", one.oid))?;
             if one.critical && !handled {
                 extensions.unhandled = Some(one.oid.to_id_string());
             }
@@ -167,10 +167,7 @@ impl Extensions {
             }
             ParsedExtension::ExtendedKeyUsage(usage) => {
                 let lists_nothing = extension.value == [0x30, 0];
-                for (side, listed) in [
-                    (Usage::Server, usage.server_auth),
-                    (Usage::Client, usage.client_auth),
-                ] {
+                for (side, listed) in [(Usage::Server, usage.server_auth), (Usage::Client, usage.client_auth)] {
                     if !(listed || usage.any || lists_nothing) {
                         self.forbidden_usages.push(side);
                     }
@@ -186,16 +183,11 @@ impl Extensions {
             ParsedExtension::NameConstraints(listed) => {
                 let permitted = listed.permitted_subtrees.as_deref().unwrap_or_default();
                 let excluded = listed.excluded_subtrees.as_deref().unwrap_or_default();
-                let known = |trees: &[GeneralSubtree]| -> Vec<_> {
-                    trees.iter().filter_map(|tree| name(&tree.base)).collect()
-                };
-                let kept = self.constraints.insert(Constraints {
-                    permitted: known(permitted),
-                    excluded: known(excluded),
-                });
-                return Some(
-                    kept.permitted.len() + kept.excluded.len() == permitted.len() + excluded.len(),
-                );
+                let known =
+                    |trees: &[GeneralSubtree]| -> Vec<_> { trees.iter().filter_map(|tree| name(&tree.base)).collect() };
+                let kept =
+                    self.constraints.insert(Constraints { permitted: known(permitted), excluded: known(excluded) });
+                return Some(kept.permitted.len() + kept.excluded.len() == permitted.len() + excluded.len());
             }
             // 2.5.29.n: the five above did not parse; Go knows the others and a verdict ignores them.
             _ => match extension.oid.as_bytes() {
@@ -220,9 +212,7 @@ fn name(general: &GeneralName) -> Option<Name> {
 
 fn is_malformed(general: &GeneralName) -> bool {
     match general {
-        GeneralName::DNSName(name) | GeneralName::RFC822Name(name) | GeneralName::URI(name) => {
-            !name.is_ascii()
-        }
+        GeneralName::DNSName(name) | GeneralName::RFC822Name(name) | GeneralName::URI(name) => !name.is_ascii(),
         GeneralName::Invalid(tag, _) => matches!(tag.0, 1 | 2 | 6),
         _ => false,
     }
@@ -268,10 +258,7 @@ fn algorithm(identifier: &AlgorithmIdentifier) -> Result<Algorithm, &'static str
         let digest = identifier.parameters.as_ref().and_then(pss_digest);
         return (digest.map(Algorithm::RsaPss)).ok_or("RSA-PSS with unusual parameters");
     }
-    let known = KNOWN
-        .iter()
-        .find(|(oid, _)| *oid == identifier.algorithm)
-        .map(|row| row.1);
+    let known = KNOWN.iter().find(|(oid, _)| *oid == identifier.algorithm).map(|row| row.1);
     known.unwrap_or(Err("an unusual algorithm"))
 }
 

@@ -10,8 +10,7 @@ pub fn read_certificates(text: &[u8]) -> Result<Vec<Certificate>, String> {
     let mut blocks = pem::blocks(text);
     blocks.retain(|block| block.label == LABEL);
     let first = blocks.first().map(|block| &block.der);
-    if pem::hidden_by_mark(text).is_some_and(|lost| lost.label == LABEL && Some(&lost.der) != first)
-    {
+    if pem::hidden_by_mark(text).is_some_and(|lost| lost.label == LABEL && Some(&lost.der) != first) {
         return Err(pem::HIDDEN_BY_MARK.into());
     }
     parse_all(text, &blocks)

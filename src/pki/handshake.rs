@@ -9,8 +9,8 @@ use rustls::client::{ResolvesClientCert, Resumption};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, Signer, SigningKey};
 use rustls::{
-    CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, PeerMisbehaved,
-    SignatureAlgorithm, SignatureScheme,
+    CertificateError, ClientConfig, DigitallySignedStruct, Error, OtherError, PeerMisbehaved, SignatureAlgorithm,
+    SignatureScheme,
 };
 use std::io;
 use std::net::Ipv4Addr;
@@ -39,10 +39,7 @@ impl Identity {
             return Err("the key is not the certificate's".into());
         }
         let chain = chain.iter().map(|one| one.der.clone().into()).collect();
-        Ok(Self(Arc::new(CertifiedKey::new(
-            chain,
-            Arc::new(key.clone()),
-        ))))
+        Ok(Self(Arc::new(CertifiedKey::new(chain, Arc::new(key.clone())))))
     }
 }
 
@@ -57,19 +54,11 @@ pub async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
     identity: Option<&Identity>,
     alpn: &[&[u8]],
 ) -> Handshake<S> {
-    let witness = Arc::new(Witness {
-        identity: identity.cloned(),
-        ..Witness::default()
-    });
+    let witness = Arc::new(Witness { identity: identity.cloned(), ..Witness::default() });
     // The name serves only as SNI, and none is sent for an address.
-    let name = ServerName::try_from(host.to_owned())
-        .unwrap_or(ServerName::IpAddress(Ipv4Addr::UNSPECIFIED.into()));
+    let name = ServerName::try_from(host.to_owned()).unwrap_or(ServerName::IpAddress(Ipv4Addr::UNSPECIFIED.into()));
     let stream = match configure(&witness, alpn) {
-        Ok(config) => {
-            TlsConnector::from(Arc::new(config))
-                .connect(name, stream)
-                .await
-        }
+        Ok(config) => TlsConnector::from(Arc::new(config)).connect(name, stream).await,
         Err(error) => Err(io::Error::other(error)),
     };
     Handshake {
@@ -95,52 +84,16 @@ fn configure(witness: &Arc<Witness>, alpn: &[&[u8]]) -> Result<ClientConfig, Err
 /// In order of preference, each with the key that we sign it with. SHA-256 leads because PSS with
 /// SHA-512 does not fit into a 1024-bit key.
 const SCHEMES: [(SignatureScheme, Algorithm, KeyKind); 10] = [
-    (
-        SignatureScheme::ECDSA_NISTP256_SHA256,
-        Ecdsa(Sha256),
-        KeyKind::P256,
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP384_SHA384,
-        Ecdsa(Sha384),
-        KeyKind::P384,
-    ),
-    (
-        SignatureScheme::ECDSA_NISTP521_SHA512,
-        Ecdsa(Sha512),
-        KeyKind::P521,
-    ),
+    (SignatureScheme::ECDSA_NISTP256_SHA256, Ecdsa(Sha256), KeyKind::P256),
+    (SignatureScheme::ECDSA_NISTP384_SHA384, Ecdsa(Sha384), KeyKind::P384),
+    (SignatureScheme::ECDSA_NISTP521_SHA512, Ecdsa(Sha512), KeyKind::P521),
     (SignatureScheme::ED25519, Ed25519, KeyKind::Ed25519),
-    (
-        SignatureScheme::RSA_PSS_SHA256,
-        RsaPss(Sha256),
-        KeyKind::Rsa,
-    ),
-    (
-        SignatureScheme::RSA_PSS_SHA384,
-        RsaPss(Sha384),
-        KeyKind::Rsa,
-    ),
-    (
-        SignatureScheme::RSA_PSS_SHA512,
-        RsaPss(Sha512),
-        KeyKind::Rsa,
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA256,
-        RsaPkcs1(Sha256),
-        KeyKind::Rsa,
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA384,
-        RsaPkcs1(Sha384),
-        KeyKind::Rsa,
-    ),
-    (
-        SignatureScheme::RSA_PKCS1_SHA512,
-        RsaPkcs1(Sha512),
-        KeyKind::Rsa,
-    ),
+    (SignatureScheme::RSA_PSS_SHA256, RsaPss(Sha256), KeyKind::Rsa),
+    (SignatureScheme::RSA_PSS_SHA384, RsaPss(Sha384), KeyKind::Rsa),
+    (SignatureScheme::RSA_PSS_SHA512, RsaPss(Sha512), KeyKind::Rsa),
+    (SignatureScheme::RSA_PKCS1_SHA256, RsaPkcs1(Sha256), KeyKind::Rsa),
+    (SignatureScheme::RSA_PKCS1_SHA384, RsaPkcs1(Sha384), KeyKind::Rsa),
+    (SignatureScheme::RSA_PKCS1_SHA512, RsaPkcs1(Sha512), KeyKind::Rsa),
 ];
 
 /// Answers rustls's questions during one handshake, and remembers them.
@@ -183,8 +136,7 @@ impl ServerCertVerifier for Witness {
     ) -> Result<ServerCertVerified, Error> {
         let mut chain = Vec::new();
         let mut presented = std::iter::once(leaf).chain(intermediates);
-        let parsed =
-            presented.try_for_each(|der| Certificate::parse(der).map(|one| chain.push(one)));
+        let parsed = presented.try_for_each(|der| Certificate::parse(der).map(|one| chain.push(one)));
         self.chain.get_or_init(|| chain);
         parsed.map_err(|why| {
             let error = io::Error::other(format!("the server presents a certificate that {why}"));
@@ -232,14 +184,10 @@ impl ResolvesClientCert for Witness {
 
 impl SigningKey for PrivateKey {
     fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
-        let &(scheme, algorithm, _) = (SCHEMES.iter())
-            .find(|(scheme, _, kind)| *kind == self.kind && offered.contains(scheme))?;
+        let &(scheme, algorithm, _) =
+            (SCHEMES.iter()).find(|(scheme, _, kind)| *kind == self.kind && offered.contains(scheme))?;
         let key = self.clone();
-        Some(Box::new(SchemeSigner {
-            key,
-            scheme,
-            algorithm,
-        }))
+        Some(Box::new(SchemeSigner { key, scheme, algorithm }))
     }
 
     fn algorithm(&self) -> SignatureAlgorithm {

@@ -22,9 +22,7 @@ pub struct Constraints {
 impl Constraints {
     /// A kind of name with no permitted subtree is free, short of an exclusion.
     pub fn allow(&self, name: &Name) -> bool {
-        let verdicts = |trees: &[Name]| -> Vec<bool> {
-            trees.iter().filter_map(|tree| name.within(tree)).collect()
-        };
+        let verdicts = |trees: &[Name]| -> Vec<bool> { trees.iter().filter_map(|tree| name.within(tree)).collect() };
         let permitted = verdicts(&self.permitted);
         name.can_be_constrained()
             && !verdicts(&self.excluded).contains(&true)
@@ -91,24 +89,19 @@ pub fn matches(pattern: &str, host: &str) -> bool {
         return !relative.is_empty() && pattern.eq_ignore_ascii_case(host);
     }
     match pattern.strip_prefix("*.") {
-        Some(domain) => {
-            (relative.split_once('.')).is_some_and(|(_, own)| own.eq_ignore_ascii_case(domain))
-        }
+        Some(domain) => (relative.split_once('.')).is_some_and(|(_, own)| own.eq_ignore_ascii_case(domain)),
         None => pattern.eq_ignore_ascii_case(relative) || pattern.eq_ignore_ascii_case(host),
     }
 }
 
 fn is_host_name(name: &str) -> bool {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
-    (name.split('.'))
-        .all(|label| !label.is_empty() && !label.starts_with('-') && label.bytes().all(allowed))
+    (name.split('.')).all(|label| !label.is_empty() && !label.starts_with('-') && label.bytes().all(allowed))
 }
 
 /// A domain holds itself and what is below it; with a leading dot, only what is below.
 fn in_domain(name: &str, domain: &str) -> bool {
     let name = name.to_ascii_lowercase();
     name.strip_suffix(&domain.to_ascii_lowercase())
-        .is_some_and(|head| {
-            domain.is_empty() || domain.starts_with('.') || head.is_empty() || head.ends_with('.')
-        })
+        .is_some_and(|head| domain.is_empty() || domain.starts_with('.') || head.is_empty() || head.ends_with('.'))
 }

@@ -18,23 +18,14 @@ pub fn find<'a>(
     roots: &'a [Certificate],
 ) -> Result<Vec<Path<'a>>, String> {
     if let Some(oid) = &leaf.extensions.unhandled {
-        return Err(format!(
-            "it has a critical extension that etcd does not know ({oid})"
-        ));
+        return Err(format!("it has a critical extension that etcd does not know ({oid})"));
     }
     if roots.iter().any(|root| root.der == leaf.der) {
         return Ok(vec![vec![leaf]]);
     }
-    let mut search = Search {
-        issuers: Vec::new(),
-        checks: 0,
-        found: Vec::new(),
-        obstacle: None,
-    };
+    let mut search = Search { issuers: Vec::new(), checks: 0, found: Vec::new(), obstacle: None };
     search.issuers.extend(roots.iter().map(|root| (root, true)));
-    search
-        .issuers
-        .extend(intermediates.iter().map(|other| (other, false)));
+    search.issuers.extend(intermediates.iter().map(|other| (other, false)));
     search.extend(&mut vec![leaf], leaf);
     if !search.found.is_empty() {
         return Ok(search.found);
@@ -102,11 +93,7 @@ impl<'a> Search<'a> {
     }
 
     fn note(&mut self, progress: Progress, reason: String) {
-        if self
-            .obstacle
-            .as_ref()
-            .is_none_or(|(best, _)| progress > *best)
-        {
+        if self.obstacle.as_ref().is_none_or(|(best, _)| progress > *best) {
             self.obstacle = Some((progress, reason));
         }
     }
@@ -131,20 +118,15 @@ impl<'a> Search<'a> {
 }
 
 /// Whether `issuer` vouches for `child`, the last of `path`.
-fn link(
-    path: &Path,
-    child: &Certificate,
-    issuer: &Certificate,
-    trusted: bool,
-) -> Result<(), (Progress, String)> {
+fn link(path: &Path, child: &Certificate, issuer: &Certificate, trusted: bool) -> Result<(), (Progress, String)> {
     let name = &issuer.subject;
     let signed = match path.len() {
         1 => "it is signed".into(),
         _ => format!("{} in its chain is signed", child.subject),
     };
     let refused = |reason| (Progress::IssuerRefused, reason);
-    let algorithm = (child.algorithm)
-        .map_err(|what| refused(format!("{signed} with {what}, which etcd does not accept")))?;
+    let algorithm =
+        (child.algorithm).map_err(|what| refused(format!("{signed} with {what}, which etcd does not accept")))?;
     if issuer.key_kind.is_none() {
         return Err(refused(format!(
             "{signed} by {name}, whose key is too short or of a kind that etcd does not accept"
@@ -179,9 +161,7 @@ fn objection(path: &Path, issuer: &Certificate, trusted: bool) -> Option<String>
         return Some("whose key usage lacks keyCertSign".into());
     }
     if let Some(oid) = &extensions.unhandled {
-        return Some(format!(
-            "which has a critical extension that etcd does not know ({oid})"
-        ));
+        return Some(format!("which has a critical extension that etcd does not know ({oid})"));
     }
     if let Some(most) = extensions.max_intermediates
         && path.len() - 1 > most as usize
@@ -189,9 +169,7 @@ fn objection(path: &Path, issuer: &Certificate, trusted: bool) -> Option<String>
         return Some(format!("whose path length limit of {most} is exceeded"));
     }
     let constraints = extensions.constraints.as_ref()?;
-    let mut names = path
-        .iter()
-        .flat_map(|below| &below.extensions.alternative_names);
+    let mut names = path.iter().flat_map(|below| &below.extensions.alternative_names);
     let name = names.find(|name| !constraints.allow(name))?;
     Some(format!("whose name constraints do not allow {name}"))
 }

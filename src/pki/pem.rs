@@ -4,8 +4,7 @@ use data_encoding::{BASE64, Encoding};
 use std::sync::LazyLock;
 
 /// The error for a file whose first block is hidden by a byte-order mark.
-pub const HIDDEN_BY_MARK: &str =
-    "starts with a byte-order mark, which hides its first PEM block from etcd";
+pub const HIDDEN_BY_MARK: &str = "starts with a byte-order mark, which hides its first PEM block from etcd";
 
 pub struct Block<'a> {
     pub label: &'a [u8],
@@ -20,10 +19,7 @@ pub fn blocks(text: &[u8]) -> Vec<Block<'_>> {
     let mut open: Option<Open> = None;
     for line in text.split_inclusive(|&byte| byte == b'\n').map(trim_end) {
         if let Some(label) = boundary(line, b"-----BEGIN ") {
-            open = Some(Open {
-                label,
-                ..Open::default()
-            });
+            open = Some(Open { label, ..Open::default() });
         } else if let Some(label) = boundary(line, b"-----END ") {
             found.extend(open.take().and_then(|open| open.close(label)));
         } else if let Some(open) = &mut open {
@@ -48,9 +44,7 @@ pub fn explain_absence(text: &[u8], wanted: &str) -> String {
     let begins = text.windows(11).filter(|w| w == b"-----BEGIN ").count();
     match text {
         [] => "is empty".into(),
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
-            "is UTF-16 text with a byte-order mark, which etcd cannot read".into()
-        }
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "is UTF-16 text with a byte-order mark, which etcd cannot read".into(),
         [0x30, 0x81 | 0x82, ..] => format!("holds no PEM {wanted}; it looks like binary DER"),
         _ if begins > blocks(text).len() => {
             format!("holds no PEM {wanted}; a block in it is indented, cut short or damaged")
@@ -92,11 +86,7 @@ impl<'a> Open<'a> {
         if label != self.label || padded_early || (self.has_headers && !self.in_body) {
             return None;
         }
-        Some(Block {
-            label: self.label,
-            encrypted: self.encrypted,
-            der: LENIENT.decode(&self.base64).ok()?,
-        })
+        Some(Block { label: self.label, encrypted: self.encrypted, der: LENIENT.decode(&self.base64).ok()? })
     }
 }
 
@@ -105,9 +95,7 @@ fn boundary<'a>(line: &'a [u8], prefix: &[u8]) -> Option<&'a [u8]> {
 }
 
 fn trim_end(line: &[u8]) -> &[u8] {
-    let mut line = (line.strip_suffix(b"\r\n"))
-        .or(line.strip_suffix(b"\n"))
-        .unwrap_or(line);
+    let mut line = (line.strip_suffix(b"\r\n")).or(line.strip_suffix(b"\n")).unwrap_or(line);
     while let [rest @ .., b' ' | b'\t'] = line {
         line = rest;
     }

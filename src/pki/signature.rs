@@ -75,10 +75,7 @@ impl Key {
     /// From a SubjectPublicKeyInfo.
     pub fn public(der: &[u8]) -> Option<Self> {
         lc::init();
-        let mut input = lc::CBS {
-            data: der.as_ptr(),
-            len: der.len(),
-        };
+        let mut input = lc::CBS { data: der.as_ptr(), len: der.len() };
         // SAFETY: `input` spans `der`, which outlives the call. The result is null or ours to free.
         NonNull::new(unsafe { lc::EVP_parse_public_key(&mut input) }).map(Self)
     }
@@ -98,9 +95,7 @@ impl Key {
                 lc::EVP_PKEY_RSA => KeyKind::rsa(bits.try_into().ok()?),
                 // AWS-LC also reads other curves, and ones that are spelled out and not named.
                 lc::EVP_PKEY_EC => (CURVES.iter())
-                    .find(|(_, size, oid)| {
-                        *size == bits && der.windows(oid.len()).any(|w| w == *oid)
-                    })
+                    .find(|(_, size, oid)| *size == bits && der.windows(oid.len()).any(|w| w == *oid))
                     .map(|&(kind, ..)| kind),
                 _ => Some(KeyKind::Ed25519),
             };

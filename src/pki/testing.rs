@@ -2,8 +2,7 @@
 
 use super::{Certificate, Usage};
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
-    Issuer, KeyPair,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
 };
 use time::OffsetDateTime;
 
@@ -11,16 +10,9 @@ use time::OffsetDateTime;
 ///
 /// The CA has a new key at each call and is valid from 1970 to 4096. With no `usages` the leaf has
 /// no extended key usage, which allows both.
-pub fn issue(
-    names: &[&str],
-    usages: &[Usage],
-    not_before: i64,
-    not_after: i64,
-) -> (Certificate, Certificate) {
+pub fn issue(names: &[&str], usages: &[Usage], not_before: i64, not_after: i64) -> (Certificate, Certificate) {
     let ca = Party::authority("etcd-ca");
-    let leaf = Party::leaf("etcd", names)
-        .usages(usages)
-        .valid(not_before, not_after);
+    let leaf = Party::leaf("etcd", names).usages(usages).valid(not_before, not_after);
     (leaf.signed_by(&ca), ca.signed_by(&ca))
 }
 
@@ -35,9 +27,7 @@ impl Party {
         let names: Vec<_> = names.iter().map(|&name| name.to_owned()).collect();
         let mut params = CertificateParams::new(names).unwrap();
         params.distinguished_name = DistinguishedName::new();
-        params
-            .distinguished_name
-            .push(DnType::CommonName, common_name);
+        params.distinguished_name.push(DnType::CommonName, common_name);
         params.not_before = OffsetDateTime::UNIX_EPOCH;
         let key = KeyPair::generate().unwrap();
         Self { params, key }

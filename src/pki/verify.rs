@@ -47,26 +47,15 @@ pub fn verify(
         Some(Ok(paths)) => {
             let above_leaf = |path: &path::Path| -> Vec<_> {
                 let issuers = path.iter().skip(1);
-                issuers
-                    .flat_map(|issuer| own_faults(issuer, false, usage, now))
-                    .collect()
+                issuers.flat_map(|issuer| own_faults(issuer, false, usage, now)).collect()
             };
-            faults.extend(
-                paths
-                    .iter()
-                    .map(above_leaf)
-                    .min_by_key(Vec::len)
-                    .unwrap_or_default(),
-            );
+            faults.extend(paths.iter().map(above_leaf).min_by_key(Vec::len).unwrap_or_default());
         }
         Some(Err(reason)) => faults.push(Fault::Untrusted { reason }),
         None => {}
     }
     if let Some(host) = host.filter(|host| !leaf.covers(host)) {
-        faults.push(Fault::NameMismatch {
-            host: host.into(),
-            names: leaf.names(),
-        });
+        faults.push(Fault::NameMismatch { host: host.into(), names: leaf.names() });
     }
     faults
 }
@@ -81,9 +70,7 @@ pub fn first_to_expire<'a>(
     let (leaf, intermediates) = chain.split_first()?;
     let paths = roots.and_then(|roots| path::find(leaf, intermediates, roots).ok());
     let ends = paths.iter().flatten().filter_map(|path| {
-        let valid = path
-            .iter()
-            .all(|one| (one.not_before..=one.not_after).contains(&now));
+        let valid = path.iter().all(|one| (one.not_before..=one.not_after).contains(&now));
         Some((valid, *path.iter().min_by_key(|one| one.not_after)?))
     });
     let best = ends.max_by_key(|(valid, first)| (*valid, first.not_after));
@@ -91,34 +78,14 @@ pub fn first_to_expire<'a>(
 }
 
 /// Dates and extended key usage, which bind a CA as they bind a leaf.
-fn own_faults(
-    certificate: &Certificate,
-    is_leaf: bool,
-    usage: Usage,
-    now: i64,
-) -> impl Iterator<Item = Fault> {
-    let &Certificate {
-        not_before,
-        not_after,
-        ..
-    } = certificate;
+fn own_faults(certificate: &Certificate, is_leaf: bool, usage: Usage, now: i64) -> impl Iterator<Item = Fault> {
+    let &Certificate { not_before, not_after, .. } = certificate;
     let subject = || certificate.subject.clone();
     let time = if now < not_before {
-        Some(Fault::NotYetValid {
-            subject: subject(),
-            is_leaf,
-            not_before,
-        })
+        Some(Fault::NotYetValid { subject: subject(), is_leaf, not_before })
     } else {
-        (now > not_after).then(|| Fault::Expired {
-            subject: subject(),
-            is_leaf,
-            not_after,
-        })
+        (now > not_after).then(|| Fault::Expired { subject: subject(), is_leaf, not_after })
     };
     let forbidden = certificate.extensions.forbidden_usages.contains(&usage);
-    time.into_iter().chain(forbidden.then(|| Fault::WrongUsage {
-        subject: subject(),
-        usage,
-    }))
+    time.into_iter().chain(forbidden.then(|| Fault::WrongUsage { subject: subject(), usage }))
 }

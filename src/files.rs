@@ -1,0 +1,82 @@
+//! Reading files that may be anything: huge, a FIFO, a device.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+/// The most that a settings, certificate or key file may hold. A system's whole CA bundle is a quarter of it.
+pub const LIMIT: u64 = 1 << 20;
+
+/// Why a file gave no content. It prints as the rest of a sentence that begins with the path.
+#[derive(Clone, Debug, PartialEq)]
+pub enum FileError {
+    Missing,
+    Forbidden,
+    Unusable(String),
+}
+
+impl std::fmt::Display for FileError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Missing => "does not exist",
+            Self::Forbidden => "may not be read by this user",
+            Self::Unusable(why) => why,
+        })
+    }
+}
+
+impl From<io::Error> for FileError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => Self::Missing,
+            io::ErrorKind::PermissionDenied => Self::Forbidden,
+            _ => Self::Unusable(format!("cannot be read: {error}")),
+        }
+    }
+}
+
+pub fn read(path: impl AsRef<Path>) -> Result<Vec<u8>, FileError> {
+    read_up_to(path, LIMIT)
+}
+
+/// Bytes that are not UTF-8 become U+FFFD.
+pub fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
+    read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+pub fn read_up_to(path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>, FileError> {
+    let mut content = Vec::with_capacity(4096);
+    open(path)?.take(limit + 1).read_to_end(&mut content)?;
+    if content.len() as u64 > limit {
+        return Err(FileError::Unusable(format!("is larger than {}", crate::text::size(limit))));
+    }
+    Ok(content)
+}
+
+/// Opens a regular file. Anything else is refused unopened, since opening a device can have effects.
+pub fn open(path: impl AsRef<Path>) -> Result<File, FileError> {
+    let kind = fs::metadata(&path)?.file_type();
+    if !kind.is_file() {
+        let what = if kind.is_dir() { "a directory" } else { "a pipe, socket or device" };
+        return Err(FileError::Unusable(format!("is {what}, not a regular file")));
+    }
+    Ok(OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_small_regular_files_are_read() {
+        let dir = tempfile::tempdir().unwrap();
+        let file = dir.path().join("a");
+        fs::write(&file, "12345").unwrap();
+        assert_eq!(read_up_to(&file, 5).unwrap(), b"12345");
+        assert!(read_up_to(&file, 4).unwrap_err().to_string().contains("larger"));
+        assert!(read(dir.path()).unwrap_err().to_string().contains("directory"));
+        assert!(read("/dev/zero").unwrap_err().to_string().contains("device"));
+        assert_eq!(read(file.join("b")), Err(FileError::Missing));
+    }
+}
