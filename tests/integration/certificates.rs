@@ -1,0 +1,176 @@
+//! Our certificates, the local member's files, and what each member presents.
+
+use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
+use serde_json::json;
+use time::Duration;
+
+use crate::lab::{self, CA_FILE, Certificate, Cluster, Lab, Report, Role, Template, with};
+
+/// What an outsider hears of a single member whose certificate is spoiled.
+fn with_server_certificate(lab: &Lab, spoil: impl FnOnce(&mut Template)) -> Report {
+    let mut cluster = Cluster::plan(lab, 1);
+    cluster.install().reissue(0, Role::Member, spoil);
+    cluster.start();
+    let (client, arguments) = cluster.client(lab);
+    client.check(arguments)
+}
+
+#[test]
+fn one_member_of_three_has_expired() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 3);
+        cluster.lead_from_first().reissue(2, Role::Member, |cert| cert.ends = Duration::days(-3));
+        cluster[2].restart();
+        let report = cluster.check(0, json!({"timeout": 3}));
+        report.fails("cert_expired").names("kv-c").rc(1).retry(false).state("degraded", "held");
+        report.has("/checks/certificates/status", "failed");
+        cluster.check(2, json!({"timeout": 3})).fails("cert_expired").names(cluster[2].cert_file(Role::Member));
+    });
+}
+
+#[test]
+fn ending_soon() {
+    lab::run(|lab| {
+        with_server_certificate(lab, |cert| cert.ends = Duration::days(12))
+            .warns("cert_expiring")
+            .mentions("cert_expiring", "kv-a");
+    });
+}
+
+#[test]
+fn valid_in_a_few_minutes() {
+    lab::run(|lab| {
+        let report = with_server_certificate(lab, |cert| cert.starts = Duration::seconds(240));
+        report.fails("cert_not_yet_valid").retry(true).between("/retry/after", 100.0, 245.0);
+    });
+}
+
+#[test]
+fn valid_tomorrow() {
+    lab::run(|lab| {
+        with_server_certificate(lab, |cert| cert.starts = Duration::DAY).fails("cert_not_yet_valid").retry(false);
+    });
+}
+
+#[test]
+fn the_address_is_not_among_the_names() {
+    lab::run(|lab| {
+        let report = with_server_certificate(lab, |cert| cert.names = vec!["old.kv.test".into(), "203.0.113.7".into()]);
+        report.fails("cert_name_mismatch").retry(false).names("203.0.113.41").names("old.kv.test").names("203.0.113.7");
+    });
+}
+
+#[test]
+fn a_server_without_server_usage() {
+    lab::run(|lab| {
+        with_server_certificate(lab, |cert| cert.usages = vec![ClientAuth]).fails("cert_wrong_usage").retry(false);
+    });
+}
+
+#[test]
+fn an_intermediate_has_expired() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        let middle = cluster.ca.issue(Template { ends: -Duration::DAY, ..Template::authority("lab intermediate") });
+        let mut leaf = middle.issue(cluster.template(0, Role::Member));
+        leaf.pem += &middle.pem;
+        cluster.install()[0].put_certificate(Role::Member, &leaf);
+        cluster.start();
+        let (client, arguments) = cluster.client(lab);
+        client.check(arguments).fails("cert_expired").names("lab intermediate");
+    });
+}
+
+#[test]
+fn a_new_ca_with_the_old_name() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let (client, mut arguments) = cluster.client(lab);
+        let twin = Certificate::authority("lab root");
+        arguments["ca_cert"] = client.write("/etc/operator/twin.crt", &twin.pem).into();
+        client.check(arguments.clone()).fails("cert_untrusted").rc(2).retry(false).state("unknown", "unknown");
+
+        arguments["ca_cert"] = client.write("/etc/operator/both.crt", twin.pem + &cluster.ca.pem).into();
+        client.check(arguments).passes();
+    });
+}
+
+#[test]
+fn one_member_of_three_was_signed_by_another_ca() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 3);
+        let stray = Certificate::authority("other root").issue(cluster.template(2, Role::Member));
+        cluster.lead_from_first()[2].put_certificate(Role::Member, &stray);
+        cluster[2].restart();
+        cluster.check(0, json!({"timeout": 3})).fails("cert_untrusted").names("kv-c").rc(1).state("degraded", "held");
+    });
+}
+
+#[test]
+fn the_members_key_belongs_to_another_certificate() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        let key_file = cluster[0].key_file(Role::Member);
+        cluster.install()[0].host.write(&key_file, Certificate::authority("unrelated").key_pem);
+        cluster.start()[0].wait_for_log("private key does not match");
+        cluster.check(0, json!({})).fails("cert_key_mismatch").names(key_file).rc(1).retry(false);
+    });
+}
+
+#[test]
+fn faults_of_our_own_certificate() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let (client, arguments) = cluster.client(lab);
+        let check = |pem: &str, key: &str| {
+            let files = json!({"client_cert": client.write("/var/me.crt", pem), "client_key": client.write("/var/me.key", key)});
+            let report = client.check(with(&arguments, files));
+            report.rc(2).retry(false).hides(key.lines().nth(1).unwrap());
+            report
+        };
+        let good = Template::leaf("operator", vec![]);
+        let expired = cluster.ca.issue(Template { ends: -Duration::HOUR, ..good.clone() });
+        check(&expired.pem, &expired.key_pem).fails("cert_expired").names("/var/me.crt");
+        let for_servers = cluster.ca.issue(Template { usages: vec![ServerAuth], ..good.clone() });
+        check(&for_servers.pem, &for_servers.key_pem).fails("cert_wrong_usage").names("/var/me.crt");
+        check(&cluster.ca.issue(good.clone()).pem, &expired.key_pem).fails("cert_key_mismatch").names("/var/me.key");
+        let foreign = Certificate::authority("other root").issue(good);
+        check(&foreign.pem, &foreign.key_pem).fails("client_cert_rejected");
+    });
+}
+
+#[test]
+fn no_client_certificate() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let (client, arguments) = cluster.client(lab);
+        let bare = with(&arguments, json!({"client_cert": null, "client_key": null}));
+        // In TLS 1.3 the refusal races with the first request, so once proves little.
+        for _ in 0..10 {
+            client.check(bare.clone()).fails("client_cert_required").names("client_cert").rc(2).retry(false);
+        }
+    });
+}
+
+#[test]
+fn clients_and_peers_may_have_their_own_ca() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        let (peer_ca, client_ca) = (Certificate::authority("peer root"), Certificate::authority("client root"));
+        for index in 0..3 {
+            let peer = peer_ca.issue(cluster.template(index, Role::Member));
+            let member = &mut cluster[index];
+            member.set("PEER_TRUSTED_CA_FILE", member.host.write("/etc/peer/ca.pem", &peer_ca.pem));
+            member.set("PEER_CERT_FILE", member.host.write("/etc/peer/cert.pem", peer.pem));
+            member.set("PEER_KEY_FILE", member.host.write("/etc/peer/key.pem", peer.key_pem));
+            member.set("TRUSTED_CA_FILE", member.host.write("/etc/clients/ca.pem", &client_ca.pem));
+        }
+        cluster.install();
+        for index in 0..3 {
+            cluster[index].put_certificate(Role::Admin, &client_ca.issue(cluster.template(index, Role::Admin)));
+        }
+        cluster.up();
+        cluster.check(0, json!({"ca_cert": CA_FILE})).passes();
+        cluster[1].host.check(json!({})).passes();
+    });
+}

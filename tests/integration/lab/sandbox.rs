@@ -1,0 +1,99 @@
+//! Starts a test again as process 1 of its own namespaces.
+//!
+//! When that process ends, however it ends, the kernel kills every other process in the lab and
+//! frees its networks and files. So nothing here cleans up.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::process::{self, Command, Stdio};
+use std::time::Duration;
+use std::{env, fs, panic, thread};
+
+use super::process::{print_logs, succeed};
+
+/// Holds the hosts' files and the logs, in memory.
+pub const SCRATCH: &str = "/run/lab";
+/// etcd, etcdctl and the module. Each host sees it as `/usr/local/bin`.
+pub const PROGRAMS: &str = "/run/lab/bin";
+
+const INSIDE: &str = "LAB_INSIDE";
+const FINISHED: &str = "the lab ran the test to its end";
+/// Turns a hang into a failure. It is far beyond what any test needs.
+const WATCHDOG: Duration = Duration::from_secs(120);
+
+pub fn isolate(etcd: &str, test: impl FnOnce()) {
+    if env::var_os(INSIDE).is_none() {
+        return restart_inside();
+    }
+    assert_eq!(process::id(), 1, "{INSIDE} is set outside a lab");
+    thread::spawn(|| {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        process::exit(1);
+    });
+    thread::spawn(|| {
+        thread::sleep(WATCHDOG);
+        eprintln!("the test hangs");
+        print_logs();
+        process::exit(1);
+    });
+    mount_scratch(etcd);
+    if let Err(failure) = panic::catch_unwind(panic::AssertUnwindSafe(test)) {
+        print_logs();
+        panic::resume_unwind(failure);
+    }
+    println!("{FINISHED}");
+}
+
+/// A program that `make tools` fetched, such as `net/bin/nft`.
+pub fn tool(path: &str) -> PathBuf {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools").join(path);
+    assert!(path.exists(), "no {}: run `make tools`", path.display());
+    path
+}
+
+fn restart_inside() {
+    let name = thread::current().name().unwrap().to_owned();
+    let (mut reader, writer) = io::pipe().unwrap();
+    let mut unshare = Command::new("unshare");
+    if !nix::unistd::geteuid().is_root() {
+        unshare.arg("--map-root-user");
+    }
+    let mut child = unshare
+        .args(["--net", "--pid", "--mount-proc", "--kill-child"])
+        .arg(env::current_exe().unwrap())
+        .args(["--exact", &name, "--include-ignored", "--nocapture", "--quiet"])
+        .env(INSIDE, "1")
+        .stdin(Stdio::piped())
+        .stdout(writer.try_clone().unwrap())
+        .stderr(writer)
+        .spawn()
+        .expect("the lab needs unshare, from util-linux");
+    // The command holds this side's copies of the pipe, which would keep it from ending.
+    drop(unshare);
+    // The lab ends itself when its input closes, which happens even if this process is killed.
+    let _lifeline = child.stdin.take();
+    let mut output = Vec::new();
+    reader.read_to_end(&mut output).unwrap();
+    let output = String::from_utf8_lossy(&output);
+    let passed = child.wait().unwrap().success() && output.contains(FINISHED);
+    // Without the inner harness's own tally, which would read as a second run.
+    let lines = output.lines().filter(|line| !line.starts_with("test result:"));
+    lines.for_each(|line| println!("{line}"));
+    assert!(passed, "failed in the lab (without root it needs user namespaces)");
+}
+
+fn mount_scratch(version: &str) {
+    // ramfs cannot preallocate, so etcd's 64 MB log segments cost nothing.
+    succeed(Command::new("mount").args(["-n", "-t", "ramfs", "lab", "/run"]));
+    fs::create_dir_all(PROGRAMS).unwrap();
+    let module = env::var_os("ETCD_HEALTH_BIN").unwrap_or(env!("CARGO_BIN_EXE_etcd_health").into());
+    for (name, source) in [
+        ("etcd", tool(&format!("etcd-{version}/bin/etcd"))),
+        ("etcdctl", tool(&format!("etcd-{version}/bin/etcdctl"))),
+        ("etcd_health", module.into()),
+    ] {
+        let target = Path::new(PROGRAMS).join(name);
+        fs::write(&target, "").unwrap();
+        succeed(Command::new("mount").args(["-n", "--bind"]).arg(source).arg(target));
+    }
+}

@@ -1,0 +1,49 @@
+//! Servers other than etcd and NTP.
+
+use std::io::{self, Read, Write};
+use std::net::{IpAddr, TcpListener, TcpStream};
+use std::process::{Command, Stdio};
+use std::thread;
+
+use super::sandbox::tool;
+use super::{Host, Process, ROUTER, wait_until};
+
+/// Hands each connection to `port` on `host` to `serve`, on a thread of its own.
+pub fn tcp(host: &Host, port: u16, serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static) {
+    let listener = host.net.enter(|| TcpListener::bind((host.ip, port)).unwrap());
+    thread::spawn(move || {
+        for stream in listener.incoming().flatten() {
+            let serve = serve.clone();
+            thread::spawn(move || serve(stream));
+        }
+    });
+}
+
+/// An HTTP/1.1 server that answers everything with `status`, such as `200 OK`, and `body`.
+pub fn http(host: &Host, port: u16, status: &str, body: &str) {
+    let length = body.len();
+    let response = format!("HTTP/1.1 {status}\r\nContent-Length: {length}\r\nConnection: close\r\n\r\n{body}");
+    tcp(host, port, move |mut stream| {
+        if stream.read(&mut [0; 4096])? > 0 {
+            stream.write_all(response.as_bytes())?;
+        }
+        drain(stream)
+    });
+}
+
+/// Reads until the client leaves. Closing with unread input would reset the connection.
+pub fn drain(mut stream: TcpStream) -> io::Result<()> {
+    io::copy(&mut stream, &mut io::sink()).map(drop)
+}
+
+/// Starts the hosts' resolver, on the router. It knows these names and denies all others.
+pub fn dns(records: &[(&str, IpAddr)]) {
+    let mut dnsmasq = Command::new(tool("net/bin/dnsmasq"));
+    dnsmasq
+        .args(["--no-daemon", "--conf-file=/dev/null", "--no-hosts", "--no-resolv"])
+        .args(["--local=/#/", "--bind-interfaces", &format!("--listen-address={ROUTER}")])
+        .args(records.iter().map(|(name, address)| format!("--host-record={name},{address}")))
+        .stdin(Stdio::null());
+    let process = Process::start("dnsmasq", dnsmasq, |mut command| command.spawn().unwrap());
+    wait_until("dnsmasq starts", || process.log().contains("started"));
+}

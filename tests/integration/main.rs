@@ -1,0 +1,19 @@
+//! The module against real etcd, one topic a file. Run `make tools` once beforehand.
+//!
+//! `ETCD_HEALTH_BIN` names the binary under test (default: cargo's own build), and `LAB_ETCD`
+//! the minor version of etcd (default: 3.5).
+
+mod lab;
+
+mod addresses;
+mod arguments;
+mod authentication;
+mod certificates;
+mod clocks;
+mod healthy;
+mod isolation;
+mod membership;
+mod quorum;
+mod reaching;
+mod storage;
+mod waiting;
