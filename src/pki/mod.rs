@@ -14,6 +14,8 @@ mod pem;
 mod signature;
 #[cfg(test)]
 pub mod testing;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 pub use certificate::{Certificate, Usage};

@@ -110,8 +110,11 @@ impl<'a> Search<'a> {
             _ if roots.contains(&&*child.issuer) && child.raw_issuer != child.raw_subject => {
                 format!("{signed}, and the CA in use encodes that name differently")
             }
+            _ if roots.contains(&&*child.issuer) => {
+                format!("{signed}, and the CA in use is another certificate of that name")
+            }
             [] => format!("{signed}, and no CA is in use"),
-            [only] if only != child.issuer => format!("{signed}, and the CA in use is {only}"),
+            [only] => format!("{signed}, and the CA in use is {only}"),
             _ => format!("{signed}, and that is not a CA in use"),
         }
     }

@@ -29,7 +29,7 @@ impl Party {
         params.distinguished_name = DistinguishedName::new();
         params.distinguished_name.push(DnType::CommonName, common_name);
         params.not_before = OffsetDateTime::UNIX_EPOCH;
-        let key = KeyPair::generate().unwrap();
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
         Self { params, key }
     }
 
