@@ -43,8 +43,8 @@ pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
         None if block.encrypted || block.label == b"ENCRYPTED PRIVATE KEY" => {
             Err("is an encrypted key, which etcd cannot read".into())
         }
-        None => Err(format!("holds a key that is damaged or that etcd cannot read; {USABLE}")),
+        None => Err(format!("holds a key that is damaged or of an unusual kind; {USABLE}")),
     }
 }
 
-const USABLE: &str = "it takes RSA from 1024 bits, Ed25519, and P-256, P-384 or P-521 by name";
+const USABLE: &str = "any etcd takes RSA from 1024 bits, Ed25519, and P-256, P-384 or P-521 by name";

@@ -48,8 +48,9 @@ const CURVES: [(KeyKind, c_int, &[u8]); 4] = [
 ];
 
 impl KeyKind {
+    /// Some builds of etcd insist on 1024 bits. The others take any key that a TLS 1.3 signature fits into.
     pub fn rsa(bits: usize) -> Option<Self> {
-        (bits >= 1024).then_some(Self::Rsa)
+        (bits >= 528).then_some(Self::Rsa)
     }
 
     pub fn curve(oid: &[u8]) -> Option<Self> {

@@ -118,6 +118,11 @@ fn a_file_in_another_form_is_named_as_such() {
 }
 
 #[test]
+fn a_short_rsa_key_that_some_builds_take_is_no_fault() {
+    assert!(read_key(pem("PRIVATE KEY", &Rsa::generate(768).pkcs8()).as_bytes()).is_ok());
+}
+
+#[test]
 fn the_system_bundle_may_hold_junk() {
     let case = Case::plain();
     let bundle = format!("{}{}{}", pem("CERTIFICATE", b"junk"), case.key, case.ca);
