@@ -6,7 +6,7 @@ use serde_json::json;
 use time::Duration;
 
 use crate::lab::ntp::{self, Answer};
-use crate::lab::{self, Cluster, ROUTER, Role};
+use crate::lab::{self, Cluster, ROUTER, Role, servers};
 
 #[test]
 fn an_offset_on_a_working_cluster_only_warns() {
@@ -68,6 +68,23 @@ fn the_controllers_time_shows_minutes_and_not_seconds() {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
         cluster.check(0, json!({"controller_time": now - 8})).passes();
         cluster.check(0, json!({"controller_time": now + 1800})).warns("clock_skew");
+    });
+}
+
+#[test]
+fn a_peer_whose_clock_is_off_is_named() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        let odd = &mut cluster[2];
+        odd.set("LISTEN_PEER_URLS", format!("http://{}:2390", odd.ip));
+        servers::relay(&odd.host, 2380, 2390, |reply| {
+            // Into the next century, in what the peer port tells of its clock.
+            if let Some(at) = reply.windows(9).position(|bytes| bytes == br#""Now":"20"#) {
+                reply[at + 8] = b'1';
+            }
+        });
+        cluster.each(|member| member.tls = false).install().up();
+        cluster.check(0, json!({})).warns("clock_skew").mentions("clock_skew", "kv-c");
     });
 }
 

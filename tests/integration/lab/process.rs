@@ -67,7 +67,7 @@ pub(super) fn print_logs() {
         let text = fs::read_to_string(&log).unwrap_or_default();
         let lines: Vec<_> = text.lines().collect();
         eprintln!("--- the end of {}", log.display());
-        for line in &lines[lines.len().saturating_sub(6)..] {
+        for line in &lines[lines.len().saturating_sub(4)..] {
             eprintln!("{line:.300}");
         }
     }

@@ -79,7 +79,11 @@ fn restart_inside() {
     // Without the inner harness's own tally, which would read as a second run.
     let lines = output.lines().filter(|line| !line.starts_with("test result:"));
     lines.for_each(|line| println!("{line}"));
-    assert!(passed, "failed in the lab (without root it needs user namespaces)");
+    assert!(!output.starts_with("unshare:"), "the lab needs root or user namespaces");
+    if !passed {
+        // The test has said why. A second panic message would only bury that.
+        panic::resume_unwind(Box::new("failed in the lab"));
+    }
 }
 
 fn mount_scratch(version: &str) {

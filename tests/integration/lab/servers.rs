@@ -1,7 +1,7 @@
 //! Servers other than etcd and NTP.
 
 use std::io::{self, Read, Write};
-use std::net::{IpAddr, TcpListener, TcpStream};
+use std::net::{IpAddr, Shutdown, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::thread;
 
@@ -28,6 +28,22 @@ pub fn http(host: &Host, port: u16, status: &str, body: &str) {
             stream.write_all(response.as_bytes())?;
         }
         drain(stream)
+    });
+}
+
+/// Passes connections on to another port of the same host. `edit` may change what comes back.
+pub fn relay(host: &Host, port: u16, to: u16, edit: fn(&mut [u8])) {
+    let inside = host.clone();
+    tcp(host, port, move |mut client| {
+        let mut server = inside.net.enter(|| TcpStream::connect((inside.ip, to)))?;
+        let (mut requests, mut onward) = (client.try_clone()?, server.try_clone()?);
+        thread::spawn(move || io::copy(&mut requests, &mut onward).and_then(|_| onward.shutdown(Shutdown::Write)));
+        let mut chunk = [0; 16384];
+        while let length @ 1.. = server.read(&mut chunk)? {
+            edit(&mut chunk[..length]);
+            client.write_all(&chunk[..length])?;
+        }
+        client.shutdown(Shutdown::Write)
     });
 }
 
