@@ -1,10 +1,27 @@
 //! Says what is wrong with an etcd cluster, how to fix it, and whether a retry can help.
+//!
+//! Data flows one way: [`params`] and [`config`] feed [`collect`], which does all the I/O and yields [`evidence`].
+//! [`view`] arranges that by member, [`rules`] turn it into findings, and [`verdict`] judges them for [`outcome`].
 
+pub mod ansible;
+pub mod collect;
 pub mod config;
+pub mod dns;
+pub mod evidence;
 pub mod files;
+pub mod finding;
+pub mod net;
+pub mod outcome;
+pub mod params;
 pub mod pki;
+pub mod quorum;
+pub mod rules;
+pub mod run;
 pub mod secrets;
+pub mod sntp;
 #[cfg(test)]
 mod testing;
 pub mod text;
 pub mod url;
+pub mod verdict;
+pub mod view;

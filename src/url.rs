@@ -56,6 +56,11 @@ impl Url {
         self.host == "localhost" || self.is_wildcard() || self.ip().is_some_and(|ip| ip.is_loopback())
     }
 
+    /// The same, with loopback in place of a wildcard.
+    pub fn dialable(&self) -> Self {
+        if self.is_wildcard() { self.with_host("127.0.0.1") } else { self.clone() }
+    }
+
     pub fn with_host(&self, host: impl fmt::Display) -> Self {
         Self { host: host.to_string(), ..*self }
     }

@@ -8,7 +8,7 @@ use std::net::IpAddr;
 
 pub use self::settings::{Setting, Settings};
 use crate::files::{self, FileError};
-use crate::url::Url;
+use crate::url::{CLIENT_PORT, Url};
 
 const ENV_FILES: [&str; 2] = ["/etc/etcd.env", "/etc/etcd-events.env"];
 
@@ -31,10 +31,14 @@ pub struct Process {
 
 impl Instance {
     /// Finds the instance for `endpoint`'s port. A `given` file stands in for the search, and must be readable.
-    pub fn find(endpoint: &Url, given: Option<&str>) -> Result<Self, FileError> {
+    pub fn find(endpoint: Option<&Url>, given: Option<&str>) -> Result<Self, FileError> {
+        let given = given.map(read_env_file).transpose()?;
+        let own = given.as_ref().and_then(|settings| settings.urls("listen-client-urls").into_iter().next());
+        let usual = Url { tls: false, host: "127.0.0.1".into(), port: CLIENT_PORT };
+        let endpoint = endpoint.or(own.as_ref()).unwrap_or(&usual);
         let mut unreadable = Vec::new();
         let files = match given {
-            Some(path) => Some(read_env_file(path)?),
+            Some(settings) => Some(settings),
             None => best_fit(
                 endpoint,
                 ENV_FILES.iter().filter_map(|path| match read_env_file(path) {

@@ -1,0 +1,36 @@
+//! The module protocol: a file of JSON arguments in, one JSON object out.
+
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+use serde_json::{Map, Value};
+
+use crate::outcome::Outcome;
+use crate::rules::input::{internal_error, invalid_argument};
+use crate::secrets::Secrets;
+use crate::{files, run};
+
+/// Room for `merge` with the results of a thousand hosts.
+const LIMIT: u64 = 8 << 20;
+
+pub fn main(path: &Path) -> ExitCode {
+    std::panic::set_hook(Box::new(|_| ()));
+    let refuse = |finding| Outcome::refused(finding, &Secrets::default());
+    let attempt = std::panic::catch_unwind(|| match arguments(path) {
+        Ok(arguments) => run::check(arguments, |_, _| ()),
+        Err(why) => refuse(invalid_argument(&format!("the arguments file {} {why}", path.display()))),
+    });
+    let outcome = attempt.unwrap_or_else(|panic| refuse(internal_error(&run::describe_panic(panic))));
+    let printed = serde_json::to_string(&outcome).is_ok_and(|json| writeln!(std::io::stdout(), "{json}").is_ok());
+    ExitCode::from(if printed { outcome.rc } else { 2 })
+}
+
+fn arguments(path: &Path) -> Result<Map<String, Value>, String> {
+    let text = files::read_up_to(path, LIMIT).map_err(|error| error.to_string())?;
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+    match serde_json::from_slice(text).map_err(|error| format!("is not JSON: {error}"))? {
+        Value::Object(arguments) => Ok(arguments),
+        _ => Err("does not hold a JSON object".into()),
+    }
+}

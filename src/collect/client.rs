@@ -1,0 +1,181 @@
+//! Asks one client port for its status, its member list and a linearizable read.
+
+use std::time::Duration;
+
+use etcd_client::{Client, ConnectOptions, GetOptions, StatusResponse};
+
+use super::probes::Slot;
+use crate::evidence::{Alarm, Failure, Listing, Read, Status};
+use crate::net::Dialer;
+use crate::net::grpc::{self, Refusal, Session};
+use crate::params::Login;
+use crate::url::Url;
+
+/// How often a member is asked whether it still has a leader, while its read is pending.
+const RECHECK: Duration = Duration::from_millis(250);
+
+pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&Login>) -> Result<(), Failure> {
+    let connection = dialer.connect(url, grpc::ALPN, &|stage, link| slot.reached(stage, link)).await?;
+    let session = Session::new(connection, url).await?;
+    let asking = Asking { slot, session };
+    let client = asking.client(ConnectOptions::new()).await?;
+    let (status, members, read) = tokio::join!(asking.status(&client), asking.members(&client), asking.read(&client));
+    status.and(members).and(read)?;
+    // Logging in goes through raft and costs a password hash, so other members are spared unless they hide something.
+    let needed = slot.get(|probe| probe.is_endpoint() || probe.answer().is_some_and(|answer| answer.hidden));
+    match login.filter(|_| needed && slot.get(|probe| probe.served())) {
+        Some(login) => asking.log_in(login).await,
+        None => Ok(()),
+    }
+}
+
+struct Asking<'a> {
+    slot: Slot<'a>,
+    session: Session,
+}
+
+impl Asking<'_> {
+    async fn client(&self, options: ConnectOptions) -> Result<Client, Failure> {
+        self.session.client(options).await.map_err(|refusal| match refusal {
+            Refusal::Broken(failure) => failure,
+            Refusal::Said(message) => Failure::Local(message),
+        })
+    }
+
+    async fn status(&self, client: &Client) -> Result<(), Failure> {
+        let Some(response) = self.detail(client.clone().status().await)? else { return Ok(()) };
+        self.identify(response.header());
+        self.slot.answer(|answer| answer.status = Some(status(&response)));
+        Ok(())
+    }
+
+    async fn members(&self, client: &Client) -> Result<(), Failure> {
+        let Some(response) = self.detail(client.clone().member_list().await)? else { return Ok(()) };
+        let listing = |member: &etcd_client::Member| {
+            Listing::new(member.id(), member.name(), member.peer_urls(), member.client_urls(), member.is_learner())
+        };
+        let members = Listing::list(response.members().iter().map(listing))?;
+        self.identify(response.header());
+        self.slot.answer(|answer| answer.members = Some(members));
+        Ok(())
+    }
+
+    /// A member that loses its leader holds a pending read for seconds, so its status is watched meanwhile.
+    async fn read(&self, client: &Client) -> Result<(), Failure> {
+        let leaderless = async {
+            loop {
+                tokio::time::sleep(RECHECK).await;
+                self.status(client).await?;
+                if self.slot.get(|probe| probe.status().is_some_and(|status| status.leader.is_none())) {
+                    return Ok(Read::NoLeader);
+                }
+            }
+        };
+        let read = tokio::select! { biased; read = self.get() => read, read = leaderless => read }?;
+        self.slot.answer(|answer| answer.read = read);
+        Ok(())
+    }
+
+    async fn get(&self) -> Result<Read, Failure> {
+        let mut client = self.client(ConnectOptions::new().with_require_leader(true)).await?;
+        loop {
+            let message = match client.get("health", Some(GetOptions::new().with_count_only())).await {
+                Ok(response) => {
+                    self.identify(response.header());
+                    return Ok(Read::Served);
+                }
+                Err(error) => self.said(error)?,
+            };
+            match message {
+                // etcd checks permissions only after the quorum barrier.
+                _ if wants_login(&message) => return Ok(Read::Served),
+                _ if message.contains("no leader") => return Ok(Read::NoLeader),
+                _ if message.contains("learner") => return Ok(Read::Learner),
+                _ if message.contains("leader changed") => tokio::time::sleep(RECHECK / 10).await,
+                _ => return Ok(Read::Failed(message)),
+            }
+        }
+    }
+
+    async fn log_in(&self, login: &Login) -> Result<(), Failure> {
+        let options = ConnectOptions::new().with_user(&login.user, &login.password.0);
+        match self.session.client(options).await {
+            Ok(client) if self.slot.get(|probe| probe.answer().is_some_and(|answer| answer.hidden)) => {
+                self.slot.answer(|answer| answer.hidden = false);
+                let (status, members) = tokio::join!(self.status(&client), self.members(&client));
+                status.and(members)
+            }
+            Err(Refusal::Said(message)) if message.contains("authentication failed") => {
+                self.slot.answer(|answer| answer.login_refused = true);
+                Ok(())
+            }
+            Err(Refusal::Broken(failure)) => Err(failure),
+            // Authentication is off, or there is nothing more to see.
+            Ok(_) | Err(Refusal::Said(_)) => Ok(()),
+        }
+    }
+
+    /// None if etcd declined: learners do, and some releases do without a login.
+    fn detail<T>(&self, response: Result<T, etcd_client::Error>) -> Result<Option<T>, Failure> {
+        response.map(Some).or_else(|error| {
+            let hidden = wants_login(&self.said(error)?);
+            self.slot.answer(|answer| answer.hidden |= hidden);
+            Ok(None)
+        })
+    }
+
+    fn said(&self, error: etcd_client::Error) -> Result<String, Failure> {
+        match self.session.refusal(error) {
+            Refusal::Said(message) => Ok(message),
+            Refusal::Broken(failure) => Err(failure),
+        }
+    }
+
+    fn identify(&self, header: Option<&etcd_client::ResponseHeader>) {
+        if let Some(header) = header {
+            let ids = (Some(header.cluster_id()), Some(header.member_id()));
+            self.slot.answer(|answer| (answer.cluster_id, answer.member_id) = ids);
+        }
+    }
+}
+
+fn wants_login(message: &str) -> bool {
+    ["permission denied", "user name is empty", "user name not found"].iter().any(|sign| message.contains(sign))
+}
+
+fn status(response: &StatusResponse) -> Status {
+    let bytes = |size: i64| u64::try_from(size).unwrap_or_default();
+    Status {
+        version: crate::text::clip(response.version(), 32),
+        leader: Some(response.leader()).filter(|id| *id != 0),
+        is_learner: response.is_learner(),
+        raft_index: response.raft_index(),
+        applied_index: response.raft_applied_index(),
+        db_size: bytes(response.db_size()),
+        db_in_use: bytes(response.raft_used_db_size()),
+        quota: Some(bytes(response.db_size_quota())).filter(|quota| *quota != 0),
+        alarms: response.errors().iter().filter_map(|error| alarm(error)).take(Listing::MOST).collect(),
+    }
+}
+
+/// Status has each alarm as protobuf text, such as `memberID:12 alarm:NOSPACE `.
+fn alarm(text: &str) -> Option<Alarm> {
+    let id = text.split_once("memberID:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+    match text.split_once("alarm:")?.1.trim() {
+        "NOSPACE" => Some(Alarm::NoSpace(id.unwrap_or_default())),
+        "CORRUPT" => Some(Alarm::Corrupt(id.unwrap_or_default())),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn alarms_are_read_from_status_errors() {
+        assert_eq!(alarm("memberID:18446744073709551615 alarm:NOSPACE "), Some(Alarm::NoSpace(u64::MAX)));
+        assert_eq!(alarm("alarm:CORRUPT "), Some(Alarm::Corrupt(0)));
+        assert_eq!(alarm("etcdserver: no leader"), None);
+    }
+}

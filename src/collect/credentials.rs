@@ -1,0 +1,146 @@
+//! Finds and reads the certificate files: ours as a client, and the local member's.
+
+use std::path::Path;
+
+use crate::config::{Instance, Setting, Settings};
+use crate::evidence::{Credentials, PemFile};
+use crate::files::{self, FileError};
+use crate::params::Params;
+use crate::pki::{self, Certificate, Usage};
+
+const SYSTEM_BUNDLES: [&str; 4] = [
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+];
+
+/// The files of the local member's client port (no prefix) or peer port (`peer-`).
+pub fn member(settings: Option<&Settings>, prefix: &str) -> Credentials {
+    let Some(settings) = settings else { return Credentials::default() };
+    let file = |flag| settings.get(&format!("{prefix}{flag}")).map(Named::found);
+    let mut credentials =
+        read(file("trusted-ca-file").or_else(|| file("ca-file")), file("cert-file"), file("key-file"));
+    credentials.trusts_any = credentials.cert.is_none() && settings.is_on(&format!("{prefix}auto-tls"));
+    credentials
+}
+
+/// What the local member dials its peers with.
+pub fn dialer(settings: Option<&Settings>, peer: &Credentials) -> Credentials {
+    let file = |flag| settings.and_then(|settings| settings.get(flag)).map(Named::found);
+    match read(None, file("peer-client-cert-file"), file("peer-client-key-file")) {
+        Credentials { cert: None, .. } => peer.clone(),
+        own => Credentials { ca: peer.ca.clone(), ..own },
+    }
+}
+
+/// What we show to client ports: the arguments, etcdctl's variables, or what the installer left beside the CA.
+pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Credentials; 2], now: i64) -> Credentials {
+    let named = |given: &Option<String>, argument: &str, variables: [&str; 2]| {
+        let given = given.as_ref().map(|path| Named { path: path.clone(), source: argument.into(), given: true });
+        given.or_else(|| variables.iter().find_map(|name| variable(instance, name)).as_ref().map(Named::found))
+    };
+    let cert = named(&params.client_cert, "client_cert", ["ETCDCTL_CERT", "ETCDCTL_CERT_FILE"]);
+    let key = match (&params.client_cert, &params.client_key) {
+        (Some(_), None) => own_variable("ETCDCTL_KEY").as_ref().map(Named::found).or_else(|| cert.clone()),
+        _ => named(&params.client_key, "client_key", ["ETCDCTL_KEY", "ETCDCTL_KEY_FILE"]),
+    };
+    let mut client = read(named(&params.ca_cert, "ca_cert", ["ETCDCTL_CACERT", "ETCDCTL_CA_FILE"]), cert, key);
+
+    let [server, _] = own;
+    let mut by_installer = client.cert.is_some();
+    if client.cert.is_none() && server.ca.is_some() {
+        let usable = |pair: &Credentials| {
+            let fits = |chain| pki::verify(chain, server.roots(), None, Usage::Client, now).is_empty();
+            pair.key_matches() == Some(true) && pair.chain().is_some_and(fits)
+        };
+        let mut beside = beside_the_ca(server, hostname);
+        by_installer = !beside.is_empty();
+        beside.extend(own.map(Credentials::clone));
+        let best = beside.iter().find(|pair| usable(pair)).unwrap_or(&beside[0]).clone();
+        (client.cert, client.key) = (best.cert, client.key.or(best.key));
+    }
+    if client.ca.is_none() {
+        // etcd checks clients with its trusted CA. That the same CA signed its own certificate is only a custom.
+        let signed = |ca: &&PemFile<Vec<Certificate>>| match (server.chain(), ca.content.as_deref()) {
+            (Some(chain), Ok(roots)) => !pki::verify(chain, Some(roots), None, Usage::Server, now)
+                .iter()
+                .any(|fault| matches!(fault, pki::Fault::Untrusted { .. })),
+            _ => true,
+        };
+        let mut authorities = own.iter().filter_map(|side| side.ca.as_ref());
+        client.ca = authorities.clone().find(signed).or_else(|| authorities.next().filter(|_| by_installer)).cloned();
+    }
+    let knows_no_ca = server.cert.is_some() && params.endpoints.is_empty();
+    let skips = own_variable("ETCDCTL_INSECURE_SKIP_TLS_VERIFY").is_some_and(|setting| setting.value == "true");
+    client.trusts_any =
+        params.ca_cert.is_none() && (skips || client.ca.is_none() && (server.trusts_any || knows_no_ca));
+    client
+}
+
+/// One of etcdctl's variables: from our environment, etcd's, or etcd's files.
+pub fn variable(instance: &Instance, name: &str) -> Option<Setting> {
+    let settings = [instance.current(), instance.files.as_ref()];
+    own_variable(name).or_else(|| settings.iter().flatten().find_map(|settings| settings.variable(name)).cloned())
+}
+
+pub fn own_variable(name: &str) -> Option<Setting> {
+    let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+    Some(Setting { value, source: name.into() })
+}
+
+/// The CAs that Go falls back on.
+pub fn system_roots() -> Vec<Certificate> {
+    let chosen = own_variable("SSL_CERT_FILE").map(|setting| setting.value);
+    let mut paths = chosen.as_deref().into_iter().chain(SYSTEM_BUNDLES);
+    paths.find_map(|path| files::read(path).ok()).map(|text| pki::read_system_authorities(&text)).unwrap_or_default()
+}
+
+/// The client certificates that kubeadm, Kubespray, k3s, RKE2 and MicroK8s keep in the CA's directory.
+fn beside_the_ca(server: &Credentials, hostname: &str) -> Vec<Credentials> {
+    let Some(ca) = &server.ca else { return Vec::new() };
+    let member =
+        server.cert.as_ref().and_then(|cert| Path::new(&cert.path).file_stem()?.to_str()?.strip_prefix("member-"));
+    let host = member.unwrap_or(hostname);
+    let pairs = [
+        ("healthcheck-client.crt".into(), "healthcheck-client.key".into()),
+        (format!("admin-{host}.pem"), format!("admin-{host}-key.pem")),
+        ("client.crt".into(), "client.key".into()),
+        ("server-client.crt".into(), "server-client.key".into()),
+    ];
+    let beside = |name: &str| Named {
+        path: Path::new(&ca.path).with_file_name(name).to_string_lossy().into_owned(),
+        source: "found beside the CA".into(),
+        given: false,
+    };
+    let present =
+        pairs.iter().map(|(cert, key)| (beside(cert), beside(key))).filter(|(cert, _)| Path::new(&cert.path).exists());
+    present.map(|(cert, key)| read(None, Some(cert), Some(key))).collect()
+}
+
+#[derive(Clone)]
+struct Named {
+    path: String,
+    source: String,
+    given: bool,
+}
+
+impl Named {
+    fn found(setting: &Setting) -> Self {
+        Self { path: setting.value.clone(), source: setting.source.clone(), given: false }
+    }
+
+    fn read<T>(self, parse: fn(&[u8]) -> Result<T, String>) -> PemFile<T> {
+        let content = files::read(&self.path).and_then(|text| parse(&text).map_err(FileError::Unusable));
+        PemFile { path: self.path, source: self.source, given: self.given, content }
+    }
+}
+
+fn read(ca: Option<Named>, cert: Option<Named>, key: Option<Named>) -> Credentials {
+    Credentials {
+        ca: ca.map(|file| file.read(pki::read_authorities)),
+        cert: cert.map(|file| file.read(pki::read_certificates)),
+        key: key.map(|file| file.read(pki::read_key)),
+        trusts_any: false,
+    }
+}

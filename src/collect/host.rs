@@ -1,0 +1,114 @@
+//! This host's name, addresses and listening sockets.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+
+use ipnet::IpNet;
+
+use crate::evidence::{Host, Interface, Listener};
+
+pub fn describe() -> Host {
+    let interface = |found: if_addrs::Interface| {
+        let prefix = match &found.addr {
+            if_addrs::IfAddr::V4(address) => address.prefixlen,
+            if_addrs::IfAddr::V6(address) => address.prefixlen,
+        };
+        Some(Interface { address: IpNet::new(found.ip(), prefix).ok()?, name: found.name })
+    };
+    let nonlocal = |family| fs::read(format!("/proc/sys/net/{family}/ip_nonlocal_bind")).is_ok_and(|on| on == b"1\n");
+    Host {
+        name: name(),
+        interfaces: if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter_map(interface).collect(),
+        binds_anywhere: nonlocal("ipv4") || nonlocal("ipv6"),
+        listeners: None,
+    }
+}
+
+pub fn name() -> String {
+    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// The sockets that listen on `ports`, with their processes.
+pub fn listeners(ports: &[u16]) -> Vec<Listener> {
+    // Listening sockets come first in each table, which on a busy host is long and slow to read.
+    let listening = TABLES.iter().flat_map(|table| sockets(table).take_while(|socket| socket.listens));
+    let wanted = listening.filter(|socket| ports.contains(&socket.local.port()));
+    wanted.map(|socket| Listener { address: socket.local, owner: owner(socket.inode) }).collect()
+}
+
+pub const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
+
+#[derive(Debug, PartialEq)]
+pub struct Socket {
+    pub local: SocketAddr,
+    pub remote: SocketAddr,
+    pub listens: bool,
+    inode: u64,
+}
+
+pub fn sockets(table: &str) -> impl Iterator<Item = Socket> {
+    let lines = File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    lines.filter_map(|line| socket(&line))
+}
+
+fn socket(line: &str) -> Option<Socket> {
+    let fields: Vec<_> = line.split_whitespace().collect();
+    let [_, local, remote, state, _, _, _, _, _, inode, ..] = fields[..] else { return None };
+    Some(Socket {
+        local: address(local)?,
+        remote: address(remote)?,
+        listens: state == "0A",
+        inode: inode.parse().ok()?,
+    })
+}
+
+/// The kernel prints an address as 32-bit words in this machine's byte order.
+fn address(text: &str) -> Option<SocketAddr> {
+    let (ip, port) = text.split_once(':')?;
+    let word = |index: usize| u32::from_str_radix(ip.get(index * 8..index * 8 + 8)?, 16).ok().map(u32::to_ne_bytes);
+    let ip = match ip.len() {
+        8 => IpAddr::from(word(0)?),
+        _ => {
+            Ipv6Addr::from(<[u8; 16]>::try_from([word(0)?, word(1)?, word(2)?, word(3)?].concat()).ok()?).to_canonical()
+        }
+    };
+    Some(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?))
+}
+
+fn owner(inode: u64) -> Option<(u32, String)> {
+    let link = format!("socket:[{inode}]");
+    let holds = |pid: &u32| {
+        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
+        descriptors.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target.as_os_str() == link.as_str()))
+    };
+    let mut pids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let pid = pids.find(holds)?;
+    Some((pid, fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim().to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn a_listener_is_found_with_its_process() {
+        let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let address = socket.local_addr().unwrap();
+        let found = listeners(&[address.port()]);
+        let own = found.iter().find(|listener| listener.address == address).unwrap();
+        assert_eq!(own.owner.as_ref().unwrap().0, std::process::id());
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn addresses_are_read_as_the_kernel_prints_them(ip: IpAddr, port: u16) {
+            let bytes = match ip { IpAddr::V4(ip) => ip.octets().to_vec(), IpAddr::V6(ip) => ip.octets().to_vec() };
+            let words: String = bytes.chunks(4).map(|word| format!("{:08X}", u32::from_ne_bytes(word.try_into().unwrap()))).collect();
+            prop_assert_eq!(address(&format!("{words}:{port:04X}")), Some(SocketAddr::new(ip.to_canonical(), port)));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! All the input and output of one round, at once and under one deadline.
+
+mod client;
+pub mod clock;
+mod credentials;
+mod data;
+pub mod host;
+mod peer;
+mod plan;
+mod probes;
+
+use std::time::Instant;
+
+use anyhow::Context;
+
+use crate::config::{Instance, Settings};
+use crate::evidence::{Clock, Evidence, Port};
+use crate::params::raw::split_list;
+use crate::params::{Login, Params};
+use crate::secrets::Secrets;
+use crate::url::{CLIENT_PORT, Url};
+
+/// `controller` is this clock minus the controller's, taken once when the module started.
+pub fn round(params: &Params, controller: Option<f64>) -> anyhow::Result<Evidence> {
+    let deadline = Instant::now() + params.timeout;
+    let mut evidence = local(params, controller);
+    if evidence.input_is_usable() {
+        // Dropping the runtime closes every connection that is still open.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline));
+    }
+    if !evidence.probes.iter().all(|probe| probe.answer().is_some()) {
+        let bound = [Port::Client, Port::Peer].into_iter().flat_map(|port| evidence.bound(port));
+        evidence.host.listeners = Some(host::listeners(&bound.map(|url| url.port).collect::<Vec<_>>()));
+    }
+    Ok(evidence)
+}
+
+/// What this host says, before anything is asked.
+fn local(params: &Params, controller: Option<f64>) -> Evidence {
+    let mut params = params.clone();
+    let own = |name| credentials::own_variable(name).map(|setting| setting.value);
+    if params.login.is_none() {
+        params.login = Login::new(own("ETCDCTL_USER"), own("ETCDCTL_PASSWORD")).ok().flatten();
+    }
+    let named = match &params.endpoints[..] {
+        [] => own("ETCDCTL_ENDPOINTS").map(|text| split_list(&text)).unwrap_or_default(),
+        given => given.to_vec(),
+    };
+    let first = named.iter().find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
+    let (instance, unreadable_config) = match Instance::find(first.as_ref(), params.config.as_deref()) {
+        Ok(instance) => (instance, None),
+        Err(error) => (Instance::default(), Some(error)),
+    };
+    let settings = instance.current();
+    let (host, now) = (host::describe(), clock::now() as i64);
+    let (server, peer) = (credentials::member(settings, ""), credentials::member(settings, "peer-"));
+    let client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
+    let tls = client.ca.is_some() || client.cert.is_some() || client.trusts_any;
+    let endpoints = endpoints(&named, &instance, tls);
+    Evidence {
+        data: data::inspect(params.data_dir.as_deref(), settings, endpoints[0].port == CLIENT_PORT),
+        dialer: credentials::dialer(settings, &peer),
+        clock: Clock { servers: Vec::new(), controller, synchronised: clock::synchronised() },
+        secrets: secrets(&params, &instance),
+        probes: Vec::new(),
+        alive: Vec::new(),
+        params,
+        now,
+        host,
+        instance,
+        unreadable_config,
+        client,
+        server,
+        peer,
+        endpoints,
+    }
+}
+
+/// The first source that names any: the caller, etcdctl's variable in etcd's settings, what etcd advertises.
+fn endpoints(named: &[String], instance: &Instance, tls: bool) -> Vec<Url> {
+    let urls = |texts: &[String]| texts.iter().filter_map(|text| Url::parse_or(text, tls, CLIENT_PORT).ok()).collect();
+    let variable = credentials::variable(instance, "ETCDCTL_ENDPOINTS");
+    let advertised = instance.current().map(|settings| settings.urls("advertise-client-urls"));
+    let sources: [Vec<Url>; 4] = [
+        urls(named),
+        urls(&variable.map(|setting| split_list(&setting.value)).unwrap_or_default()),
+        advertised.unwrap_or_default().iter().map(Url::dialable).collect(),
+        urls(&["127.0.0.1".into()]),
+    ];
+    crate::text::unique(sources.into_iter().find(|urls| !urls.is_empty()).unwrap_or_default())
+}
+
+fn secrets(params: &Params, instance: &Instance) -> Secrets {
+    let mut secrets = params.secrets();
+    for Settings { values, environment, .. } in [instance.current(), instance.files.as_ref()].into_iter().flatten() {
+        for (name, setting) in values.iter().chain(environment) {
+            let name = name.to_lowercase().replace('_', "-");
+            if name.ends_with("password") || name.ends_with("discovery-token") {
+                secrets.add(&setting.value);
+            } else if name.ends_with("discovery") || name.ends_with("-proxy") {
+                secrets.add_url(&setting.value);
+            }
+        }
+    }
+    secrets
+}

@@ -1,0 +1,76 @@
+//! Asks one peer port for its member list and its clock. It answers even before there is a quorum.
+//!
+//! Nothing under `/raft/stream` may ever be requested: that would displace a real peer's stream.
+
+use std::time::Instant;
+
+use chrono::DateTime;
+use serde::Deserialize;
+
+use super::probes::Slot;
+use crate::evidence::{Failure, Listing, Offset};
+use crate::net::Dialer;
+use crate::net::http::{Reply, Session};
+use crate::url::Url;
+
+pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Failure> {
+    let connection = dialer.connect(url, &[], &|stage, link| slot.reached(stage, link)).await?;
+    let mut session = Session::new(connection, url).await?;
+    let (cluster_id, members) = member_list(&session.get("/members").await?)?;
+    slot.answer(|answer| (answer.cluster_id, answer.members) = (Some(cluster_id), Some(members)));
+
+    let (sent, timer) = (super::clock::now(), Instant::now());
+    if let Some(theirs) = session.get("/raft/probing").await.ok().and_then(|reply| time(&reply.body)) {
+        let margin = timer.elapsed().as_secs_f64() / 2.0;
+        slot.answer(|answer| answer.clock = Some(Offset { seconds: sent + margin - theirs, margin }));
+    }
+    Ok(())
+}
+
+fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {
+    let id = reply.header("x-etcd-cluster-id").and_then(|id| u64::from_str_radix(id, 16).ok());
+    let members = serde_json::from_slice::<Vec<Stored>>(&reply.body).ok();
+    let (id, members) = id.zip(members).ok_or_else(|| Failure::NotEtcd(format!("HTTP {}", reply.describe())))?;
+    Ok((id, Listing::list(members.into_iter().map(Listing::from))?))
+}
+
+/// A member as etcd writes it in JSON.
+#[derive(Deserialize)]
+pub struct Stored {
+    id: u64,
+    #[serde(default)]
+    name: String,
+    #[serde(rename = "peerURLs")]
+    peer_urls: Option<Vec<String>>,
+    #[serde(rename = "clientURLs")]
+    client_urls: Option<Vec<String>>,
+    #[serde(default, rename = "isLearner")]
+    is_learner: bool,
+}
+
+impl From<Stored> for Listing {
+    fn from(Stored { id, name, peer_urls, client_urls, is_learner }: Stored) -> Self {
+        Self::new(id, &name, &peer_urls.unwrap_or_default(), &client_urls.unwrap_or_default(), is_learner)
+    }
+}
+
+fn time(body: &[u8]) -> Option<f64> {
+    #[derive(Deserialize)]
+    struct Probing {
+        #[serde(rename = "Now")]
+        now: String,
+    }
+    let time = DateTime::parse_from_rfc3339(&serde_json::from_slice::<Probing>(body).ok()?.now).ok()?;
+    Some(time.timestamp_micros() as f64 / 1e6)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_peer_s_clock_is_read_in_any_zone() {
+        assert_eq!(time(br#"{"OK":true,"Now":"1970-01-01T02:00:01.5+02:00"}"#), Some(1.5));
+        assert_eq!(time(b"It works"), None);
+    }
+}

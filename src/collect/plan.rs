@@ -1,0 +1,132 @@
+//! Decides what to probe next, and when the answer is certain enough to stop.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use crate::evidence::{Failure, Origin, Port, Probe, Stage};
+use crate::params::Require;
+use crate::url::{CLIENT_PORT, PEER_PORT, Url};
+use crate::view::{Member, Roster, View};
+
+/// The most probes beyond the endpoints, however many URLs the servers name.
+const MOST_FOLLOWED: usize = 128;
+/// After this long a pending probe is suspect, and others are sent to explain it.
+const SUSPECT: Duration = Duration::from_millis(200);
+/// For a probe that can only add a warning. It outlasts the first retransmission of a lost SYN.
+const GRACE: Duration = Duration::from_millis(1200);
+
+pub struct Plan {
+    /// To be started now.
+    pub probes: Vec<Probe>,
+    /// Silent hosts, to be asked for a sign of life.
+    pub doubtful_hosts: Vec<IpAddr>,
+    pub is_content: bool,
+}
+
+pub fn next(view: &View) -> Plan {
+    let evidence = view.evidence;
+    let mut probes: Vec<Probe> = Vec::new();
+    let room = (evidence.endpoints.len() + MOST_FOLLOWED).saturating_sub(evidence.probes.len());
+    for (url, port, origin) in wanted(view) {
+        let is_new =
+            evidence.probe(port, &url).is_none() && !probes.iter().any(|new| new.port == port && new.url == url);
+        if is_new && probes.len() < room {
+            probes.push(Probe::new(url, port, origin));
+        }
+    }
+    let silent = |probe: &&Probe| probe.failure() == Some(&Failure::Silent(Stage::Tcp)) && probe.elapsed > SUSPECT;
+    let doubtful = evidence.probes.iter().filter(silent).filter_map(Probe::ip).filter(|ip| !evidence.is_alive(*ip));
+    let is_content = probes.is_empty() && evidence.probes.iter().all(|probe| probe.done || is_given_up(view, probe));
+    Plan { probes, doubtful_hosts: doubtful.collect(), is_content }
+}
+
+fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
+    let evidence = view.evidence;
+    let mut wanted = Vec::new();
+    let mut want = |urls: Vec<Url>, port, origin| wanted.extend(urls.iter().map(|url| (url.dialable(), port, origin)));
+    let origin = if evidence.params.endpoints.is_empty() { Origin::Found } else { Origin::Given };
+    want(evidence.endpoints.clone(), Port::Client, origin);
+
+    let origin = if view.roster == Roster::Configured { Origin::Configured } else { Origin::Listed };
+    for member in &view.members {
+        want(member.client_targets.clone(), Port::Client, origin);
+        want(member.peer_targets.clone(), Port::Peer, origin);
+        if member.client.is_empty() && member.peer.iter().any(|probe| is_suspect(probe) && !probe.refused()) {
+            let like = &evidence.endpoints[0];
+            want(
+                member.peer_targets.iter().map(|url| like.with_host(&url.host)).collect(),
+                Port::Client,
+                Origin::Guessed,
+            );
+        }
+    }
+    want(evidence.configured_peers().into_iter().map(|(_, url)| url).collect(), Port::Peer, Origin::Configured);
+
+    for port in [Port::Client, Port::Peer] {
+        let advertised = evidence.advertised(port);
+        let mut own = evidence.probes.iter().filter(|probe| probe.port == port);
+        let is_unproven = own.clone().any(|probe| advertised.contains(&probe.url) && is_suspect(probe))
+            && !own.any(|probe| probe.answer().is_some() && evidence.is_bound(probe));
+        want(advertised, port, Origin::Configured);
+        if is_unproven {
+            want(evidence.bound(port), port, Origin::Bound);
+        }
+    }
+
+    if view.roster == Roster::Unknown {
+        let hanging = evidence.probes.iter().filter(|probe| probe.is_endpoint() && probe.hangs() && is_suspect(probe));
+        want(hanging.filter_map(|probe| usual_peer_url(&probe.url)).collect(), Port::Peer, Origin::Guessed);
+    }
+    wanted
+}
+
+/// The second pair is Kubespray's events cluster.
+fn usual_peer_url(client: &Url) -> Option<Url> {
+    let (_, peer) = [(CLIENT_PORT, PEER_PORT), (2383, 2382)].into_iter().find(|(port, _)| *port == client.port)?;
+    Some(client.with_port(peer))
+}
+
+fn is_suspect(probe: &Probe) -> bool {
+    probe.answer().is_none() && (probe.done || probe.elapsed > SUSPECT)
+}
+
+/// Whether a pending probe has had as long as its answer is worth.
+fn is_given_up(view: &View, probe: &Probe) -> bool {
+    // On a slow network or a busy host everything takes longer, so waits grow with what the others took.
+    let answered = view.evidence.probes.iter().filter(|other| other.done && other.connected());
+    let pace = answered.map(|other| other.elapsed).max().unwrap_or_default() * 3;
+    let member = view.owner(probe);
+    let patience = match probe.port {
+        _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
+        _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
+        Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
+        Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
+        _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
+        _ => return false,
+    };
+    probe.elapsed > patience + pace
+}
+
+/// A member keeps its client port waiting until it has joined a quorum, and then no wait of ours will get an answer.
+fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool {
+    let Some(member) = member else {
+        return view.evidence.is_bound(probe)
+            && view.local().is_some_and(|local| waits_for_quorum(view, probe, Some(local)));
+    };
+    let is_barred =
+        |member: &Member| member.peer.iter().any(|peer| peer.done && peer.answer().is_none() && view.is_telling(peer));
+    let is_out = |member: &&Member| !member.answers() && (is_barred(member) || member.refuses());
+    let no_majority = view.voters().filter(is_out).count() * 2 >= view.voters().count();
+    let never_joined = view.roster == Roster::Live && member.listing.client_urls.is_empty();
+    let is_not_frozen = member.peer.iter().any(|peer| peer.spoke() || peer.done);
+    is_not_frozen && (never_joined || no_majority)
+}
+
+fn is_met_anyway(view: &View) -> bool {
+    let targets = || view.targets().unwrap_or_default();
+    match view.evidence.params.require {
+        Require::Quorum | Require::Known | Require::Absent | Require::Listed => view.serves(),
+        Require::Member => targets().iter().all(|target| target.member.is_some_and(Member::serves)),
+        Require::Healthy => false,
+    }
+}

@@ -1,0 +1,205 @@
+//! Runs the probes that the plan asks for, until it is content or the deadline passes.
+
+use std::cell::{Cell, LazyCell, RefCell};
+use std::future::poll_fn;
+use std::net::{IpAddr, SocketAddr};
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+
+use super::{client, clock, credentials, peer, plan};
+use crate::dns::Resolver;
+use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Origin, Port, Probe, Stage};
+use crate::net::{Dialer, tcp};
+use crate::params::Login;
+use crate::pki::{Certificate, Identity};
+use crate::view::View;
+
+/// How often the plan is consulted while nothing happens.
+const TICK: Duration = Duration::from_millis(25);
+/// SSH, and a port that is closed nearly everywhere. An answer or a refusal on either shows that a host is up.
+const SIGNS_OF_LIFE: [u16; 2] = [22, 9];
+
+pub async fn run(evidence: Evidence, deadline: Instant) -> Evidence {
+    let round = Round::new(evidence);
+    round.drive(deadline).await;
+    round.evidence.into_inner()
+}
+
+/// A probe's place in the evidence. It writes what it learns at once, since it may be dropped at any moment.
+#[derive(Clone, Copy)]
+pub struct Slot<'a> {
+    round: &'a Round,
+    index: usize,
+}
+
+struct Round {
+    evidence: RefCell<Evidence>,
+    /// When each probe began.
+    starts: RefCell<Vec<Instant>>,
+    /// Something was learnt that may change the plan.
+    news: Cell<bool>,
+    resolver: Resolver,
+    client: Side,
+    peer: Side,
+    system_roots: LazyCell<Vec<Certificate>>,
+    login: Option<Login>,
+}
+
+struct Side {
+    credentials: Credentials,
+    identity: Option<Identity>,
+}
+
+impl Round {
+    fn new(evidence: Evidence) -> Self {
+        let peer = if evidence.dials_as_member() { &evidence.dialer } else { &evidence.client };
+        Self {
+            client: Side::new(&evidence.client),
+            peer: Side::new(peer),
+            login: evidence.params.login.clone(),
+            evidence: RefCell::new(evidence),
+            starts: RefCell::default(),
+            news: Cell::default(),
+            resolver: Resolver::from_system(),
+            system_roots: LazyCell::new(credentials::system_roots),
+        }
+    }
+
+    async fn drive(&self, deadline: Instant) {
+        let mut tasks: FuturesUnordered<LocalBoxFuture<()>> = FuturesUnordered::new();
+        let clocks_pending = Cell::new(true);
+        let clocks = self.ask_time_servers().map(|()| clocks_pending.set(false));
+        let mut clocks = std::pin::pin!(clocks.fuse());
+        let mut knocked = Vec::new();
+        loop {
+            self.age_pending_probes();
+            let plan = plan::next(&View::new(&self.evidence.borrow()));
+            if Instant::now() >= deadline || plan.is_content && !clocks_pending.get() {
+                return;
+            }
+            tasks.extend(plan.probes.into_iter().map(|probe| self.start(probe)));
+            for ip in plan.doubtful_hosts {
+                if !knocked.contains(&ip) {
+                    knocked.push(ip);
+                    tasks.extend(SIGNS_OF_LIFE.map(|port| self.knock(ip, port).boxed_local()));
+                }
+            }
+            let news = poll_fn(|cx| {
+                while let Poll::Ready(Some(())) = tasks.poll_next_unpin(cx) {}
+                if clocks.poll_unpin(cx).is_ready() | self.news.take() { Poll::Ready(()) } else { Poll::Pending }
+            });
+            let _ = tokio::time::timeout_at(deadline.min(Instant::now() + TICK).into(), news).await;
+        }
+    }
+
+    fn age_pending_probes(&self) {
+        let (probes, starts) = (&mut self.evidence.borrow_mut().probes, self.starts.borrow());
+        for (probe, start) in probes.iter_mut().zip(starts.iter()).filter(|(probe, _)| !probe.done) {
+            probe.elapsed = start.elapsed();
+        }
+    }
+
+    fn start(&self, probe: Probe) -> LocalBoxFuture<'_, ()> {
+        let Probe { url, port, origin, .. } = probe.clone();
+        let (slot, start) = (Slot { round: self, index: self.starts.borrow().len() }, Instant::now());
+        self.starts.borrow_mut().push(start);
+        self.evidence.borrow_mut().probes.push(probe);
+        Box::pin(async move {
+            let side = if port == Port::Client { &self.client } else { &self.peer };
+            let dialer = Dialer {
+                resolver: &self.resolver,
+                roots: if url.tls { self.roots(&side.credentials) } else { None },
+                identity: side.identity.as_ref(),
+                // Nobody is told to use the address that etcd binds, so its certificate need not name it.
+                checks_name: origin != Origin::Bound && !side.credentials.trusts_any,
+                now: self.evidence.borrow().now,
+            };
+            let is_trusted =
+                if url.tls { dialer.roots.is_some() && origin != Origin::Guessed } else { origin <= Origin::Found };
+            let login = self.login.as_ref().filter(|_| is_trusted || origin <= Origin::Found && url.is_loopback());
+            let outcome = match port {
+                Port::Client => client::ask(slot, &url, dialer, login).await,
+                Port::Peer => peer::ask(slot, &url, dialer).await,
+            };
+            if let Err(failure) = outcome {
+                let spoke_tls = slot.get(|probe| !probe.link.chain.is_empty());
+                slot.update(|probe| probe.outcome = Err(failure.clone()));
+                let opinion = tokio::time::timeout(Duration::from_millis(500), dialer.second_opinion(&url, failure));
+                if !spoke_tls && let Ok(failure) = opinion.await {
+                    slot.update(|probe| probe.outcome = Err(failure));
+                }
+            }
+            slot.update(|probe| (probe.done, probe.elapsed) = (true, start.elapsed()));
+            self.news.set(true);
+        })
+    }
+
+    /// None where the issuer cannot be checked, which the certificates check reports as skipped.
+    fn roots<'a>(&'a self, credentials: &'a Credentials) -> Option<&'a [Certificate]> {
+        match credentials {
+            Credentials { trusts_any: true, .. } => None,
+            Credentials { ca: None, .. } => Some(&self.system_roots),
+            _ => credentials.roots(),
+        }
+    }
+
+    async fn knock(&self, ip: IpAddr, port: u16) {
+        if matches!(tcp::connect(SocketAddr::new(ip, port), None).await, Ok(_) | Err(Failure::Refused)) {
+            self.evidence.borrow_mut().alive.push(ip);
+            self.news.set(true);
+        }
+    }
+
+    /// Once one server has answered, the others get only a moment more.
+    async fn ask_time_servers(&self) {
+        let servers = self.evidence.borrow().params.ntp_servers.clone();
+        let silent = |(host, _): &(String, u16)| (host.clone(), Err("does not answer".into()));
+        self.evidence.borrow_mut().clock.servers = servers.iter().map(silent).collect();
+        let ask = async |(index, (host, port)): (usize, &(String, u16))| {
+            let reading = clock::ask(&self.resolver, host, *port).await;
+            self.evidence.borrow_mut().clock.servers[index].1 = reading.clone();
+            reading.is_ok()
+        };
+        let mut readings: FuturesUnordered<_> = servers.iter().enumerate().map(ask).collect();
+        while readings.next().await == Some(false) {}
+        let _ = tokio::time::timeout(Duration::from_millis(100), readings.count()).await;
+    }
+}
+
+impl Side {
+    fn new(credentials: &Credentials) -> Self {
+        let pair = credentials.chain().zip(credentials.private_key());
+        Self {
+            identity: pair.and_then(|(chain, key)| Identity::new(chain, key).ok()),
+            credentials: credentials.clone(),
+        }
+    }
+}
+
+impl Slot<'_> {
+    pub fn get<T>(&self, read: impl FnOnce(&Probe) -> T) -> T {
+        read(&self.round.evidence.borrow().probes[self.index])
+    }
+
+    pub fn reached(&self, stage: Stage, link: &Link) {
+        self.update(|probe| (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone()));
+    }
+
+    /// Adds to the answer, which from now on exists.
+    pub fn answer(&self, add: impl FnOnce(&mut Answer)) {
+        self.update(|probe| {
+            let mut answer = std::mem::replace(&mut probe.outcome, Err(Failure::Refused)).unwrap_or_default();
+            add(&mut answer);
+            self.round.news.set(self.round.news.get() || answer.members.is_some());
+            probe.outcome = Ok(answer);
+        });
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Probe)) {
+        change(&mut self.round.evidence.borrow_mut().probes[self.index]);
+    }
+}

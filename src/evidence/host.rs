@@ -1,0 +1,62 @@
+//! This host: its addresses, its sockets, its clock and its etcd data.
+
+use std::net::{IpAddr, SocketAddr};
+
+use ipnet::IpNet;
+
+use super::Offset;
+
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    pub name: String,
+    /// Empty if they could not be listed.
+    pub interfaces: Vec<Interface>,
+    /// The kernel lets programs bind addresses that the host lacks.
+    pub binds_anywhere: bool,
+    /// Listening TCP sockets; None if they were not read.
+    pub listeners: Option<Vec<Listener>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Interface {
+    pub name: String,
+    pub address: IpNet,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listener {
+    pub address: SocketAddr,
+    /// The process's ID and name, where they were looked up and may be seen.
+    pub owner: Option<(u32, String)>,
+}
+
+impl Host {
+    pub fn has(&self, ip: IpAddr) -> bool {
+        ip.is_loopback() || ip.is_unspecified() || self.interfaces.iter().any(|own| own.address.addr() == ip)
+    }
+
+    /// The interfaces whose addresses another host could use.
+    pub fn outward(&self) -> impl Iterator<Item = &Interface> {
+        self.interfaces.iter().filter(|interface| match interface.address.addr() {
+            IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
+            IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
+        })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    /// Each server that was named, and its reading or why it is no reference.
+    pub servers: Vec<(String, Result<Offset, String>)>,
+    /// This clock minus the controller's, when the module started.
+    pub controller: Option<f64>,
+    /// Whether the kernel holds its clock to be synchronised.
+    pub synchronised: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct DataDir {
+    pub path: String,
+    /// Whether there is a write-ahead log, which is what makes etcd an existing member; or why that cannot be seen.
+    pub has_wal: Result<bool, String>,
+}

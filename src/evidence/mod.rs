@@ -1,0 +1,128 @@
+//! Everything that one round found out, as plain data. Rules read this and nothing else.
+
+mod credentials;
+mod host;
+mod probe;
+
+use std::net::IpAddr;
+
+pub use self::credentials::{Credentials, PemFile, Unreadable};
+pub use self::host::{Clock, DataDir, Host, Interface, Listener};
+pub use self::probe::{Alarm, Answer, Failure, Link, Listing, Offset, Origin, Port, Probe, Read, Stage, Status};
+use crate::config::{Instance, Settings};
+use crate::files::FileError;
+use crate::params::Params;
+use crate::secrets::Secrets;
+use crate::url::Url;
+
+#[derive(Clone, Debug)]
+pub struct Evidence {
+    pub params: Params,
+    /// Unix time when the round began.
+    pub now: i64,
+    pub host: Host,
+    pub instance: Instance,
+    /// Why the file in the `config` argument gave no settings.
+    pub unreadable_config: Option<FileError>,
+    pub data: DataDir,
+    /// What we show to client ports, and check them with.
+    pub client: Credentials,
+    /// The local member's files for its client port.
+    pub server: Credentials,
+    /// The local member's files for its peer port.
+    pub peer: Credentials,
+    /// The local member's files for dialling its peers; mostly the same again.
+    pub dialer: Credentials,
+    pub clock: Clock,
+    /// Never empty.
+    pub endpoints: Vec<Url>,
+    pub probes: Vec<Probe>,
+    /// Hosts that answered or refused on some other port, after one of etcd's did neither.
+    pub alive: Vec<IpAddr>,
+    pub secrets: Secrets,
+}
+
+impl Evidence {
+    /// The local settings that the requirement is about.
+    pub fn settings(&self) -> Option<&Settings> {
+        self.instance.current()
+    }
+
+    /// Whether every file that the caller named could be read.
+    pub fn input_is_usable(&self) -> bool {
+        self.unreadable_config.is_none() && !self.client.unreadable().any(|file| file.given)
+    }
+
+    /// Where the local member listens, or is going to.
+    pub fn bound(&self, port: Port) -> Vec<Url> {
+        match (self.settings(), port) {
+            (Some(settings), _) => settings.urls(port.listen_flag()),
+            (None, Port::Client) => self.params.ip.iter().map(|ip| self.endpoints[0].with_host(ip)).collect(),
+            (None, Port::Peer) => Vec::new(),
+        }
+    }
+
+    /// Where the local member tells others to find it, or is going to.
+    pub fn advertised(&self, port: Port) -> Vec<Url> {
+        let mut urls = self.settings().map(|settings| settings.urls(port.advertise_flag())).unwrap_or_default();
+        if let (Port::Client, Some(host)) = (port, &self.params.access_ip) {
+            let given = urls.first().unwrap_or(&self.endpoints[0]).with_host(host);
+            urls.extend(Some(given).filter(|given| !urls.contains(given)));
+        }
+        urls
+    }
+
+    /// The members that the local settings name.
+    pub fn configured_peers(&self) -> Vec<(String, Url)> {
+        self.settings().map(Settings::initial_cluster).unwrap_or_default()
+    }
+
+    /// Whether the local member listens at this URL, by its settings.
+    pub fn listens_at(&self, port: Port, url: &Url) -> bool {
+        let takes = |bound: &Url| match bound.is_wildcard() {
+            true => bound.port == url.port && self.is_this_host(url),
+            false => {
+                self.same_place(bound, url) || bound.port == url.port && bound.host == "localhost" && url.is_loopback()
+            }
+        };
+        self.bound(port).iter().any(takes)
+    }
+
+    pub fn is_bound(&self, probe: &Probe) -> bool {
+        self.listens_at(probe.port, &probe.url)
+    }
+
+    /// Whether peer ports are dialled with the local member's own means, so that a failure would be its failure too.
+    pub fn dials_as_member(&self) -> bool {
+        let is_plain = self.advertised(Port::Peer).iter().all(|url| !url.tls);
+        self.settings().is_some() && (is_plain || self.dialer.trusts_any || self.dialer.key_matches() == Some(true))
+    }
+
+    pub fn probe(&self, port: Port, url: &Url) -> Option<&Probe> {
+        self.probes.iter().find(|probe| probe.port == port && probe.url == *url)
+    }
+
+    /// The address that a URL leads to, as far as is known.
+    pub fn ip_of(&self, url: &Url) -> Option<IpAddr> {
+        url.ip().or_else(|| self.probes.iter().filter(|probe| probe.url.host == url.host).find_map(Probe::ip))
+    }
+
+    /// Whether two URLs are the same port of the same address, by name or not.
+    pub fn same_place(&self, a: &Url, b: &Url) -> bool {
+        a.port == b.port && self.same_host(a, b)
+    }
+
+    pub fn same_host(&self, a: &Url, b: &Url) -> bool {
+        a.host == b.host || self.ip_of(a).is_some_and(|ip| Some(ip) == self.ip_of(b))
+    }
+
+    pub fn is_this_host(&self, url: &Url) -> bool {
+        url.is_loopback() || self.ip_of(url).is_some_and(|ip| self.host.has(ip))
+    }
+
+    /// Whether the host gave a sign of life in this round.
+    pub fn is_alive(&self, ip: IpAddr) -> bool {
+        let responded = |probe: &Probe| probe.ip() == Some(ip) && (probe.connected() || probe.refused());
+        self.alive.contains(&ip) || self.probes.iter().any(responded)
+    }
+}

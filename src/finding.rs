@@ -1,0 +1,157 @@
+//! What a rule has to say.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::text::unique;
+
+/// A kind of finding, with the text that explains it.
+#[derive(Debug)]
+pub struct Code {
+    pub name: &'static str,
+    pub tier: Tier,
+    pub retry: Retry,
+    pub meaning: &'static str,
+    pub detection: &'static str,
+    pub remedy: &'static str,
+}
+
+/// How deep a finding lies. Of several, the first in this order is the cause and the rest may be its symptoms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tier {
+    /// `absent` or `quorum_lost` does not hold, whatever else is wrong.
+    Gate,
+    Input,
+    Start,
+    Clock,
+    Certificate,
+    Membership,
+    PeerTraffic,
+    Refusal,
+    Alarm,
+    Risk,
+    Reach,
+    NoQuorum,
+    Advice,
+}
+
+/// Whether waiting alone can mend it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Retry {
+    No,
+    /// With the reason.
+    Yes(&'static str),
+    /// The condition, and then the rule decides.
+    If(&'static str),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    Info,
+    /// Suspicious, and nothing fails because of it.
+    Warning,
+    /// Something fails because of it. It is an error if the requirement is among what fails.
+    Fault,
+    /// The check fails whatever was required, because it cannot be made as asked.
+    Fatal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub code: &'static Code,
+    pub weight: Weight,
+    /// What is wrong and where, without a final stop.
+    pub summary: String,
+    /// Whole sentences.
+    pub fix: String,
+    /// The labels of the members whose failure it can explain. With none, it can explain any.
+    pub members: Vec<String>,
+    /// Hosts and files that it is about as well.
+    pub subjects: Vec<String>,
+    pub source: String,
+    pub evidence: Map<String, Value>,
+    /// Seconds after which a retry can help.
+    pub retry_after: Option<u64>,
+    /// It answers what was required, and says nothing of how the cluster is doing.
+    pub answers_request: bool,
+}
+
+/// The usual advice on how long to wait: a few election timeouts.
+pub const RETRY_AFTER: u64 = 5;
+
+impl Code {
+    pub fn finding(&'static self, weight: Weight, summary: impl Into<String>, fix: impl Into<String>) -> Finding {
+        Finding {
+            code: self,
+            weight,
+            summary: summary.into(),
+            fix: fix.into(),
+            members: Vec::new(),
+            subjects: Vec::new(),
+            source: String::new(),
+            evidence: Map::new(),
+            retry_after: matches!(self.retry, Retry::Yes(_)).then_some(RETRY_AFTER),
+            answers_request: self.tier == Tier::Gate,
+        }
+    }
+}
+
+impl Weight {
+    pub fn fault_if(bites: bool) -> Self {
+        if bites { Self::Fault } else { Self::Warning }
+    }
+}
+
+impl Finding {
+    pub fn about(mut self, members: impl IntoIterator<Item = String>) -> Self {
+        self.members = unique(self.members.into_iter().chain(members));
+        self
+    }
+
+    pub fn subject(mut self, subject: impl ToString) -> Self {
+        self.subjects = unique(self.subjects.into_iter().chain([subject.to_string()]));
+        self
+    }
+
+    pub fn source(self, source: impl ToString) -> Self {
+        Self { source: source.to_string(), ..self }
+    }
+
+    pub fn with(mut self, key: &str, value: impl Serialize) -> Self {
+        self.evidence.insert(key.into(), serde_json::to_value(value).unwrap_or_default());
+        self
+    }
+
+    pub fn retry_if(self, helps: bool) -> Self {
+        Self { retry_after: helps.then_some(RETRY_AFTER), ..self }
+    }
+
+    pub fn for_request(self) -> Self {
+        Self { answers_request: true, ..self }
+    }
+
+    pub fn is(&self, code: &Code) -> bool {
+        self.code.name == code.name
+    }
+
+    /// One finding that says what several of one code say. The first few speak, and all are named as subjects.
+    pub fn combine(findings: Vec<Self>) -> Option<Self> {
+        const MOST: usize = 3;
+        let mut summaries = unique(findings.iter().map(|finding| finding.summary.clone()));
+        if summaries.len() > MOST {
+            let more = summaries.split_off(MOST).len();
+            summaries.push(format!("and {more} more like it"));
+        }
+        let fixes = unique(findings.iter().map(|finding| finding.fix.clone()));
+        let retry_after = findings.iter().map(|finding| finding.retry_after).collect::<Option<Vec<_>>>();
+        let mut findings = findings.into_iter();
+        let mut all = findings.next()?;
+        for finding in findings {
+            all = finding.subjects.into_iter().fold(all.about(finding.members), Self::subject);
+        }
+        all.summary = summaries.join("; ");
+        all.fix = fixes[..fixes.len().min(MOST)].join(" ");
+        all.retry_after = retry_after.and_then(|waits| waits.into_iter().max());
+        Some(all)
+    }
+}

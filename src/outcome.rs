@@ -1,0 +1,261 @@
+//! The result, as Ansible and `--json` print it. Every key is present on every path.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::finding::{Finding, Retry};
+use crate::rules::{self, clock};
+use crate::secrets::Secrets;
+use crate::text::{count, printable};
+use crate::verdict::{Rc, Severity, Verdict};
+use crate::view::{Health, Member, Quorum, Roster, State, View};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    pub failed: bool,
+    pub changed: bool,
+    pub rc: u8,
+    pub msg: String,
+    pub state: State,
+    pub quorum: Quorum,
+    pub cause: Option<Entry>,
+    pub retry: Advice,
+    pub findings: Vec<Entry>,
+    pub warnings: Vec<String>,
+    /// By name, in the order that they are shown.
+    pub checks: Map<String, Value>,
+    pub cluster: Cluster,
+    pub members: Vec<Row>,
+    pub targets: Vec<Row>,
+    pub local: Local,
+}
+
+/// A finding.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub code: String,
+    pub severity: Severity,
+    pub summary: String,
+    pub fix: String,
+    pub subjects: Vec<String>,
+    pub source: Option<String>,
+    pub evidence: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Advice {
+    pub advised: bool,
+    pub after: Option<u64>,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cluster {
+    pub id: Option<String>,
+    pub leader: Option<String>,
+    pub voters: Option<usize>,
+    pub fault_tolerance: Option<usize>,
+}
+
+/// A member.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Row {
+    pub name: String,
+    pub id: Option<String>,
+    pub peer_urls: Vec<String>,
+    pub client_urls: Vec<String>,
+    pub is_leader: bool,
+    pub is_learner: bool,
+    pub health: Health,
+    pub version: Option<String>,
+    pub latency_ms: Option<f64>,
+    pub db_size_bytes: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Local {
+    pub hostname: String,
+    pub name: Option<String>,
+    pub is_member: Option<bool>,
+    pub has_data: Option<bool>,
+    pub clock_offset: Option<f64>,
+    pub clock_reference: Option<String>,
+    pub config: Option<String>,
+}
+
+impl Outcome {
+    pub fn of(view: &View) -> Self {
+        let evidence = view.evidence;
+        let is_live = view.roster == Roster::Live;
+        let voters = view.count_voters(|member| member.serves());
+        let targets =
+            view.targets().ok().filter(|_| evidence.params.require.has_targets() || !evidence.params.member.is_empty());
+        let reference = clock::reference(view);
+        let facts = Self {
+            quorum: view.quorum(),
+            cluster: Cluster {
+                id: view.cluster_id.map(hex),
+                leader: view.leader().map(Member::label),
+                voters: is_live.then_some(voters.all),
+                fault_tolerance: is_live.then(|| voters.tolerance()),
+            },
+            members: view.members.iter().map(|member| Row::of(view, member)).collect(),
+            targets: targets.iter().flatten().filter_map(|target| Some(Row::of(view, target.member?))).collect(),
+            local: Local {
+                hostname: evidence.host.name.clone(),
+                name: (view
+                    .local()
+                    .map(|member| member.listing.name.clone())
+                    .filter(|name| is_live && !name.is_empty()))
+                .or_else(|| evidence.settings().map(|settings| settings.value("name").into())),
+                is_member: is_live.then(|| view.local().is_some()),
+                has_data: evidence.data.has_wal.clone().ok(),
+                clock_offset: reference.as_ref().map(|reference| clock::round(reference.offset.seconds)),
+                clock_reference: (reference.map(|reference| reference.name))
+                    .or_else(|| (evidence.clock.synchronised == Some(true)).then(|| "the kernel".into())),
+                config: evidence.settings().map(|settings| settings.source.clone()),
+            },
+            ..Self::default()
+        };
+        facts.judged(&Verdict::of(view), evidence.params.require.name()).cleaned(&evidence.secrets)
+    }
+
+    /// For a run that ended before anything was probed.
+    pub fn refused(finding: Finding, secrets: &Secrets) -> Self {
+        let local = Local { hostname: crate::collect::host::name(), ..Local::default() };
+        Self { local, ..Self::default() }.judged(&Verdict::refused(finding), "").cleaned(secrets)
+    }
+
+    /// Adds a verdict to the facts.
+    pub fn judged(mut self, verdict: &Verdict, require: &str) -> Self {
+        self.findings = verdict.findings.iter().map(|(severity, finding)| Entry::of(*severity, finding)).collect();
+        (self.rc, self.failed, self.state) = (verdict.rc as u8, verdict.rc != Rc::Holds, verdict.state);
+        self.cause = self.findings.first().filter(|_| self.failed).cloned();
+        self.retry = Advice::of(verdict.cause());
+        let warnings = self.findings.iter().filter(|entry| entry.severity == Severity::Warning);
+        self.warnings = warnings.map(|entry| entry.summary.clone()).collect();
+        self.checks =
+            verdict.checks.iter().map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped))).collect();
+        self.msg = match &self.cause {
+            Some(cause) => format!("{}: {}. {}", cause.code, cause.summary, cause.fix),
+            None => self.headline(require),
+        };
+        self
+    }
+
+    fn headline(&self, require: &str) -> String {
+        let mut line = match self.state {
+            State::Absent => "there is no etcd cluster here yet".into(),
+            State::Unknown => "no etcd cluster was seen".into(),
+            state => format!("etcd is {}", word(state)),
+        };
+        if let (Some(voters), Some(leader)) = (self.cluster.voters, &self.cluster.leader) {
+            let tolerance = self.cluster.fault_tolerance.unwrap_or_default();
+            line.push_str(&format!(": {}, leader {leader}, {tolerance} can fail", count(voters, "voter")));
+        }
+        if require != "healthy" {
+            line = format!("{require} holds; {line}");
+        }
+        if !self.warnings.is_empty() {
+            line.push_str(&format!(" ({})", count(self.warnings.len(), "warning")));
+        }
+        line
+    }
+
+    /// Masks secrets and spells out control characters, in all text that may come from a file or a server.
+    pub fn cleaned(self, secrets: &Secrets) -> Self {
+        fn clean(value: &mut Value, secrets: &Secrets) {
+            match value {
+                Value::String(text) => *text = printable(&secrets.mask(text)),
+                Value::Array(items) => items.iter_mut().for_each(|item| clean(item, secrets)),
+                // A password that happens to be one of our own words must not change what playbooks branch on.
+                Value::Object(entries) => (entries.iter_mut())
+                    .filter(|(key, _)| {
+                        !["code", "severity", "state", "quorum", "health", "status"].contains(&key.as_str())
+                    })
+                    .for_each(|(_, item)| clean(item, secrets)),
+                _ => {}
+            }
+        }
+        let mut value = serde_json::to_value(self).unwrap_or_default();
+        clean(&mut value, secrets);
+        serde_json::from_value(value).unwrap_or_else(|_| Self {
+            failed: true,
+            rc: Rc::CannotTell as u8,
+            ..Self::default()
+        })
+    }
+}
+
+impl Entry {
+    fn of(severity: Severity, finding: &Finding) -> Self {
+        Self {
+            code: finding.code.name.into(),
+            severity,
+            summary: finding.summary.clone(),
+            fix: finding.fix.clone(),
+            subjects: crate::text::unique(finding.members.iter().chain(&finding.subjects).cloned()),
+            source: Some(finding.source.clone()).filter(|source| !source.is_empty()),
+            evidence: finding.evidence.clone(),
+        }
+    }
+}
+
+impl Advice {
+    fn of(cause: Option<&Finding>) -> Self {
+        let after = cause.and_then(|cause| cause.retry_after);
+        let reason = match (cause.map(|cause| cause.code.retry), after) {
+            (None, _) => "the requirement holds",
+            (Some(Retry::Yes(reason) | Retry::If(reason)), Some(_)) => reason,
+            (Some(Retry::No), Some(_)) => "waiting may mend it",
+            (Some(_), None) => "waiting will not mend it",
+        };
+        Self { advised: after.is_some(), after, reason: reason.into() }
+    }
+}
+
+impl Row {
+    fn of(view: &View, member: &Member) -> Self {
+        let texts = |urls: &[crate::url::Url]| urls.iter().map(ToString::to_string).collect();
+        let quickest = member.replies().filter(|probe| probe.done).map(|probe| probe.elapsed).min();
+        Self {
+            name: member.listing.name.clone(),
+            id: member.id().map(hex),
+            peer_urls: texts(&member.listing.peer_urls),
+            client_urls: texts(&member.listing.client_urls),
+            is_leader: view.leader().is_some_and(|leader| std::ptr::eq(leader, member)),
+            is_learner: member.listing.is_learner,
+            health: member.health(),
+            version: member.status().map(|status| status.version.clone()),
+            latency_ms: quickest.map(|elapsed| (elapsed.as_secs_f64() * 1e4).round() / 10.0),
+            db_size_bytes: member.status().map(|status| status.db_size),
+        }
+    }
+}
+
+fn check(verdict: &Verdict, name: &str, skipped: &Option<String>) -> Value {
+    let own = verdict
+        .findings
+        .iter()
+        .filter(|(_, finding)| rules::check_of(finding.code) == name && finding.source != "fail_on");
+    match (own.map(|(severity, _)| *severity).min(), skipped) {
+        (Some(Severity::Error), _) => serde_json::json!({"status": "failed"}),
+        (Some(Severity::Warning), _) => serde_json::json!({"status": "warned"}),
+        (_, Some(reason)) => serde_json::json!({"status": "skipped", "reason": reason}),
+        (_, None) => serde_json::json!({"status": "passed"}),
+    }
+}
+
+/// As the result spells it.
+pub fn word(value: impl Serialize) -> String {
+    serde_json::to_value(value).ok().and_then(|value| value.as_str().map(String::from)).unwrap_or_default()
+}
+
+fn hex(id: u64) -> String {
+    format!("{id:x}")
+}

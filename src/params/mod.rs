@@ -1,0 +1,195 @@
+//! The arguments, checked and typed.
+
+pub mod raw;
+mod require;
+pub mod spec;
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use self::raw::Raw;
+pub use self::require::Require;
+use crate::secrets::{Secret, Secrets, mask_credentials};
+use crate::text::{clip, nearest};
+use crate::url::{self, Url};
+
+/// In `fail_on`, every warning.
+pub const ANY_WARNING: &str = "warning";
+
+#[derive(Clone, Debug)]
+pub struct Params {
+    /// As typed: the scheme may depend on credentials that are yet to be found.
+    pub endpoints: Vec<String>,
+    pub ca_cert: Option<String>,
+    pub client_cert: Option<String>,
+    pub client_key: Option<String>,
+    pub login: Option<Login>,
+    pub config: Option<String>,
+    pub data_dir: Option<String>,
+    pub ip: Option<IpAddr>,
+    pub access_ip: Option<String>,
+    pub ntp_servers: Vec<(String, u16)>,
+    pub max_clock_offset: f64,
+    pub controller_time: Option<f64>,
+    pub cert_warn_days: f64,
+    pub require: Require,
+    pub member: Vec<String>,
+    pub learner: bool,
+    pub allow_downtime: bool,
+    pub assume_down: Vec<String>,
+    pub wait_timeout: Duration,
+    pub timeout: Duration,
+    pub fail_on: Vec<String>,
+    pub ignore: Vec<String>,
+    pub discovery_url: Option<Secret>,
+    pub merge: Option<Value>,
+    pub check_mode: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Login {
+    pub user: String,
+    pub password: Secret,
+}
+
+impl Params {
+    /// The error is a sentence for `invalid_argument`.
+    pub fn parse(arguments: Map<String, Value>) -> Result<Self, String> {
+        let mut raw = Raw::new(arguments)?;
+        let merge = raw.take("merge");
+        let number = |name, least, most| raw.number(name, least, most).map(|number| number.unwrap_or(least));
+        let params = Self {
+            endpoints: raw.list("endpoints")?,
+            ca_cert: raw.text("ca_cert")?,
+            client_cert: raw.text("client_cert")?,
+            client_key: raw.text("client_key")?,
+            login: Login::new(raw.text("user")?, raw.verbatim("password")?)?,
+            config: raw.text("config")?,
+            data_dir: raw.text("data_dir")?,
+            ip: raw.text("ip")?.map(|text| bind_address(&text)).transpose()?,
+            access_ip: raw.text("access_ip")?.map(|text| bare_host(&text)).transpose()?,
+            ntp_servers: raw.list("ntp_servers")?.iter().map(|text| time_server(text)).collect::<Result<_, _>>()?,
+            max_clock_offset: number("max_clock_offset", 0.0, 1e9)?,
+            controller_time: raw.number("controller_time", 0.0, 1e11)?,
+            cert_warn_days: number("cert_warn_days", 0.0, 1e5)?,
+            require: Require::parse(&raw.text("require")?.unwrap_or_default())?,
+            member: raw.list("member")?,
+            learner: raw.switch("learner")?,
+            allow_downtime: raw.switch("allow_downtime")?,
+            assume_down: raw.list("assume_down")?,
+            wait_timeout: Duration::from_secs_f64(number("wait_timeout", 0.0, 86_400.0)?),
+            timeout: Duration::from_secs_f64(number("timeout", 0.05, 3_600.0)?),
+            fail_on: codes(&raw, "fail_on", &[ANY_WARNING])?,
+            ignore: codes(&raw, "ignore", &[])?,
+            discovery_url: raw.text("discovery_url")?.map(Secret),
+            merge,
+            check_mode: raw.switch("_ansible_check_mode")?,
+        };
+        for endpoint in &params.endpoints {
+            Url::parse_or(endpoint, false, url::CLIENT_PORT).map_err(|why| unusable("endpoints", endpoint, &why))?;
+        }
+        if raw.mentions("member") && params.member.is_empty() {
+            return Err("member is empty; name a member, or leave it out to mean this host".into());
+        }
+        Ok(params)
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = Secrets::default();
+        self.login.iter().for_each(|login| secrets.add(&login.password.0));
+        self.discovery_url.iter().for_each(|url| secrets.add_url(&url.0));
+        secrets
+    }
+}
+
+impl Login {
+    /// Takes etcdctl's `user:password` too.
+    pub fn new(user: Option<String>, password: Option<String>) -> Result<Option<Self>, String> {
+        let login = |user: &str, password: &str| Some(Self { user: user.into(), password: Secret(password.into()) });
+        match (user, password) {
+            (None, None) => Ok(None),
+            (Some(user), Some(password)) => Ok(login(&user, &password)),
+            (Some(both), None) => match both.split_once(':') {
+                Some((user, password)) => Ok(login(user, password)),
+                None => Err("user is given without password".into()),
+            },
+            (None, Some(_)) => Err("password is given without user".into()),
+        }
+    }
+}
+
+fn unusable(name: &str, value: &str, why: &str) -> String {
+    let shown = match value.rsplit_once('@') {
+        Some((_, place)) if !value.contains("://") => format!("***@{place}"),
+        _ => mask_credentials(value),
+    };
+    format!("'{}' in {name} cannot be used: {why}", clip(&shown, 80))
+}
+
+fn bind_address(text: &str) -> Result<IpAddr, String> {
+    text.trim_matches(['[', ']']).parse().map_err(|_| unusable("ip", text, "it is not an IP address"))
+}
+
+fn bare_host(text: &str) -> Result<String, String> {
+    match url::host_and_port(text) {
+        Ok((host, None)) => Ok(host),
+        _ => Err(unusable("access_ip", text, "it is not an IP address or a host name")),
+    }
+}
+
+fn time_server(text: &str) -> Result<(String, u16), String> {
+    let server = text.split_whitespace().next().unwrap_or_default();
+    let (host, port) = url::host_and_port(server).map_err(|why| unusable("ntp_servers", server, &why))?;
+    Ok((host, port.unwrap_or(123)))
+}
+
+fn codes(raw: &Raw, name: &str, also: &[&'static str]) -> Result<Vec<String>, String> {
+    let known = || crate::rules::codes().map(|code| code.name).chain(also.iter().copied());
+    let given = raw.list(name)?;
+    match given.iter().find(|code| !known().any(|known| known == *code)) {
+        Some(code) => {
+            Err(format!("there is no code '{}' for {name}; did you mean '{}'?", clip(code, 40), nearest(code, known())))
+        }
+        None => Ok(given),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(arguments: Value) -> Result<Params, String> {
+        Params::parse(arguments.as_object().unwrap().clone())
+    }
+
+    #[test]
+    fn strings_are_converted_and_empty_values_are_defaults() {
+        let params = parse(json!({"timeout": "2.5", "learner": "yes", "wait_timeout": "", "ip": null,
+            "ntp_servers": "['a iburst', 'b:1123']", "password": 1234, "user": "root", "_ansible_x": []}))
+        .unwrap();
+        assert_eq!(params.timeout, Duration::from_millis(2500));
+        assert_eq!((params.learner, params.wait_timeout, params.ip), (true, Duration::ZERO, None));
+        assert_eq!(params.ntp_servers, [("a".into(), 123), ("b".into(), 1123)]);
+        assert_eq!(params.login.unwrap().password.0, "1234");
+    }
+
+    #[test]
+    fn mistakes_are_named_with_the_nearest_spelling() {
+        for (arguments, wanted) in [
+            (json!({"cacert": "x"}), "'ca_cert'"),
+            (json!({"require": "quorom"}), "'quorum'"),
+            (json!({"fail_on": "clock_skwe"}), "'clock_skew'"),
+            (json!({"timeout": "NaN"}), "timeout must be a number"),
+            (json!({"member": ""}), "member is empty"),
+            (json!({"endpoints": "root:pw@host"}), "'***@host'"),
+            (json!({"ca_cert": ["a"]}), "one value"),
+        ] {
+            let error = parse(arguments).unwrap_err();
+            assert!(error.contains(wanted), "{error}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! What a caller can require of the cluster.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Require {
+    Healthy,
+    Quorum,
+    Member,
+    Listed,
+    Known,
+    Absent,
+}
+
+impl Require {
+    /// Each requirement, with its name and when it holds.
+    #[rustfmt::skip]
+    pub const ALL: &[(Self, &str, &str)] = &[
+        (Self::Healthy, "healthy", "Every started member serves, all are one cluster, and no alarm is raised."),
+        (Self::Quorum, "quorum", "A linearizable read succeeds from this host."),
+        (Self::Member, "member", "The member is in the cluster and serves."),
+        (Self::Listed, "listed", "The member is in the member list, started or not."),
+        (Self::Known, "known", "The state is anything but unknown, so a playbook can branch on it."),
+        (Self::Absent, "absent", "Every endpoint and configured peer refuses, and this host has no data."),
+    ];
+
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let names = || Self::ALL.iter().map(|(_, name, _)| *name);
+        let found = Self::ALL.iter().find(|(_, name, _)| name.eq_ignore_ascii_case(&text.replace('-', "_")));
+        found.map(|(require, ..)| *require).ok_or_else(|| {
+            let (given, nearest) = (crate::text::clip(text, 40), crate::text::nearest(text, names()));
+            format!("require cannot be '{given}'; did you mean '{nearest}'?")
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::ALL.iter().find(|(require, ..)| *require == self).map_or("", |(_, name, _)| name)
+    }
+
+    /// Whether it can hold with no etcd running anywhere.
+    pub fn accepts_absence(self) -> bool {
+        matches!(self, Self::Known | Self::Absent)
+    }
+
+    /// Whether the requirement is about particular members.
+    pub fn has_targets(self) -> bool {
+        matches!(self, Self::Member | Self::Listed)
+    }
+}

@@ -1,0 +1,128 @@
+//! Where etcd listens, against this host's addresses and against where it says that it is.
+
+use std::net::IpAddr;
+
+use super::Topic;
+use crate::evidence::{Failure, Port, Probe, Stage};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::text::{list, unique};
+use crate::url::Url;
+use crate::view::View;
+
+pub const TOPIC: Topic =
+    Topic { check: "addresses", codes: &[&BIND_IP_NOT_LOCAL, &ACCESS_IP_MISMATCH], findings, skipped };
+
+static BIND_IP_NOT_LOCAL: Code = Code {
+    name: "bind_ip_not_local",
+    tier: Tier::Start,
+    retry: Retry::No,
+    meaning: "etcd is told to listen on an address that this host lacks, so it exits as it starts.",
+    detection: "`ip` and the listen URLs are compared with the host's interfaces. A wildcard always passes.",
+    remedy: "Listen on one of the host's own addresses. A floating or NAT address belongs in `access_ip`.",
+};
+
+static ACCESS_IP_MISMATCH: Code = Code {
+    name: "access_ip_mismatch",
+    tier: Tier::Membership,
+    retry: Retry::No,
+    meaning: "etcd advertises an address that it does not listen on, and that does not lead to it.",
+    detection: "`access_ip` and the advertised URLs are compared with the listen URLs, and then dialled. \
+        An address that a router translates passes, because it leads to the member.",
+    remedy: "Advertise the address that etcd listens on, or listen on the advertised one.",
+};
+
+fn findings(view: &View) -> Vec<Finding> {
+    let findings = foreign_binds(view).into_iter().chain(dead_ends(view));
+    findings.map(|finding| finding.about([view.local_label()])).collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let evidence = view.evidence;
+    let is_unknown = evidence.bound(Port::Client).is_empty() && evidence.settings().is_none();
+    is_unknown.then(|| "there are no local etcd settings, and ip is not given".into())
+}
+
+fn foreign_binds(view: &View) -> Option<Finding> {
+    let (evidence, host) = (view.evidence, &view.evidence.host);
+    let configured = evidence.settings().into_iter().flat_map(|settings| {
+        let ips = |port: Port| settings.urls(port.listen_flag()).into_iter().filter_map(|url| url.ip());
+        let sourced = move |port: Port| ips(port).map(move |ip| (ip, settings.source_of(port.listen_flag())));
+        [Port::Client, Port::Peer].into_iter().flat_map(sourced)
+    });
+    let mut foreign: Vec<(IpAddr, &str)> = configured.filter(|(ip, _)| !host.has(*ip)).collect();
+    let is_configured = !foreign.is_empty();
+    foreign.extend(evidence.params.ip.filter(|ip| !host.has(*ip) && !is_configured).map(|ip| (ip, "the ip argument")));
+    let (_, source) = foreign.first().filter(|_| !host.binds_anywhere && !host.interfaces.is_empty())?;
+
+    let (ips, sources) = (list(foreign.iter().map(|(ip, _)| ip)), list(foreign.iter().map(|(_, source)| source)));
+    let own = list(host.outward().map(|interface| format!("{} ({})", interface.address.addr(), interface.name)));
+    let is_in_force = is_configured || evidence.settings().is_none();
+    let bites = is_in_force && (!view.local_runs() || is_configured && !view.local_serves());
+    let summary =
+        format!("etcd is told to listen on {ips}, which {} does not have; its addresses are {own}", host.name);
+    let fix = format!("Use one of those in {sources} (in Kubespray, ip). An address behind NAT belongs in access_ip.");
+    Some(BIND_IP_NOT_LOCAL.finding(Weight::fault_if(bites), summary, fix).subject(&host.name).source(source))
+}
+
+fn dead_ends(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let judged =
+        |port| evidence.advertised(port).into_iter().filter_map(move |url| Some((weigh(view, port, &url)?, port, url)));
+    let dead: Vec<_> = judged(Port::Client).chain(judged(Port::Peer)).collect();
+    let &(weight, port, ref url) = dead.iter().rev().max_by_key(|(weight, ..)| *weight)?;
+
+    let bound = unique(dead.iter().flat_map(|(_, port, _)| evidence.bound(*port)));
+    let outward = bound.iter().find(|url| !url.is_loopback()).map(|url| url.host.clone());
+    let right = outward.or_else(|| evidence.host.outward().next().map(|own| own.address.addr().to_string()));
+    let source =
+        evidence.settings().map_or("the access_ip argument", |settings| settings.source_of(port.advertise_flag()));
+    let summary = format!(
+        "{} advertises {}, which does not lead to it: it listens on {}",
+        view.local_label(),
+        list(dead.iter().map(|(.., url)| url.authority())),
+        list(bound.iter().map(Url::authority)),
+    );
+    let other_way = match evidence.is_this_host(url) {
+        true => format!("listen on {} as well", url.host),
+        false => format!("have the router translate {} to this host", url.host),
+    };
+    let advertise = match bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
+        true => format!("Change {source}"),
+        false => format!("Advertise {} in {source} (in Kubespray, access_ip)", right.unwrap_or_default()),
+    };
+    let listening = evidence.host.listeners.iter().flatten().map(|listener| listener.address.to_string());
+    let finding = ACCESS_IP_MISMATCH.finding(weight, summary, format!("{advertise}, or {other_way}."));
+    Some(finding.subject(&url.host).source(source).with("listening", listening.collect::<Vec<_>>()))
+}
+
+/// None if the advertised URL is right, or may be.
+fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
+    let evidence = view.evidence;
+    if evidence.bound(port).is_empty() || url.is_loopback() || evidence.listens_at(port, url) {
+        return None;
+    }
+    let probe = evidence.probe(port, url)?;
+    let leads_nowhere = matches!(
+        probe.failure()?,
+        Failure::Refused | Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::NotEtcd(_)
+    );
+    let listens =
+        evidence.probes.iter().any(|other| other.port == port && evidence.is_bound(other) && other.connected());
+    let others_serve = view.members.iter().any(|member| !member.is_local && member.serves());
+    let is_alone = view.members.len() < 2;
+    match evidence.is_this_host(url) {
+        _ if !leads_nowhere => None,
+        true if !listens => Some(Weight::Warning),
+        true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
+        false if !listens => None,
+        // Many routers do not translate for the very host behind them. The others' traffic shows that it works.
+        false if view.local_serves() && others_serve && is_peer_host(view, probe) => None,
+        false => {
+            Some(Weight::fault_if(!view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint())))
+        }
+    }
+}
+
+fn is_peer_host(view: &View, probe: &Probe) -> bool {
+    view.local().is_some_and(|local| local.listing.peer_urls.iter().any(|url| url.host == probe.url.host))
+}

@@ -1,0 +1,109 @@
+//! Alarms, and the space quota.
+
+use super::Topic;
+use crate::evidence::{Alarm, Probe};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::text::{list, size, unique};
+use crate::view::{Member, View};
+
+pub const TOPIC: Topic = Topic { check: "alarms", codes: &[&CORRUPT, &NOSPACE, &NEAR_QUOTA], findings, skipped };
+
+static CORRUPT: Code = Code {
+    name: "alarm_corrupt",
+    tier: Tier::Alarm,
+    retry: Retry::No,
+    meaning: "A member's data differs from the others', and the cluster refuses writes.",
+    detection: "The alarm is in a member's status.",
+    remedy: "Take a snapshot from a sound member, replace the corrupt one, and disarm the alarm.",
+};
+
+static NOSPACE: Code = Code {
+    name: "alarm_nospace",
+    tier: Tier::Alarm,
+    retry: Retry::No,
+    meaning: "A database reached its quota, and the cluster refuses writes. It still has quorum.",
+    detection: "The alarm is in a member's status.",
+    remedy: "Compact, defragment each member in turn, and disarm the alarm. Or raise `quota-backend-bytes`.",
+};
+
+static NEAR_QUOTA: Code = Code {
+    name: "db_near_quota",
+    tier: Tier::Advice,
+    retry: Retry::No,
+    meaning: "A warning that a database has used 80 % of its quota.",
+    detection: "The quota is the member's own from 3.6 on. Before that it is taken from this host's settings, \
+        or is 2 GiB if they set none; without either, there is no warning.",
+    remedy: "Compact and defragment, or raise `quota-backend-bytes`.",
+};
+
+const DEFAULT_QUOTA: u64 = 2 << 30;
+
+fn findings(view: &View) -> Vec<Finding> {
+    let alarms = unique(view.answered().filter_map(Probe::status).flat_map(|status| status.alarms.clone()));
+    let names = |pick: fn(&Alarm) -> Option<u64>| -> Vec<String> {
+        let name = |id| view.member(id).map_or_else(|| format!("member {id:x}"), Member::label);
+        alarms.iter().filter_map(pick).map(name).collect()
+    };
+    let full = names(|alarm| if let Alarm::NoSpace(id) = alarm { Some(*id) } else { None });
+    let corrupt = names(|alarm| if let Alarm::Corrupt(id) = alarm { Some(*id) } else { None });
+    let etcdctl = view.etcdctl();
+    let mut findings = Vec::new();
+    if !corrupt.is_empty() {
+        let summary = format!("the CORRUPT alarm is raised for {}, so the cluster refuses writes", list(&corrupt));
+        let fix = format!(
+            "Save a snapshot from a sound member. While the rest has quorum, remove the corrupt member and add it again \
+            with an empty data directory. Then: {etcdctl} alarm disarm"
+        );
+        findings.push(corrupt.iter().fold(CORRUPT.finding(Weight::Fault, summary, fix), Finding::subject));
+    }
+    if full.is_empty() {
+        findings.extend(view.members.iter().filter_map(|member| near_quota(view, member)));
+    } else {
+        let largest = view.answered().filter_map(Probe::status).map(|status| status.db_size).max().unwrap_or_default();
+        let summary = format!(
+            "the NOSPACE alarm is raised for {} (database {}), so the cluster refuses writes",
+            list(&full),
+            size(largest)
+        );
+        let fix = format!(
+            "Compact to the current revision and defrag each member, or raise quota-backend-bytes. Then: {etcdctl} alarm disarm"
+        );
+        findings.push(full.iter().fold(NOSPACE.finding(Weight::Fault, summary, fix), Finding::subject));
+    }
+    findings.into_iter().map(|finding| finding.source("the members' status")).collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let mut statuses = view.answered().filter_map(Probe::status).peekable();
+    match statuses.peek() {
+        None => Some("no member gave its status".into()),
+        Some(_) => statuses
+            .all(|status| status.version.starts_with("3.3."))
+            .then(|| "etcd 3.3 leaves alarms out of its status".into()),
+    }
+}
+
+fn near_quota(view: &View, member: &Member) -> Option<Finding> {
+    let status = member.status()?;
+    let settings = view.evidence.instance.current().filter(|_| view.local().is_some());
+    let configured =
+        settings.and_then(|settings| match settings.value("quota-backend-bytes").parse::<i64>().unwrap_or(0) {
+            0 => Some(DEFAULT_QUOTA),
+            bytes => u64::try_from(bytes).ok(),
+        });
+    let quota = status.quota.or(configured)?;
+    // Past this host's quota without an alarm, that member must have a larger one.
+    let percent = Some(u128::from(status.db_size) * 100 / u128::from(quota.max(1)))
+        .filter(|percent| (80..=100).contains(percent))?;
+    let summary = format!("the database of {} is at {percent} % of its {} quota", member.label(), size(quota));
+    let fix = match status.db_in_use * 2 < status.db_size {
+        true => "Most of it is free space: run etcdctl defrag on one member at a time.",
+        false => "Compact and defrag, delete keys, or raise quota-backend-bytes.",
+    };
+    Some(
+        NEAR_QUOTA
+            .finding(Weight::Warning, summary, fix)
+            .about([member.label()])
+            .with("in_use_bytes", status.db_in_use),
+    )
+}

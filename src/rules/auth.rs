@@ -1,0 +1,119 @@
+//! A server's refusal of us.
+
+use super::{Topic, input, never_skipped, reach};
+use crate::evidence::{Failure, Port, Probe};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::text::list;
+use crate::view::View;
+
+pub const TOPIC: Topic = Topic {
+    check: "access",
+    codes: &[&AUTH_FAILED, &CLIENT_CERT_REQUIRED, &CLIENT_CERT_REJECTED, &TLS_FAILED, &AUTH_REQUIRED],
+    findings,
+    skipped: never_skipped,
+};
+
+const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
+    Code { name, tier: Tier::Refusal, retry: Retry::No, meaning, detection, remedy }
+}
+
+static AUTH_FAILED: Code = code(
+    "auth_failed",
+    "etcd does not accept `user` and `password`.",
+    "The login is refused. Where authentication is off, a login is not needed and passes.",
+    "Correct the user or the password.",
+);
+
+static CLIENT_CERT_REQUIRED: Code = code(
+    "client_cert_required",
+    "The server wants a client certificate, and we have none.",
+    "It asks for one in the handshake, and sends an alert when it gets none. `trusted-ca-file` alone makes etcd ask.",
+    "Pass `client_cert` and `client_key`.",
+);
+
+static CLIENT_CERT_REJECTED: Code = code(
+    "client_cert_rejected",
+    "The server refuses our certificate, or a peer the local member's, and no fault shows in it from here.",
+    "The server sends a TLS alert after seeing the certificate.",
+    "Use a certificate from the CA that the server trusts. If that CA was replaced, restart the server. Check its clock.",
+);
+
+static TLS_FAILED: Code = code(
+    "tls_failed",
+    "The TLS handshake fails for a reason other than a certificate's fault.",
+    "There is no common version or cipher suite, or the server cannot load its own certificate.",
+    "Read the server's log, and check its `cipher-suites`, `tls-min-version` and certificate files.",
+);
+
+static AUTH_REQUIRED: Code = code(
+    "auth_required",
+    "A warning that etcd hides its status or its member list from us. The read still proves quorum.",
+    "Authentication is on, and this release refuses those calls without a login.",
+    "Pass `user` and `password`, or a certificate whose common name is a user with the root role.",
+);
+
+fn findings(view: &View) -> Vec<Finding> {
+    let evidence = view.evidence;
+    let failing = reach::failing(view);
+    let group = |fits: &dyn Fn(&Probe) -> bool| {
+        let probes: Vec<_> = failing.iter().filter(|(probe, _)| fits(probe)).collect();
+        let weight = probes.iter().map(|(_, weight)| *weight).max()?;
+        let labels: Vec<_> = probes.iter().map(|(probe, _)| view.label(probe)).collect();
+        Some((weight, list(probes.iter().map(|(probe, _)| view.place(probe))), labels, probes[0].0))
+    };
+    let mut findings = Vec::new();
+    let required = |probe: &Probe| probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired);
+    if let Some((weight, places, labels, _)) = group(&required) {
+        let unread = evidence.client.unreadable().filter(|file| Some(file.path) != evidence.client.ca_path());
+        findings.extend(unread.map(|file| input::unreadable(weight, &file).about(labels.clone())));
+        let summary = format!("a client certificate is required by {places}, and none was sent");
+        let fix = "Pass client_cert and client_key, signed by the CA in etcd's trusted-ca-file.";
+        findings.push(CLIENT_CERT_REQUIRED.finding(weight, summary, fix).about(labels).source("TLS handshake"));
+    }
+    for (port, side, flag) in
+        [(Port::Client, &evidence.client, "trusted-ca-file"), (Port::Peer, &evidence.dialer, "peer-trusted-ca-file")]
+    {
+        let rejected = |probe: &Probe| match probe.failure() {
+            Some(Failure::ClientCertRejected(_)) => probe.port == port,
+            Some(Failure::ClientCertRequired) => probe.port == port && port == Port::Peer,
+            _ => false,
+        };
+        if let Some((weight, places, labels, probe)) = group(&rejected) {
+            let path = side.cert_path().unwrap_or("the certificate");
+            let fix = format!(
+                "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
+            );
+            let finding = CLIENT_CERT_REJECTED.finding(weight, format!("{path} is rejected by {places}"), fix);
+            findings.push(reach::cite(finding.about(labels).subject(path), probe));
+        }
+    }
+    if let Some((weight, places, labels, probe)) =
+        group(&|probe| matches!(probe.failure(), Some(Failure::Handshake(_))))
+    {
+        let summary = format!("{places} {}", probe.failure().map(Failure::to_string).unwrap_or_default());
+        let fix = "Read etcd's log there, and check its certificate files, cipher-suites and tls-min-version.";
+        findings.push(reach::cite(TLS_FAILED.finding(weight, summary, fix).about(labels), probe));
+    }
+    findings.extend(login(view));
+    findings
+}
+
+fn login(view: &View) -> Option<Finding> {
+    let mut answers = view.answered().filter_map(Probe::answer);
+    match &view.evidence.params.login {
+        Some(login) if answers.any(|answer| answer.login_refused) => {
+            let summary = format!("etcd refuses the password for the user '{}', or has no such user", login.user);
+            Some(AUTH_FAILED.finding(Weight::Fatal, summary, "Correct user or password.").source("login"))
+        }
+        _ if view.answered().filter_map(Probe::answer).any(|answer| answer.hidden) => {
+            let summary =
+                "etcd hides its status or its member list from this user, so alarms and other members may be unchecked";
+            Some(AUTH_REQUIRED.finding(
+                Weight::Warning,
+                summary,
+                "Pass user and password, of a user with the root role.",
+            ))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,99 @@
+//! Whether the cluster has a leader, and whether there is a cluster at all.
+
+use super::{Topic, reach};
+use crate::evidence::Probe;
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::params::Require;
+use crate::text::{count, list};
+use crate::view::{Member, Roster, View};
+
+pub const TOPIC: Topic = Topic { check: "quorum", codes: &[&CLUSTER_EXISTS, &NO_QUORUM], findings, skipped };
+
+static CLUSTER_EXISTS: Code = Code {
+    name: "cluster_exists",
+    tier: Tier::Gate,
+    retry: Retry::No,
+    meaning: "`absent` is required, and a cluster exists or cannot be ruled out.",
+    detection: "An endpoint or a configured peer does anything but refuse, etcd runs here, or this host has its data.",
+    remedy: "Join the existing cluster. Bootstrapping a new one beside it would split the data.",
+};
+
+static NO_QUORUM: Code = Code {
+    name: "no_quorum",
+    tier: Tier::NoQuorum,
+    retry: Retry::Yes("an election may be under way, or the other members may be starting"),
+    meaning: "A member has no leader, and nothing deeper is known.",
+    detection: "It reports no leader, does not finish a linearizable read, or has not opened its client port since it started.",
+    remedy: "Bring a majority of the voters up, and let them reach each other's peer ports. Run etcd_health on each.",
+};
+
+/// The cause of last resort, for a failure that no rule explains.
+pub fn unexplained() -> Finding {
+    let summary = "no member gave the answers needed to judge the requirement";
+    NO_QUORUM.finding(Weight::Fault, summary, "Run etcd_health on each member's host, as root, with a longer timeout.")
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    leaderless(view).into_iter().chain(existence(view)).collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    (!view.serves() && !view.is_unavailable()).then(|| "no member answered".into())
+}
+
+fn leaderless(view: &View) -> Option<Finding> {
+    if view.serves() {
+        let cut_off: Vec<_> =
+            view.members.iter().filter(|member| member.reports_no_leader()).map(Member::label).collect();
+        let summary = format!("there is no leader on {}, while the rest of the cluster serves", list(&cut_off));
+        let fix = format!("Run etcd_health on {}, to see what keeps it from its peers.", list(&cut_off));
+        return (!cut_off.is_empty()).then(|| NO_QUORUM.finding(Weight::Fault, summary, fix).about(cut_off));
+    }
+    let is_stuck =
+        |probe: &&Probe| probe.read().is_some() && !view.is_foreign(probe) || reach::awaits_quorum(view, probe);
+    let stuck: Vec<_> = view.evidence.probes.iter().filter(is_stuck).collect();
+    let voters = view.count_voters(|member| member.answers() || member.peer_answers());
+    let mut summary = format!("there is no quorum on {}", list(stuck.iter().map(|probe| view.label(probe))));
+    if view.roster == Roster::Live {
+        summary.push_str(&format!(
+            ": {} of {} answered, and it takes {}",
+            voters.up,
+            count(voters.all, "voter"),
+            voters.majority()
+        ));
+    }
+    let fix = match voters.have_quorum() {
+        true => "If it lasts, the members cannot reach each other: run etcd_health on each of them.",
+        false => "Bring the other members up. If a majority is gone for good, restore from a snapshot.",
+    };
+    let source = format!("probe of {}", stuck.first()?.url);
+    Some(NO_QUORUM.finding(Weight::Fault, summary, fix).source(source))
+}
+
+fn existence(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    if evidence.params.require != Require::Absent || view.is_absent() {
+        return None;
+    }
+    let answering: Vec<_> = view.answered().map(|probe| view.label(probe)).collect();
+    let join = "Do not bootstrap a new cluster: join the existing one, with initial-cluster-state=existing.";
+    let (summary, fix): (_, String) = match (&evidence.data.has_wal, &evidence.instance.process) {
+        _ if !answering.is_empty() => {
+            (format!("a cluster exists: there are answers from {}", list(&answering)), join.into())
+        }
+        (_, Some(process)) => (format!("etcd is running on this host, as process {}", process.pid), join.into()),
+        (Ok(true), _) => (
+            format!("this host has etcd data in {}", evidence.data.path),
+            "Start etcd on that data. If it is meant to go, back it up and move it away first.".into(),
+        ),
+        (Err(why), _) => (format!("a cluster cannot be ruled out: {why}"), "Run as root (become: true).".into()),
+        _ => {
+            let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
+            let doubts = doubtful.filter_map(|probe| Some(format!("{} {}", probe.url.authority(), probe.failure()?)));
+            let fix =
+                "Bootstrap only when every member's host is up and refuses the connection; see the other findings.";
+            (format!("a cluster cannot be ruled out: {}", list(doubts)), fix.into())
+        }
+    };
+    Some(CLUSTER_EXISTS.finding(Weight::Fault, summary, fix))
+}

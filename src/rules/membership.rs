@@ -1,0 +1,139 @@
+//! Who is in the cluster, against who is thought to be.
+
+use super::{Topic, reach};
+use crate::evidence::{Origin, Port, Probe};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::params::Require;
+use crate::text::{commas, list, quote, unique};
+use crate::view::{Member, Roster, Target, View};
+
+pub const TOPIC: Topic =
+    Topic { check: "membership", codes: &[&ID_MISMATCH, &NOT_ADDED, &UNSTARTED, &NOT_MEMBER], findings, skipped };
+
+static ID_MISMATCH: Code = Code {
+    name: "cluster_id_mismatch",
+    tier: Tier::Membership,
+    retry: Retry::No,
+    meaning: "The endpoints belong to different clusters, each of which may look healthy alone.",
+    detection: "The cluster IDs in the answers differ.",
+    remedy: "If they should be one cluster, snapshot each, choose the one to keep, and add the others to it as new members.",
+};
+
+pub static NOT_ADDED: Code = Code {
+    name: "member_not_added",
+    tier: Tier::Membership,
+    retry: Retry::No,
+    meaning: "The cluster does not know the member that the requirement is about.",
+    detection: "No row of the member list has exactly that name, ID or peer URL.",
+    remedy: "Run `etcdctl member add`, then start the member with `initial-cluster-state=existing`.",
+};
+
+static UNSTARTED: Code = Code {
+    name: "member_unstarted",
+    tier: Tier::Reach,
+    retry: Retry::Yes("the new member may be starting"),
+    meaning: "A member was added and has not started. It already counts towards the quorum, unless it is a learner.",
+    detection: "Its row in the member list has no name. This only warns while the cluster serves.",
+    remedy: "Start it, or remove it again.",
+};
+
+static NOT_MEMBER: Code = Code {
+    name: "endpoint_not_member",
+    tier: Tier::Advice,
+    retry: Retry::No,
+    meaning: "A warning that an endpoint is dead and that no member has it, as with a host that is yet to join.",
+    detection: "Nothing is at the address, and the member list does not have it.",
+    remedy: "Join that host to the cluster, or take it out of `endpoints`.",
+};
+
+fn findings(view: &View) -> Vec<Finding> {
+    let mut findings: Vec<_> = several_clusters(view).into_iter().collect();
+    if view.roster == Roster::Live {
+        let required = matches!(view.evidence.params.require, Require::Member | Require::Listed);
+        let targets = view.targets().ok().filter(|_| required).unwrap_or_default();
+        findings.extend(
+            targets.iter().filter(|target| target.member.is_none()).map(|target| not_added(view, target).for_request()),
+        );
+        let is_awaited = |member: &Member| {
+            view.evidence.params.require == Require::Member
+                && targets.iter().any(|target| target.label == member.label())
+        };
+        let unstarted_members = view.members.iter().filter(|member| member.is_unstarted());
+        findings.extend(unstarted_members.map(|member| unstarted(view, member, is_awaited(member))));
+        findings.extend(strays(view));
+    }
+    findings
+}
+
+fn skipped(view: &View) -> Option<String> {
+    (view.roster != Roster::Live).then(|| "no member gave its member list".into())
+}
+
+fn several_clusters(view: &View) -> Option<Finding> {
+    let counts = |probe: &&Probe| probe.is_endpoint() || view.owner(probe).is_some() && probe.origin != Origin::Guessed;
+    let probes: Vec<_> =
+        view.evidence.probes.iter().filter(counts).filter(|probe| probe.cluster_id().is_some()).collect();
+    let foreign: Vec<_> = probes.iter().filter(|probe| view.is_foreign(probe)).collect();
+    let source = format!("probe of {}", foreign.first()?.url);
+    let cluster = |id: u64| {
+        let hosts = probes.iter().filter(|probe| probe.cluster_id() == Some(id));
+        let mut places: Vec<_> = hosts.clone().filter(|probe| probe.port == Port::Client).collect();
+        if places.is_empty() {
+            places = hosts.collect();
+        }
+        format!("{id:x} at {}", list(places.iter().map(|probe| probe.url.authority())))
+    };
+    let ids = unique(probes.iter().filter_map(|probe| probe.cluster_id()));
+    let summary = format!(
+        "{} different clusters answer: {}",
+        ids.len(),
+        ids.iter().take(7).map(|id| cluster(*id)).collect::<Vec<_>>().join("; ")
+    );
+    let fix = "If endpoints is right, the members were bootstrapped apart. Take a snapshot of each cluster, \
+        choose one to keep, and join the other hosts to it with etcdctl member add and an empty data directory.";
+    let finding = ID_MISMATCH.finding(Weight::Fault, summary, fix).source(source);
+    Some(finding.about(foreign.iter().map(|probe| view.label(probe))))
+}
+
+pub fn not_added(view: &View, target: &Target) -> Finding {
+    let configured = view.evidence.settings().filter(|_| target.is_local).map(|settings| settings.value("name"));
+    let name = configured.unwrap_or(if target.peer_urls.is_empty() { &target.label } else { "NAME" });
+    let urls = if target.peer_urls.is_empty() { "PEER_URL".into() } else { quote(commas(&target.peer_urls)) };
+    let who = match target.is_local && !target.peer_urls.is_empty() {
+        true => format!("{} ({urls})", target.label),
+        false => format!("'{}'", target.label),
+    };
+    let summary =
+        format!("{who} is not in the cluster, whose members are {}", list(view.members.iter().map(Member::label)));
+    let fix = format!(
+        "Add it, then start it with initial-cluster-state=existing: {} member add {} --peer-urls={urls}",
+        view.etcdctl(),
+        quote(name)
+    );
+    NOT_ADDED.finding(Weight::Fault, summary, fix).about([target.label.clone()]).source("the member list")
+}
+
+fn unstarted(view: &View, member: &Member, is_awaited: bool) -> Finding {
+    let summary = format!("the member at {} was added and has not started", member.label());
+    let mut fix = "Start etcd there with initial-cluster-state=existing".to_owned();
+    if view.serves() {
+        fix.push_str(&format!(", or undo the addition: {} member remove {:x}", view.etcdctl(), member.listing.id));
+    } else {
+        fix.push_str(". It counts towards the quorum already.");
+    }
+    let weight = Weight::fault_if(is_awaited || !view.serves() && !member.listing.is_learner);
+    UNSTARTED.finding(weight, summary, fix).about([member.label()]).source("the member list")
+}
+
+fn strays(view: &View) -> Option<Finding> {
+    let is_stray = |probe: &&Probe| probe.is_endpoint() && reach::is_dead(probe) && view.owner(probe).is_none();
+    let strays: Vec<_> = view.evidence.probes.iter().filter(is_stray).collect();
+    let summary = format!(
+        "nothing answers at {}, and no member has that address",
+        list(strays.iter().map(|probe| probe.url.authority()))
+    );
+    let finding =
+        NOT_MEMBER.finding(Weight::Warning, summary, "If that host is not about to join, take it out of endpoints.");
+    let finding = reach::cite(finding, strays.first()?);
+    Some(strays.iter().fold(finding, |finding, probe| finding.subject(&probe.url)))
+}

@@ -1,0 +1,59 @@
+//! The diagnoses, one topic a file. A rule is a pure function of the evidence.
+
+mod addresses;
+mod alarms;
+mod auth;
+mod certificates;
+pub mod clock;
+pub mod cluster;
+pub mod input;
+mod membership;
+mod reach;
+
+use crate::finding::{Code, Finding};
+use crate::view::View;
+
+pub struct Topic {
+    /// Its name under `checks`, which several topics may share.
+    pub check: &'static str,
+    /// Within a tier, an earlier code is the more specific.
+    pub codes: &'static [&'static Code],
+    pub findings: fn(&View) -> Vec<Finding>,
+    /// Why there was nothing, or not everything, to look at.
+    pub skipped: fn(&View) -> Option<String>,
+}
+
+pub const TOPICS: &[Topic] = &[
+    input::TOPIC,
+    addresses::TOPIC,
+    clock::TOPIC,
+    certificates::TOPIC,
+    membership::TOPIC,
+    auth::TOPIC,
+    reach::TOPIC,
+    cluster::TOPIC,
+    alarms::TOPIC,
+];
+
+pub fn codes() -> impl Iterator<Item = &'static Code> + Clone {
+    TOPICS.iter().flat_map(|topic| topic.codes).copied()
+}
+
+pub fn code(name: &str) -> Option<&'static Code> {
+    codes().find(|code| code.name == name)
+}
+
+/// The name of the check that looks for a code.
+pub fn check_of(code: &Code) -> &'static str {
+    let topic = TOPICS.iter().find(|topic| topic.codes.iter().any(|own| own.name == code.name));
+    topic.map_or("", |topic| topic.check)
+}
+
+/// The order in which findings are taken for the cause.
+pub fn depth(code: &Code) -> impl Ord + use<> {
+    (code.tier, codes().position(|known| known.name == code.name))
+}
+
+fn never_skipped(_: &View) -> Option<String> {
+    None
+}

@@ -1,0 +1,295 @@
+//! Why a member or an endpoint cannot be reached.
+
+use super::{Topic, never_skipped};
+use crate::evidence::{Failure, Origin, Port, Probe, Read, Stage};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::params::Require;
+use crate::text::{list, unique};
+use crate::view::{Member, Roster, View};
+
+pub const TOPIC: Topic = Topic {
+    check: "members",
+    codes: &[
+        &SCHEME_MISMATCH,
+        &NOT_ETCD,
+        &PORT_BLOCKED,
+        &NAME_UNRESOLVED,
+        &UNRESPONSIVE,
+        &HOST_UNREACHABLE,
+        &MEMBER_DOWN,
+    ],
+    findings,
+    skipped: never_skipped,
+};
+
+static SCHEME_MISMATCH: Code = Code {
+    name: "scheme_mismatch",
+    tier: Tier::Reach,
+    retry: Retry::No,
+    meaning: "A URL says http and the port speaks TLS, or the reverse.",
+    detection: "After a hang-up or gibberish, the other scheme is tried.",
+    remedy: "Change the URL's scheme.",
+};
+
+static NOT_ETCD: Code = Code {
+    name: "not_etcd",
+    tier: Tier::Reach,
+    retry: Retry::No,
+    meaning: "Something other than etcd answers at the address.",
+    detection: "The answer is not etcd's gRPC on a client port, or not its member list on a peer port.",
+    remedy: "Correct the address or the port, or stop what has taken the port.",
+};
+
+static PORT_BLOCKED: Code = Code {
+    name: "port_blocked",
+    tier: Tier::Reach,
+    retry: Retry::No,
+    meaning: "A firewall drops or rejects the port.",
+    detection: "An ICMP message prohibits it; or it is silent while the same host answers or refuses on another port. \
+        Ports 22 and 9 are tried for that, with no data sent.",
+    remedy: "Open the client port to clients and members, and the peer port between members.",
+};
+
+static NAME_UNRESOLVED: Code = Code {
+    name: "name_unresolved",
+    tier: Tier::Reach,
+    retry: Retry::If("DNS does not answer"),
+    meaning: "DNS has no such name, or does not answer.",
+    detection: "The name is looked up in /etc/hosts and then by /etc/resolv.conf, as etcd looks it up.",
+    remedy: "Correct the name, add its record, or mend the name server.",
+};
+
+static UNRESPONSIVE: Code = Code {
+    name: "member_unresponsive",
+    tier: Tier::Reach,
+    retry: Retry::Yes("a stalled or starting member may recover"),
+    meaning: "A member accepts connections and does not answer.",
+    detection: "Both of its ports stay silent until the deadline, or its client port does while the others have quorum.",
+    remedy: "Look on its host for a stopped process, a stalled disk or a lack of memory.",
+};
+
+static HOST_UNREACHABLE: Code = Code {
+    name: "host_unreachable",
+    tier: Tier::Reach,
+    retry: Retry::Yes("the host may be rebooting"),
+    meaning: "There is no route to a host, or it gives no sign of life.",
+    detection: "Every port that was tried stays silent, or the network reports no route.",
+    remedy: "Check that the host is on and that the address is right. A firewall that drops everything looks the same.",
+};
+
+static MEMBER_DOWN: Code = Code {
+    name: "member_down",
+    tier: Tier::Reach,
+    retry: Retry::Yes("the member may be starting or restarting"),
+    meaning: "The connection is refused, so most likely etcd is not running there.",
+    detection: "The host resets the connection, or something accepts it and hangs up.",
+    remedy: "Run etcd_health on that host, where it can see why.",
+};
+
+/// The failed probes that stand for something wrong, each with how much it matters.
+pub fn failing<'a>(view: &View<'a>) -> Vec<(&'a Probe, Weight)> {
+    let weighed = view.evidence.probes.iter().filter(|probe| probe.failure().is_some());
+    weighed.filter_map(|probe| Some((probe, weigh(view, probe)?))).collect()
+}
+
+/// Whether nothing at all is at the address.
+pub fn is_dead(probe: &Probe) -> bool {
+    matches!(
+        probe.failure(),
+        Some(
+            Failure::Refused
+                | Failure::NoRoute
+                | Failure::NoSuchName
+                | Failure::Prohibited
+                | Failure::Silent(Stage::Tcp)
+        )
+    )
+}
+
+pub fn cite(finding: Finding, probe: &Probe) -> Finding {
+    let stage = probe.failure().map(|failure| failure.stage().name());
+    finding.source(format!("probe of {}", probe.url)).with("stage", stage)
+}
+
+fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
+    let Some(member) = view.owner(probe) else {
+        let is_no_member = view.roster == Roster::Live && is_dead(probe);
+        let counts = probe.is_endpoint()
+            || !view.serves() && view.is_related && view.is_telling(probe) && view.roster != Roster::Live;
+        return (counts && !is_no_member && (probe.is_endpoint() || probe.origin != Origin::Bound))
+            .then_some(Weight::Fault);
+    };
+    let is_only_word = member.client.iter().all(|client| client.origin == Origin::Guessed) && !probe.connected();
+    match probe.port {
+        _ if member.is_unstarted() && is_dead(probe) || probe.origin == Origin::Guessed => None,
+        Port::Client if !member.answers() => Some(Weight::Fault),
+        // Many routers do not translate a host's own public address for it.
+        Port::Client if member.is_local && !view.evidence.is_this_host(&probe.url) => Some(Weight::Info),
+        Port::Client if probe.origin == Origin::Given => Some(Weight::Fault),
+        Port::Client => (!probe.url.is_loopback()).then_some(Weight::Warning),
+        Port::Peer if member.peer_answers() || member.is_local && view.local_runs() && is_dead(probe) => None,
+        Port::Peer if !view.is_telling(probe) => (is_only_word && !member.answers()).then_some(Weight::Fault),
+        Port::Peer => (!member.serves() || view.local_runs() && view.local().is_some() && !view.local_serves())
+            .then_some(Weight::Fault),
+    }
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    let coded = failing(view).into_iter().filter_map(|(probe, weight)| Some((classify(view, probe)?, weight, probe)));
+    let mut coded: Vec<_> = coded.collect();
+    coded.sort_by_key(|(_, _, probe)| (probe.url.is_loopback(), probe.port == Port::Peer));
+    let is_expected = |code: &Code| {
+        code.name == MEMBER_DOWN.name && view.is_absent() && view.evidence.params.require.accepts_absence()
+    };
+    let mut findings = Vec::new();
+    for (name, weight) in unique(coded.iter().map(|(code, weight, _)| (code.name, *weight))) {
+        let group: Vec<_> = coded.iter().filter(|(code, own, _)| code.name == name && *own == weight).collect();
+        let (code, probes) = (group[0].0, group.iter().map(|(.., probe)| *probe).collect::<Vec<_>>());
+        if !is_expected(code) {
+            let finding = describe(view, code, weight, &probes).about(probes.iter().map(|probe| view.label(probe)));
+            findings.push(cite(finding, probes[0]));
+        }
+    }
+    findings.extend(view.members.iter().filter_map(|member| stalled(view, member)));
+    findings
+}
+
+/// None for what other rules explain.
+fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
+    let is_alive = probe.ip().is_some_and(|ip| view.evidence.is_alive(ip));
+    Some(match probe.failure()? {
+        Failure::NoSuchName | Failure::DnsFailed(_) | Failure::Silent(Stage::Dns) => &NAME_UNRESOLVED,
+        Failure::Prohibited => &PORT_BLOCKED,
+        Failure::NoRoute | Failure::Silent(Stage::Tcp) if is_alive => &PORT_BLOCKED,
+        Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::Local(_) => &HOST_UNREACHABLE,
+        Failure::Closed(_) if probe.port == Port::Peer && probe.url.tls => return None,
+        Failure::Refused | Failure::Closed(_) => &MEMBER_DOWN,
+        Failure::OtherScheme => &SCHEME_MISMATCH,
+        Failure::NotEtcd(_) => &NOT_ETCD,
+        Failure::Silent(_) if awaits_quorum(view, probe) => return None,
+        Failure::Silent(_) => &UNRESPONSIVE,
+        _ => return None,
+    })
+}
+
+/// Until a member has joined a quorum its client port hangs, which says nothing against the member.
+pub fn awaits_quorum(view: &View, probe: &Probe) -> bool {
+    let owner = view.owner(probe).or_else(|| view.local().filter(|_| view.evidence.is_bound(probe)));
+    let is_frozen = |member: &Member| member.peer.iter().all(|peer| peer.hangs());
+    probe.port == Port::Client && probe.hangs() && !view.serves() && owner.is_some_and(|member| !is_frozen(member))
+}
+
+fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe]) -> Finding {
+    let first = probes[0];
+    let labels = unique(probes.iter().map(|probe| view.label(probe)));
+    let one_each = labels.iter().filter_map(|label| probes.iter().find(|probe| view.label(probe) == *label));
+    let places = list(one_each.map(|probe| view.place(probe)));
+    let hosts = list(probes.iter().map(|probe| &probe.url.host));
+    let verb = |one: &str, many: &str| format!("{places} {}", if labels.len() == 1 { one } else { many });
+    let failure = first.failure().map(Failure::to_string).unwrap_or_default();
+    let finding = |summary: String, fix: String| code.finding(weight, summary, fix);
+    match code.name {
+        "scheme_mismatch" => {
+            let right = first.url.with_other_scheme();
+            let what = if right.tls { "TLS, and the URL says http" } else { "plain HTTP, and the URL says https" };
+            let fix = match first.origin {
+                Origin::Given => format!("Use {right} in endpoints."),
+                _ => format!("Make that member's advertised and listen URLs agree; {right} works now."),
+            };
+            finding(format!("{} {what}", verb("speaks", "speak")), fix)
+        }
+        "not_etcd" => {
+            let summary = format!("{} not etcd: {} {failure}", verb("is", "are"), first.url.authority());
+            finding(
+                summary,
+                format!("Correct the address, or see what has the port there: ss -ltnp 'sport = :{}'", first.url.port),
+            )
+        }
+        "port_blocked" => {
+            let mut ports = unique(probes.iter().map(|probe| probe.url.port));
+            ports.sort_unstable();
+            let rejects = probes.iter().any(|probe| probe.failure() != Some(&Failure::Silent(Stage::Tcp)));
+            let how = if rejects { "rejects" } else { "drops" };
+            let flags: String = ports.iter().map(|port| format!(" --add-port={port}/tcp")).collect();
+            let summary = format!("a firewall {how} connections to port {} of {places}", list(&ports));
+            let fix = format!(
+                "Open it on {hosts} and in any security group. With firewalld: firewall-cmd --permanent{flags} && firewall-cmd --reload"
+            );
+            finding(summary, fix)
+        }
+        "name_unresolved" => {
+            let is_missing = probes.iter().any(|probe| probe.failure() == Some(&Failure::NoSuchName));
+            let fix = match is_missing {
+                true => format!("Correct the name, or add {hosts} to DNS or /etc/hosts."),
+                false => "Check the name servers in /etc/resolv.conf.".into(),
+            };
+            finding(format!("{hosts} {failure}"), fix).retry_if(!is_missing)
+        }
+        "member_unresponsive" if view.owner(first).is_some_and(Member::peer_answers) => {
+            let summary = format!(
+                "{} not joined the others: the peer port answers and the client port hangs",
+                verb("has", "have")
+            );
+            finding(
+                summary,
+                format!("If it stays so, run etcd_health on {hosts}: it may be unable to reach its peers."),
+            )
+        }
+        "member_unresponsive" => {
+            let summary = verb("accepts connections and says nothing", "accept connections and say nothing");
+            finding(
+                summary,
+                format!("On {hosts}, look for a stopped etcd process, a stalled disk or a lack of memory."),
+            )
+        }
+        "host_unreachable" => {
+            let why = if first.failure() == Some(&Failure::Silent(Stage::Tcp)) {
+                "is silent on every port"
+            } else {
+                &failure
+            };
+            let summary = format!("{} be reached: {} {why}", verb("cannot", "cannot"), first.url.host);
+            finding(
+                summary,
+                format!("Check that {hosts} is the right address, is switched on, and is not wholly firewalled."),
+            )
+        }
+        _ if view.is_absent() => {
+            let summary =
+                format!("{}, and this host has no etcd data", verb("refuses the connection", "refuse the connection"));
+            finding(summary, "Install and start etcd. If it should be running, check endpoints.".into())
+        }
+        _ => {
+            let what = if first.refused() {
+                ["refuses the connection", "refuse the connection"]
+            } else {
+                ["hangs up", "hang up"]
+            };
+            let fix = match view.owner(first) {
+                Some(member) if member.answers() || member.peer_answers() => {
+                    format!("It answers elsewhere, so check {} and the firewall there.", first.port.listen_flag())
+                }
+                _ if probes.iter().all(|probe| view.evidence.is_this_host(&probe.url)) => {
+                    "Start etcd on this host.".into()
+                }
+                _ => format!("Start etcd there. If it does not stay up, run etcd_health on {hosts} to see why."),
+            };
+            finding(verb(what[0], what[1]), fix)
+        }
+    }
+}
+
+/// A member that answers, has a leader, and still does not serve the read.
+fn stalled(view: &View, member: &Member) -> Option<Finding> {
+    let probe = member.replies().next().filter(|_| !member.serves() && !member.reports_no_leader())?;
+    let summary = match probe.read()? {
+        Read::Failed(message) => format!("{} fails a read with '{message}'", view.place(probe)),
+        _ if view.serves() && view.evidence.params.require != Require::Absent => {
+            format!("{} answers, and does not finish a read", view.place(probe))
+        }
+        _ => return None,
+    };
+    let finding =
+        UNRESPONSIVE.finding(Weight::Fault, summary, "Read its log, and check its disk and its link to the leader.");
+    Some(finding.about([member.label()]).source(format!("probe of {}", probe.url)))
+}

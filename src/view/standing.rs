@@ -1,0 +1,85 @@
+//! What can be proved of the cluster as a whole.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Member, Roster, View};
+use crate::evidence::{Origin, Port, Probe, Read};
+use crate::quorum::Voters;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Healthy,
+    Degraded,
+    Unavailable,
+    Absent,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Quorum {
+    Held,
+    Lost,
+    #[default]
+    Unknown,
+}
+
+impl View<'_> {
+    /// Installers delete data on `Lost`, so that takes a real member list and proof about a majority.
+    pub fn quorum(&self) -> Quorum {
+        let possible = self.count_voters(|member| !self.is_ruled_out(member));
+        match () {
+            () if self.serves() => Quorum::Held,
+            () if self.roster == Roster::Live && !possible.have_quorum() => Quorum::Lost,
+            () => Quorum::Unknown,
+        }
+    }
+
+    pub fn count_voters(&self, is_up: impl Fn(&Member) -> bool) -> Voters {
+        Voters { all: self.voters().count(), up: self.voters().filter(|member| is_up(member)).count() }
+    }
+
+    /// Whether the member is proved not to be part of a serving majority. A refusal is no proof: firewalls refuse too.
+    pub fn is_ruled_out(&self, member: &Member) -> bool {
+        let is_named = |word: &String| self.find(word).ok().flatten().is_some_and(|named| std::ptr::eq(named, member));
+        let is_assumed = self.evidence.params.assume_down.iter().any(is_named) && !member.probes().any(Probe::spoke);
+        member.reports_no_leader() || is_assumed || member.is_local && self.local_is_stopped()
+    }
+
+    /// No etcd process is here, and nothing listens where it would.
+    pub fn local_is_stopped(&self) -> bool {
+        let mut bound = self.evidence.probes.iter().filter(|probe| self.evidence.is_bound(probe));
+        let listens = self.evidence.host.listeners.as_ref().is_none_or(|listeners| !listeners.is_empty());
+        !self.local_runs() && !listens && bound.any(|probe| probe.done)
+    }
+
+    /// Every endpoint and configured peer refuses, and this host has no data.
+    pub fn is_absent(&self) -> bool {
+        let evidence = self.evidence;
+        self.all_refuse() && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none()
+    }
+
+    /// A cluster exists, and was seen not to serve.
+    pub fn is_unavailable(&self) -> bool {
+        let fails_to_read =
+            |probe: &Probe| probe.reports_no_leader() || probe.read().is_some_and(|read| *read != Read::Learner);
+        let waits = |member: &Member| member.peer_answers() && member.client.iter().any(|probe| probe.hangs());
+        let is_stopped = self.all_refuse() && self.is_related && self.evidence.data.has_wal == Ok(true);
+        !self.serves() && (self.answered().any(fails_to_read) || self.members.iter().any(waits) || is_stopped)
+    }
+
+    /// An address that this host is only said to have is left out, since a wrong one would hide that nothing runs.
+    fn all_refuse(&self) -> bool {
+        let counts = |probe: &&Probe| match probe.origin {
+            Origin::Given | Origin::Found => true,
+            Origin::Guessed => probe.connected(),
+            _ => {
+                self.owner(probe).is_some_and(|member| !member.is_local) && probe.port == Port::Peer
+                    || probe.connected()
+            }
+        };
+        !self.evidence.probes.is_empty() && self.evidence.probes.iter().filter(counts).all(Probe::refused)
+    }
+}

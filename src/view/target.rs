@@ -1,0 +1,70 @@
+//! The members that an argument names.
+
+use super::{Member, View};
+use crate::evidence::Port;
+use crate::text::{clip, list};
+use crate::url::Url;
+
+/// A member that the requirement is about, whether or not the cluster has it.
+pub struct Target<'v, 'a> {
+    pub label: String,
+    pub member: Option<&'v Member<'a>>,
+    /// Its peer URLs, as far as they are known.
+    pub peer_urls: Vec<Url>,
+    pub is_local: bool,
+}
+
+impl<'a> View<'a> {
+    /// What `member` names, or else this host. The error is for `invalid_argument`.
+    pub fn targets(&self) -> Result<Vec<Target<'_, 'a>>, String> {
+        if self.evidence.params.member.is_empty() {
+            let (member, peer_urls) = (self.local(), self.evidence.advertised(Port::Peer));
+            return Ok(vec![Target { label: self.local_label(), member, peer_urls, is_local: true }]);
+        }
+        let mut targets: Vec<Target> = Vec::new();
+        for word in &self.evidence.params.member {
+            let target = self.target(word)?;
+            if !targets.iter().any(|known| known.label == target.label && known.peer_urls == target.peer_urls) {
+                targets.push(target);
+            }
+        }
+        Ok(targets)
+    }
+
+    /// The member with exactly this name, hex ID or peer URL.
+    pub fn find(&self, word: &str) -> Result<Option<&Member<'a>>, String> {
+        let id = u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
+        let url = Url::parse(word).ok();
+        let has_url = |member: &Member| {
+            url.as_ref()
+                .is_some_and(|url| member.listing.peer_urls.iter().any(|own| self.evidence.same_place(own, url)))
+        };
+        let is_meant =
+            |member: &&Member| member.listing.name == word || id.is_some() && member.id() == id || has_url(member);
+        match self.members.iter().filter(is_meant).collect::<Vec<_>>()[..] {
+            [] => Ok(None),
+            [member] => Ok(Some(member)),
+            ref several => {
+                let ids = list(several.iter().map(|member| format!("{:x}", member.listing.id)));
+                Err(format!("'{}' fits several members; name one by its ID: {ids}", clip(word, 80)))
+            }
+        }
+    }
+
+    fn target(&self, word: &str) -> Result<Target<'_, 'a>, String> {
+        Ok(match self.find(word)? {
+            Some(member) => Target {
+                label: member.label(),
+                member: Some(member),
+                peer_urls: member.listing.peer_urls.clone(),
+                is_local: member.is_local,
+            },
+            None => {
+                let peer_urls: Vec<_> = Url::parse(word).into_iter().collect();
+                let is_local = self.evidence.advertised(Port::Peer).iter().any(|own| peer_urls.contains(own));
+                let label = if is_local { self.local_label() } else { clip(word, 80) };
+                Target { label, member: None, peer_urls, is_local }
+            }
+        })
+    }
+}
