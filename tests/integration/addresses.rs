@@ -70,3 +70,36 @@ fn a_floating_bind_address_that_the_kernel_allows() {
         cluster.check(0, json!({})).passes_despite(&["bind_ip_not_local"]).has("/quorum", "held");
     });
 }
+
+#[test]
+fn another_loopback_address() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        (cluster[0].ip, cluster[0].access_ip) = ([127, 0, 0, 5].into(), [127, 0, 0, 6].into());
+        cluster[0].set("INITIAL_ADVERTISE_PEER_URLS", "https://127.0.0.5:2380");
+        cluster[0].set("INITIAL_CLUSTER", "kv-a=https://127.0.0.5:2380");
+        cluster.install().up();
+        cluster.check(0, json!({})).fails("access_ip_mismatch").retry(false).names("127.0.0.6").names("127.0.0.5");
+    });
+}
+
+#[test]
+fn a_router_that_does_not_translate_for_the_host_behind_it() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        let member = &cluster.behind_nat(lab).install()[0];
+        member.host.net.nft("filter", "output", 0, &format!("ip daddr {} drop", member.access_ip));
+        cluster.up();
+        cluster[0].host.check(json!({"timeout": 3})).passes().has("/quorum", "held");
+    });
+}
+
+#[test]
+fn clients_are_served_on_loopback_only() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster[2].set("LISTEN_CLIENT_URLS", "https://127.0.0.1:2379");
+        cluster.install().up();
+        cluster[2].host.check(json!({})).fails("access_ip_mismatch").retry(false).names(cluster[2].ip);
+    });
+}

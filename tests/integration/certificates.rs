@@ -174,3 +174,44 @@ fn clients_and_peers_may_have_their_own_ca() {
         cluster[1].host.check(json!({})).passes();
     });
 }
+
+#[test]
+fn the_ca_has_expired() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster.ca = Template { ends: -Duration::DAY, ..Template::authority("lab root") }.self_signed();
+        cluster.install().start().check(0, json!({})).fails("cert_expired").names(CA_FILE).retry(false);
+    });
+}
+
+#[test]
+fn a_bad_file_that_etcd_has_not_loaded_only_warns() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        cluster[0].host.write(CA_FILE, Certificate::authority("next root").pem);
+        let report = cluster.check(0, json!({"ca_cert": cluster[0].host.write("/etc/old-ca.pem", &cluster.ca.pem)}));
+        report.rc(0).has("/quorum", "held").finds("cert_untrusted", "warning");
+    });
+}
+
+#[test]
+fn peer_certificates_without_client_usage_keep_a_cluster_from_forming() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.install();
+        for index in 0..3 {
+            cluster.reissue(index, Role::Member, |cert| cert.usages = vec![ServerAuth]);
+        }
+        let report = cluster.start().check(0, json!({"timeout": 3}));
+        report.fails("cert_wrong_usage").names(cluster[0].cert_file(Role::Member)).retry(false);
+    });
+}
+
+#[test]
+fn a_lone_member_needs_no_client_usage() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster.install().reissue(0, Role::Member, |cert| cert.usages = vec![ServerAuth]);
+        cluster.up().check(0, json!({})).passes_despite(&["cert_wrong_usage"]);
+    });
+}

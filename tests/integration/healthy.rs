@@ -224,3 +224,40 @@ fn certificates_that_only_go_accepts_or_that_are_unusual() {
         }
     });
 }
+
+#[test]
+fn through_a_load_balancer() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 3);
+        servers::relay(&cluster[1].host, 6443, 2379, |_| ());
+        let (client, arguments) = cluster.client(lab);
+        let report = client.check(with(&arguments, json!({"endpoints": format!("{}:6443", cluster[1].ip)})));
+        report.passes().state("healthy", "held");
+        assert_eq!(report.list("/members").len(), 3);
+    });
+}
+
+#[test]
+fn hardened_as_benchmarks_ask() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.each(|member| {
+            member.set("CIPHER_SUITES", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256");
+            member.set("ENABLE_GRPC_GATEWAY", false);
+            member.set("ENABLE_V2", false);
+        });
+        cluster.install().up().check(0, json!({})).passes();
+    });
+}
+
+#[test]
+fn the_defaults_of_a_bare_etcd() {
+    lab::run(|lab| {
+        let host = lab.host("laptop");
+        let mut etcd = host.command("etcd");
+        etcd.arg("--data-dir=/var/lib/scratch");
+        let process = host.spawn(etcd);
+        lab::wait_until("etcd serves", || process.log().contains("enabled capabilities"));
+        host.check(json!({})).passes().has("/local/name", "default").has("/local/is_member", true);
+    });
+}

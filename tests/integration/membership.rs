@@ -75,3 +75,26 @@ fn a_learner_is_healthy_and_has_no_vote() {
         }
     });
 }
+
+#[test]
+fn a_name_that_two_members_have_is_ambiguous() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 3);
+        cluster[2].name = "kv-b".into();
+        cluster.configure(2);
+        cluster[2].restart();
+        cluster.members.iter().for_each(|member| member.wait_serving());
+        cluster.check(0, json!({"require": "member", "member": "kv-b"})).fails("invalid_argument").rc(2).names("kv-b");
+    });
+}
+
+#[test]
+fn a_named_member_that_never_came_up_is_down() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.install();
+        cluster.members[..2].iter_mut().for_each(|member| member.start());
+        cluster.members[..2].iter().for_each(|member| member.wait_serving());
+        cluster[0].host.check(json!({})).fails("member_down").names("kv-c").retry(true).state("degraded", "held");
+    });
+}

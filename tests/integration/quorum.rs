@@ -125,3 +125,23 @@ fn a_cluster_that_turns_us_away_is_never_absent() {
         client.check(bare).fails("cluster_exists").has("/quorum", "unknown");
     });
 }
+
+#[test]
+fn half_of_four_is_no_majority() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 4);
+        cluster.lead_from_first();
+        cluster.members[2..].iter_mut().for_each(|member| member.stop());
+        cluster.members[..2].iter().for_each(|member| member.wait_leaderless());
+        let report = cluster.check(0, json!({"require": "quorum"}));
+        report.rc(1).state("unavailable", "lost").has("/cluster/voters", 4).has("/cluster/fault_tolerance", 0);
+    });
+}
+
+#[test]
+fn a_member_that_answers_is_not_assumed_down() {
+    lab::run(|lab| {
+        let report = Cluster::running(lab, 3).check(0, json!({"assume_down": "kv-b,kv-c"}));
+        report.rc(0).state("healthy", "held").has("/cluster/fault_tolerance", 1);
+    });
+}

@@ -133,3 +133,28 @@ fn something_else_on_the_port() {
         }
     });
 }
+
+#[test]
+fn a_firewall_keeps_a_new_cluster_from_forming() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.each(|member| {
+            member.host.net.filter("iifname eth0 tcp dport { 2379, 2380 } reject with icmpx admin-prohibited")
+        });
+        cluster.install().start();
+        let report = cluster.check(0, json!({"timeout": 3}));
+        report.fails("port_blocked").names("kv-b").names("kv-c").retry(false).has("/quorum", "unknown");
+    });
+}
+
+#[test]
+fn the_metrics_port_is_no_client_port() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster[0].set("LISTEN_METRICS_URLS", "http://0.0.0.0:2381");
+        cluster.install().up();
+        let (client, mut arguments) = cluster.client(lab);
+        arguments["endpoints"] = format!("http://{}:2381", cluster[0].ip).into();
+        client.check(arguments).fails("not_etcd").names(2381).retry(false);
+    });
+}

@@ -16,7 +16,7 @@ pub struct Certificate {
 impl Certificate {
     /// A self-signed CA.
     pub fn authority(name: &str) -> Self {
-        Template::authority(name).sign(None)
+        Template::authority(name).self_signed()
     }
 
     pub fn issue(&self, template: Template) -> Self {
@@ -54,6 +54,10 @@ impl Template {
 
     pub fn authority(common_name: &str) -> Self {
         Self { usages: vec![], is_ca: true, ..Self::leaf(common_name, vec![]) }
+    }
+
+    pub fn self_signed(self) -> Certificate {
+        self.sign(None)
     }
 
     fn sign(self, signer: Option<&Certificate>) -> Certificate {

@@ -149,6 +149,8 @@ impl Report {
         let Ok(json @ Value::Object(_)) = serde_json::from_str(&text) else {
             panic!("expected one JSON object ({})\n{text}\n{errors}", output.status);
         };
+        // Shown with a failure, and by --show-output.
+        println!("{}", json["msg"].as_str().unwrap_or_default());
         let report = Self { text, json };
         report.ensure(errors.is_empty(), format!("nothing on stderr, not {errors}"));
         report.ensure(output.status.code().is_some(), "an exit, not a signal");
