@@ -25,6 +25,11 @@ fn one_member_of_three_has_expired() {
         report.fails("cert_expired").names("kv-c").rc(1).retry(false).state("degraded", "held");
         report.has("/checks/certificates/status", "failed");
         cluster.check(2, json!({"timeout": 3})).fails("cert_expired").names(cluster[2].cert_file(Role::Member));
+
+        // The fix promises that a renewal is enough, with no restart.
+        cluster.reissue(2, Role::Member, |_| ());
+        cluster.members.iter().for_each(|member| member.wait_serving());
+        cluster.check(0, json!({})).passes();
     });
 }
 
