@@ -132,6 +132,7 @@ fn check_mode_gives_the_same_verdict() {
         cluster.check(0, dry.clone()).passes().state("healthy", "held");
         cluster.reissue(0, Role::Member, |cert| cert.ends = -time::Duration::DAY);
         cluster[0].restart();
+        cluster[0].wait_ready();
         cluster.check(0, dry).fails("cert_expired");
     });
 }

@@ -10,7 +10,7 @@ use crate::lab::{self, CA_FILE, Certificate, Cluster, Lab, Report, Role, Templat
 fn with_server_certificate(lab: &Lab, spoil: impl FnOnce(&mut Template)) -> Report {
     let mut cluster = Cluster::plan(lab, 1);
     cluster.install().reissue(0, Role::Member, spoil);
-    cluster.start();
+    cluster.start()[0].wait_ready();
     let (client, arguments) = cluster.client(lab);
     client.check(arguments)
 }
@@ -80,7 +80,7 @@ fn an_intermediate_has_expired() {
         let mut leaf = middle.issue(cluster.template(0, Role::Member));
         leaf.pem += &middle.pem;
         cluster.install()[0].put_certificate(Role::Member, &leaf);
-        cluster.start();
+        cluster.start()[0].wait_ready();
         let (client, arguments) = cluster.client(lab);
         client.check(arguments).fails("cert_expired").names("lab intermediate");
     });
@@ -185,7 +185,8 @@ fn the_ca_has_expired() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
         cluster.ca = Template { ends: -Duration::DAY, ..Template::authority("lab root") }.self_signed();
-        cluster.install().start().check(0, json!({})).fails("cert_expired").names(CA_FILE).retry(false);
+        cluster.install().start()[0].wait_ready();
+        cluster.check(0, json!({})).fails("cert_expired").names(CA_FILE).retry(false);
     });
 }
 

@@ -36,7 +36,8 @@ fn it_does_not_wait_on_a_permanent_cause() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
         cluster.install().reissue(0, Role::Member, |cert| cert.ends = -Duration::DAY);
-        cluster.start().check(0, json!({"wait_timeout": 900})).fails("cert_expired").retry(false);
+        cluster.start()[0].wait_ready();
+        cluster.check(0, json!({"wait_timeout": 900})).fails("cert_expired").retry(false);
     });
 }
 

@@ -196,6 +196,11 @@ impl Member {
         wait_until(&what, || self.try_etcdctl(&["get", "anything"]).is_ok());
     }
 
+    /// Waits until it has had a leader, for a member that etcdctl cannot reach.
+    pub fn wait_ready(&self) {
+        self.wait_for_log("serving client");
+    }
+
     pub fn wait_leaderless(&self) {
         let what = format!("{} has no leader", self.name);
         wait_until(&what, || self.status().leader.is_none());
