@@ -49,6 +49,8 @@ test: test-unit test-integration test-molecule
 test-unit: protoc
 	cargo test --locked --lib --bins
 	cargo test --locked --doc
+	@$(GET) $(ETCD)
+	PATH="$(TOOLS)/$(ETCD)/bin:$$PATH" cargo test --locked --lib -- --ignored
 
 test-integration: build
 	@$(GET) net $(LAB_ETCDS)

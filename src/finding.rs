@@ -74,6 +74,8 @@ pub struct Finding {
     pub retry_after: Option<u64>,
     /// It answers what was required, and says nothing of how the cluster is doing.
     pub answers_request: bool,
+    /// It would keep the local member from starting or from meeting a peer, whoever it is about.
+    pub hinders_start: bool,
 }
 
 /// The usual advice on how long to wait: a few election timeouts.
@@ -92,6 +94,7 @@ impl Code {
             evidence: Map::new(),
             retry_after: matches!(self.retry, Retry::Yes(_)).then_some(RETRY_AFTER),
             answers_request: self.tier == Tier::Gate,
+            hinders_start: matches!(self.tier, Tier::Start | Tier::Clock | Tier::PeerTraffic),
         }
     }
 }
@@ -128,6 +131,10 @@ impl Finding {
 
     pub fn for_request(self) -> Self {
         Self { answers_request: true, ..self }
+    }
+
+    pub fn hinders_start_if(self, hinders: bool) -> Self {
+        Self { hinders_start: self.hinders_start || hinders, ..self }
     }
 
     pub fn is(&self, code: &Code) -> bool {

@@ -142,7 +142,9 @@ impl Outcome {
         self.checks =
             verdict.checks.iter().map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped))).collect();
         self.msg = match &self.cause {
-            Some(cause) => format!("{}: {}. {}", cause.code, cause.summary, cause.fix),
+            Some(Entry { code, summary, fix, .. }) => {
+                format!("{code}: {summary}{} {fix}", if summary.ends_with(['?', '.']) { "" } else { "." })
+            }
             None => self.headline(require),
         };
         self
@@ -157,6 +159,9 @@ impl Outcome {
         if let (Some(voters), Some(leader)) = (self.cluster.voters, &self.cluster.leader) {
             let tolerance = self.cluster.fault_tolerance.unwrap_or_default();
             line.push_str(&format!(": {}, leader {leader}, {tolerance} can fail", count(voters, "voter")));
+        }
+        if self.state == State::Healthy && self.checks.get("alarms").is_some_and(|check| check["status"] == "skipped") {
+            line.push_str("; alarms could not be checked");
         }
         if require != "healthy" {
             line = format!("{require} holds; {line}");

@@ -41,7 +41,9 @@ pub fn check(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, D
 fn round(params: &Params, controller: Option<f64>) -> Outcome {
     let (sender, receiver) = mpsc::channel();
     let own = params.clone();
-    let work = move || sender.send(collect::round(&own, controller).map(|evidence| Outcome::of(&View::new(&evidence))));
+    let work = move || {
+        sender.send(collect::round(&own, controller).map(|evidence| Outcome::of(&View::new(&evidence)))).is_ok()
+    };
     let why = match thread::Builder::new()
         .spawn(work)
         .map(|worker| (receiver.recv_timeout(params.timeout + OVERRUN), worker))

@@ -146,11 +146,15 @@ fn judge(view: &View, state: State, findings: &[Finding]) -> Rc {
         Require::Listed => is_listed,
         Require::Known => state != State::Unknown,
         Require::Absent => state == State::Absent,
+        Require::Startable => {
+            !findings.iter().any(|finding| finding.weight == Weight::Fault && bears_on(view, require, finding))
+        }
     };
     // What stops the local member shows that it does not serve, though nothing answered.
     let is_local_proof = |finding: &Finding| finding.weight == Weight::Fault && finding.code.tier == Tier::Start;
     let is_shown = match require {
         Require::Known => false,
+        Require::Startable => true,
         Require::Absent => state != State::Unknown || view.local_runs() || view.evidence.data.has_wal == Ok(true),
         Require::Listed => view.roster == Roster::Live || state == State::Absent,
         Require::Member if view.serves() && view.roster != Roster::Live => false,
@@ -176,6 +180,9 @@ fn bears_on(view: &View, require: Require, finding: &Finding) -> bool {
         .any(|probe| probe.is_endpoint() && probe.connected() && view.evidence.is_bound(probe));
     match require {
         _ if finding.code.tier == Tier::Alarm => require == Require::Healthy,
+        Require::Startable => {
+            finding.hinders_start || is_about(&view.local_label()) && finding.code.tier <= Tier::PeerTraffic
+        }
         Require::Member | Require::Listed if view.serves() && view.roster == Roster::Live => {
             let targets = view.targets().unwrap_or_default();
             let fails = |member: &Member| require == Require::Member && !member.serves();

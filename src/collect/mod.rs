@@ -52,7 +52,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         Ok(instance) => (instance, None),
         Err(error) => (Instance::default(), Some(error)),
     };
-    let settings = instance.current();
+    let settings = instance.settings(params.require.is_about_next_start());
     let (host, now) = (host::describe(), clock::now() as i64);
     let (server, peer) = (credentials::member(settings, ""), credentials::member(settings, "peer-"));
     let client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
@@ -63,6 +63,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         dialer: credentials::dialer(settings, &peer),
         clock: Clock { servers: Vec::new(), controller, synchronised: clock::synchronised() },
         secrets: secrets(&params, &instance),
+        last_words: None,
         probes: Vec::new(),
         alive: Vec::new(),
         params,

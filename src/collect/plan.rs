@@ -101,6 +101,8 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
         Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
+        _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
+        Port::Client if view.evidence.params.require == Require::Startable && !probe.connected() => GRACE,
         _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
         _ => return false,
     };
@@ -119,7 +121,7 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
     let no_majority = view.voters().filter(is_out).count() * 2 >= view.voters().count();
     let never_joined = view.roster == Roster::Live && member.listing.client_urls.is_empty();
     let is_not_frozen = member.peer.iter().any(|peer| peer.spoke() || peer.done);
-    is_not_frozen && (never_joined || no_majority)
+    is_not_frozen && (never_joined || no_majority || is_barred(member))
 }
 
 fn is_met_anyway(view: &View) -> bool {
@@ -127,6 +129,6 @@ fn is_met_anyway(view: &View) -> bool {
     match view.evidence.params.require {
         Require::Quorum | Require::Known | Require::Absent | Require::Listed => view.serves(),
         Require::Member => targets().iter().all(|target| target.member.is_some_and(Member::serves)),
-        Require::Healthy => false,
+        Require::Healthy | Require::Startable => false,
     }
 }

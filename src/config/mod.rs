@@ -59,6 +59,11 @@ impl Instance {
         Ok(Self { process, files, unreadable })
     }
 
+    /// The settings in force, or those of the next start.
+    pub fn settings(&self, next_start: bool) -> Option<&Settings> {
+        self.files.as_ref().filter(|_| next_start).or(self.current())
+    }
+
     /// The settings in force: the process's, or else the files'.
     pub fn current(&self) -> Option<&Settings> {
         self.process.as_ref().and_then(|process| process.settings.as_ref()).or(self.files.as_ref())

@@ -60,3 +60,11 @@ pub struct DataDir {
     /// Whether there is a write-ahead log, which is what makes etcd an existing member; or why that cannot be seen.
     pub has_wal: Result<bool, String>,
 }
+
+/// The last fatal line of the local member's log, bounded and with secrets masked.
+#[derive(Clone, Debug)]
+pub struct LastWords {
+    pub line: String,
+    /// The journal's unit, or a file.
+    pub source: String,
+}

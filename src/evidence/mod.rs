@@ -7,7 +7,7 @@ mod probe;
 use std::net::IpAddr;
 
 pub use self::credentials::{Credentials, PemFile, Unreadable};
-pub use self::host::{Clock, DataDir, Host, Interface, Listener};
+pub use self::host::{Clock, DataDir, Host, Interface, LastWords, Listener};
 pub use self::probe::{Alarm, Answer, Failure, Link, Listing, Offset, Origin, Port, Probe, Read, Stage, Status};
 use crate::config::{Instance, Settings};
 use crate::files::FileError;
@@ -25,6 +25,8 @@ pub struct Evidence {
     /// Why the file in the `config` argument gave no settings.
     pub unreadable_config: Option<FileError>,
     pub data: DataDir,
+    /// Looked for only when the local member is stopped.
+    pub last_words: Option<LastWords>,
     /// What we show to client ports, and check them with.
     pub client: Credentials,
     /// The local member's files for its client port.
@@ -45,7 +47,7 @@ pub struct Evidence {
 impl Evidence {
     /// The local settings that the requirement is about.
     pub fn settings(&self) -> Option<&Settings> {
-        self.instance.current()
+        self.instance.settings(self.params.require.is_about_next_start())
     }
 
     /// Whether every file that the caller named could be read.

@@ -62,12 +62,12 @@ impl Params {
         let number = |name, least, most| raw.number(name, least, most).map(|number| number.unwrap_or(least));
         let params = Self {
             endpoints: raw.list("endpoints")?,
-            ca_cert: raw.text("ca_cert")?,
-            client_cert: raw.text("client_cert")?,
-            client_key: raw.text("client_key")?,
+            ca_cert: raw.path("ca_cert")?,
+            client_cert: raw.path("client_cert")?,
+            client_key: raw.path("client_key")?,
             login: Login::new(raw.text("user")?, raw.verbatim("password")?)?,
-            config: raw.text("config")?,
-            data_dir: raw.text("data_dir")?,
+            config: raw.path("config")?,
+            data_dir: raw.path("data_dir")?,
             ip: raw.text("ip")?.map(|text| bind_address(&text)).transpose()?,
             access_ip: raw.text("access_ip")?.map(|text| bare_host(&text)).transpose()?,
             ntp_servers: raw.list("ntp_servers")?.iter().map(|text| time_server(text)).collect::<Result<_, _>>()?,

@@ -47,6 +47,18 @@ impl Raw {
         Ok(self.verbatim(name)?.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty()))
     }
 
+    /// A file's content in place of its path may be a key, and is not repeated.
+    pub fn path(&self, name: &str) -> Result<Option<String>, String> {
+        match self.text(name)? {
+            Some(text)
+                if text.contains("-----") || text.contains('\n') || text.len() > 1024 || text.starts_with("LS0tLS") =>
+            {
+                Err(format!("{name} takes the path of a file on the target, not its content"))
+            }
+            path => Ok(path),
+        }
+    }
+
     pub fn number(&self, name: &str, least: f64, most: f64) -> Result<Option<f64>, String> {
         let Some(text) = self.text(name)? else { return Ok(None) };
         match text.parse() {

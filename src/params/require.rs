@@ -8,6 +8,7 @@ pub enum Require {
     Listed,
     Known,
     Absent,
+    Startable,
 }
 
 impl Require {
@@ -20,6 +21,7 @@ impl Require {
         (Self::Listed, "listed", "The member is in the member list, started or not."),
         (Self::Known, "known", "The state is anything but unknown, so a playbook can branch on it."),
         (Self::Absent, "absent", "Every endpoint and configured peer refuses, and this host has no data."),
+        (Self::Startable, "startable", "Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers. Peers may be down."),
     ];
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -37,7 +39,12 @@ impl Require {
 
     /// Whether it can hold with no etcd running anywhere.
     pub fn accepts_absence(self) -> bool {
-        matches!(self, Self::Known | Self::Absent)
+        matches!(self, Self::Known | Self::Absent | Self::Startable)
+    }
+
+    /// Whether the local member is judged by its files, even while it runs.
+    pub fn is_about_next_start(self) -> bool {
+        self == Self::Startable
     }
 
     /// Whether the requirement is about particular members.

@@ -57,7 +57,7 @@ fn foreign_binds(view: &View) -> Option<Finding> {
     let (ips, sources) = (list(foreign.iter().map(|(ip, _)| ip)), list(foreign.iter().map(|(_, source)| source)));
     let own = list(host.outward().map(|interface| format!("{} ({})", interface.address.addr(), interface.name)));
     let is_in_force = is_configured || evidence.settings().is_none();
-    let bites = is_in_force && (!view.local_runs() || is_configured && !view.local_serves());
+    let bites = is_in_force && (view.start_matters() || is_configured && !view.local_serves());
     let summary =
         format!("etcd is told to listen on {ips}, which {} does not have; its addresses are {own}", host.name);
     let fix = format!("Use one of those in {sources} (in Kubespray, ip). An address behind NAT belongs in access_ip.");
@@ -72,33 +72,47 @@ fn dead_ends(view: &View) -> Option<Finding> {
     let &(weight, port, ref url) = dead.iter().rev().max_by_key(|(weight, ..)| *weight)?;
 
     let bound = unique(dead.iter().flat_map(|(_, port, _)| evidence.bound(*port)));
-    let outward = bound.iter().find(|url| !url.is_loopback()).map(|url| url.host.clone());
+    let outward = bound
+        .iter()
+        .find(|own| !own.is_wildcard() && own.is_loopback() == url.is_loopback())
+        .map(|url| url.host.clone());
     let right = outward.or_else(|| evidence.host.outward().next().map(|own| own.address.addr().to_string()));
     let source =
         evidence.settings().map_or("the access_ip argument", |settings| settings.source_of(port.advertise_flag()));
     let summary = format!(
-        "{} advertises {}, which does not lead to it: it listens on {}",
+        "{} advertises {}, where it cannot be reached: it listens on {}",
         view.local_label(),
         list(dead.iter().map(|(.., url)| url.authority())),
         list(bound.iter().map(Url::authority)),
     );
+    let lines = |flag: fn(Port) -> &'static str| match evidence.settings() {
+        Some(settings) => list(dead.iter().map(|(_, port, _)| settings.source_of(flag(*port)))),
+        None => "the inventory".into(),
+    };
     let other_way = match evidence.is_this_host(url) {
         true => format!("listen on {} as well", url.host),
         false => format!("have the router translate {} to this host", url.host),
     };
-    let advertise = match bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
-        true => format!("Change {source}"),
-        false => format!("Advertise {} in {source} (in Kubespray, access_ip)", right.unwrap_or_default()),
+    let right = right.unwrap_or_default();
+    let fix = match !url.is_loopback() && bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
+        true => {
+            let outward = if evidence.is_this_host(url) { &url.host } else { &right };
+            format!("Listen on {outward} as well, in {} (in Kubespray, ip).", lines(Port::listen_flag))
+        }
+        false => {
+            format!("Advertise {right} in {} (in Kubespray, access_ip), or {other_way}.", lines(Port::advertise_flag))
+        }
     };
     let listening = evidence.host.listeners.iter().flatten().map(|listener| listener.address.to_string());
-    let finding = ACCESS_IP_MISMATCH.finding(weight, summary, format!("{advertise}, or {other_way}."));
+    let finding = ACCESS_IP_MISMATCH.finding(weight, summary, fix);
     Some(finding.subject(&url.host).source(source).with("listening", listening.collect::<Vec<_>>()))
 }
 
 /// None if the advertised URL is right, or may be.
 fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     let evidence = view.evidence;
-    if evidence.bound(port).is_empty() || url.is_loopback() || evidence.listens_at(port, url) {
+    if evidence.bound(port).is_empty() || url.is_wildcard() || url.host == "localhost" || evidence.listens_at(port, url)
+    {
         return None;
     }
     let probe = evidence.probe(port, url)?;
@@ -112,7 +126,7 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     let is_alone = view.members.len() < 2;
     match evidence.is_this_host(url) {
         _ if !leads_nowhere => None,
-        true if !listens => Some(Weight::Warning),
+        true if !listens => Some(Weight::fault_if(evidence.params.require.is_about_next_start())),
         true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
         false if !listens => None,
         // Many routers do not translate for the very host behind them. The others' traffic shows that it works.

@@ -6,7 +6,16 @@ use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{list, size, unique};
 use crate::view::{Member, View};
 
-pub const TOPIC: Topic = Topic { check: "alarms", codes: &[&CORRUPT, &NOSPACE, &NEAR_QUOTA], findings, skipped };
+pub const TOPIC: Topic = Topic { check: "alarms", codes: &[&CORRUPT, &NOSPACE], findings, skipped };
+pub const QUOTA: Topic = Topic {
+    check: "quota",
+    codes: &[&NEAR_QUOTA],
+    findings: |view| view.members.iter().filter_map(|member| near_quota(view, member)).collect(),
+    skipped: |view| {
+        let is_known = view.members.iter().any(|member| quota(view, member).is_some());
+        (!is_known).then(|| "the quota is known only on a member's own host, or from etcd 3.6 on".into())
+    },
+};
 
 static CORRUPT: Code = Code {
     name: "alarm_corrupt",
@@ -56,9 +65,7 @@ fn findings(view: &View) -> Vec<Finding> {
         );
         findings.push(corrupt.iter().fold(CORRUPT.finding(Weight::Fault, summary, fix), Finding::subject));
     }
-    if full.is_empty() {
-        findings.extend(view.members.iter().filter_map(|member| near_quota(view, member)));
-    } else {
+    if !full.is_empty() {
         let largest = view.answered().filter_map(Probe::status).map(|status| status.db_size).max().unwrap_or_default();
         let summary = format!(
             "the NOSPACE alarm is raised for {} (database {}), so the cluster refuses writes",
@@ -83,7 +90,7 @@ fn skipped(view: &View) -> Option<String> {
     }
 }
 
-fn near_quota(view: &View, member: &Member) -> Option<Finding> {
+fn quota(view: &View, member: &Member) -> Option<u64> {
     let status = member.status()?;
     let settings = view.evidence.instance.current().filter(|_| view.local().is_some());
     let configured =
@@ -91,7 +98,11 @@ fn near_quota(view: &View, member: &Member) -> Option<Finding> {
             0 => Some(DEFAULT_QUOTA),
             bytes => u64::try_from(bytes).ok(),
         });
-    let quota = status.quota.or(configured)?;
+    status.quota.or(configured)
+}
+
+fn near_quota(view: &View, member: &Member) -> Option<Finding> {
+    let (status, quota) = (member.status().filter(|status| status.alarms.is_empty())?, quota(view, member)?);
     // Past this host's quota without an alarm, that member must have a larger one.
     let percent = Some(u128::from(status.db_size) * 100 / u128::from(quota.max(1)))
         .filter(|percent| (80..=100).contains(percent))?;

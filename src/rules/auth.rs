@@ -3,7 +3,6 @@
 use super::{Topic, input, never_skipped, reach};
 use crate::evidence::{Failure, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::list;
 use crate::view::View;
 
 pub const TOPIC: Topic = Topic {
@@ -59,7 +58,7 @@ fn findings(view: &View) -> Vec<Finding> {
         let probes: Vec<_> = failing.iter().filter(|(probe, _)| fits(probe)).collect();
         let weight = probes.iter().map(|(_, weight)| *weight).max()?;
         let labels: Vec<_> = probes.iter().map(|(probe, _)| view.label(probe)).collect();
-        Some((weight, list(probes.iter().map(|(probe, _)| view.place(probe))), labels, probes[0].0))
+        Some((weight, view.places(probes.iter().map(|(probe, _)| *probe)), labels, probes[0].0))
     };
     let mut findings = Vec::new();
     let required = |probe: &Probe| probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired);
@@ -84,7 +83,7 @@ fn findings(view: &View) -> Vec<Finding> {
                 "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
             );
             let finding = CLIENT_CERT_REJECTED.finding(weight, format!("{path} is rejected by {places}"), fix);
-            findings.push(reach::cite(finding.about(labels).subject(path), probe));
+            findings.push(reach::cite(finding.about(labels).subject(path).hinders_start_if(port == Port::Peer), probe));
         }
     }
     if let Some((weight, places, labels, probe)) =

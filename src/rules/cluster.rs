@@ -1,7 +1,7 @@
 //! Whether the cluster has a leader, and whether there is a cluster at all.
 
 use super::{Topic, reach};
-use crate::evidence::Probe;
+use crate::evidence::{Origin, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{count, list};
@@ -34,7 +34,8 @@ pub fn unexplained() -> Finding {
 }
 
 fn findings(view: &View) -> Vec<Finding> {
-    leaderless(view).into_iter().chain(existence(view)).collect()
+    let is_expected = view.evidence.params.require == Require::Startable;
+    leaderless(view).filter(|_| !is_expected).into_iter().chain(existence(view)).collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -45,15 +46,17 @@ fn leaderless(view: &View) -> Option<Finding> {
     if view.serves() {
         let cut_off: Vec<_> =
             view.members.iter().filter(|member| member.reports_no_leader()).map(Member::label).collect();
-        let summary = format!("there is no leader on {}, while the rest of the cluster serves", list(&cut_off));
+        let summary = format!("no leader is known to {}, while the rest of the cluster serves", list(&cut_off));
         let fix = format!("Run etcd_health on {}, to see what keeps it from its peers.", list(&cut_off));
         return (!cut_off.is_empty()).then(|| NO_QUORUM.finding(Weight::Fault, summary, fix).about(cut_off));
     }
-    let is_stuck =
-        |probe: &&Probe| probe.read().is_some() && !view.is_foreign(probe) || reach::awaits_quorum(view, probe);
+    let is_stuck = |probe: &&Probe| {
+        probe.read().is_some() && !view.is_foreign(probe)
+            || reach::awaits_quorum(view, probe) && probe.origin != Origin::Guessed
+    };
     let stuck: Vec<_> = view.evidence.probes.iter().filter(is_stuck).collect();
     let voters = view.count_voters(|member| member.answers() || member.peer_answers());
-    let mut summary = format!("there is no quorum on {}", list(stuck.iter().map(|probe| view.label(probe))));
+    let mut summary = format!("no leader is known to {}", list(stuck.iter().map(|probe| view.label(probe))));
     if view.roster == Roster::Live {
         summary.push_str(&format!(
             ": {} of {} answered, and it takes {}",
@@ -62,7 +65,7 @@ fn leaderless(view: &View) -> Option<Finding> {
             voters.majority()
         ));
     }
-    let fix = match voters.have_quorum() {
+    let fix = match voters.have_quorum() || view.roster != Roster::Live {
         true => "If it lasts, the members cannot reach each other: run etcd_health on each of them.",
         false => "Bring the other members up. If a majority is gone for good, restore from a snapshot.",
     };

@@ -64,10 +64,15 @@ fn findings(view: &View) -> Vec<Finding> {
     let given = evidence.client.unreadable().filter(|file| file.given).chain(config);
     let mut findings: Vec<_> = given.map(|file| unreadable(Weight::Fatal, &file)).collect();
 
-    if !view.local_runs() {
+    if view.start_matters() {
         let own = [&evidence.server, &evidence.peer, &evidence.dialer].into_iter().flat_map(|side| side.unreadable());
         let needed = own.filter(|file| *file.error != FileError::Forbidden);
         findings.extend(needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])));
+    }
+    if evidence.params.require.is_about_next_start() && evidence.instance.files.is_none() {
+        let hidden = evidence.instance.unreadable.iter();
+        let hidden = hidden.map(|(path, error)| Unreadable { path, source: "config", given: false, error });
+        findings.extend(hidden.map(|file| unreadable(Weight::Fatal, &file)));
     }
     let targets = evidence.params.require.has_targets().then(|| view.targets().err()).flatten();
     let assumed = evidence.params.assume_down.iter().filter_map(|word| view.find(word).err());

@@ -33,6 +33,7 @@ pub const TOPICS: &[Topic] = &[
     reach::TOPIC,
     cluster::TOPIC,
     alarms::TOPIC,
+    alarms::QUOTA,
 ];
 
 pub fn codes() -> impl Iterator<Item = &'static Code> + Clone {

@@ -1,7 +1,7 @@
 //! Why a member or an endpoint cannot be reached.
 
 use super::{Topic, never_skipped};
-use crate::evidence::{Failure, Origin, Port, Probe, Read, Stage};
+use crate::evidence::{Failure, LastWords, Origin, Port, Probe, Read, Stage};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{list, unique};
@@ -112,6 +112,9 @@ pub fn cite(finding: Finding, probe: &Probe) -> Finding {
 }
 
 fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
+    if view.evidence.params.require == Require::Startable {
+        return weigh_for_start(view, probe);
+    }
     let Some(member) = view.owner(probe) else {
         let is_no_member = view.roster == Roster::Live && is_dead(probe);
         let counts = probe.is_endpoint()
@@ -134,6 +137,19 @@ fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
     }
 }
 
+/// Before a start, peers that are not up are expected, and only the way to their peer ports counts.
+fn weigh_for_start(view: &View, probe: &Probe) -> Option<Weight> {
+    let is_not_up = classify(view, probe).is_some_and(|code| matches!(code.retry, Retry::Yes(_))) || probe.hangs();
+    let is_own = view.evidence.is_bound(probe) || view.evidence.advertised(probe.port).contains(&probe.url);
+    let is_peer = probe.port == Port::Peer && view.owner(probe).is_some();
+    let is_blocked = classify(view, probe).is_some_and(|code| code.name == PORT_BLOCKED.name);
+    match () {
+        () if is_not_up || is_own && probe.failure().is_some_and(|failure| failure.stage() != Stage::Dns) => None,
+        () if is_peer && view.is_telling(probe) => Some(Weight::Fault),
+        () => is_blocked.then_some(Weight::Warning),
+    }
+}
+
 fn findings(view: &View) -> Vec<Finding> {
     let coded = failing(view).into_iter().filter_map(|(probe, weight)| Some((classify(view, probe)?, weight, probe)));
     let mut coded: Vec<_> = coded.collect();
@@ -147,7 +163,12 @@ fn findings(view: &View) -> Vec<Finding> {
         let (code, probes) = (group[0].0, group.iter().map(|(.., probe)| *probe).collect::<Vec<_>>());
         if !is_expected(code) {
             let finding = describe(view, code, weight, &probes).about(probes.iter().map(|probe| view.label(probe)));
-            findings.push(cite(finding, probes[0]));
+            findings.push(cite(
+                finding.hinders_start_if(
+                    probes.iter().any(|probe| probe.port == Port::Peer) && !matches!(code.retry, Retry::Yes(_)),
+                ),
+                probes[0],
+            ));
         }
     }
     findings.extend(view.members.iter().filter_map(|member| stalled(view, member)));
@@ -179,12 +200,12 @@ pub fn awaits_quorum(view: &View, probe: &Probe) -> bool {
     probe.port == Port::Client && probe.hangs() && !view.serves() && owner.is_some_and(|member| !is_frozen(member))
 }
 
-fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe]) -> Finding {
+fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[&'a Probe]) -> Finding {
     let first = probes[0];
     let labels = unique(probes.iter().map(|probe| view.label(probe)));
-    let one_each = labels.iter().filter_map(|label| probes.iter().find(|probe| view.label(probe) == *label));
-    let places = list(one_each.map(|probe| view.place(probe)));
-    let hosts = list(probes.iter().map(|probe| &probe.url.host));
+    let places = view.places(probes.iter().copied());
+    let first_of = |label: &String| probes.iter().find(|probe| view.label(probe) == *label);
+    let hosts = list(labels.iter().filter_map(first_of).map(|probe| &probe.url.host));
     let verb = |one: &str, many: &str| format!("{places} {}", if labels.len() == 1 { one } else { many });
     let failure = first.failure().map(Failure::to_string).unwrap_or_default();
     let finding = |summary: String, fix: String| code.finding(weight, summary, fix);
@@ -199,7 +220,7 @@ fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe])
             finding(format!("{} {what}", verb("speaks", "speak")), fix)
         }
         "not_etcd" => {
-            let summary = format!("{} not etcd: {} {failure}", verb("is", "are"), first.url.authority());
+            let summary = format!("{} not etcd: the port {failure}", verb("is", "are"));
             finding(
                 summary,
                 format!("Correct the address, or see what has the port there: ss -ltnp 'sport = :{}'", first.url.port),
@@ -209,11 +230,12 @@ fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe])
             let mut ports = unique(probes.iter().map(|probe| probe.url.port));
             ports.sort_unstable();
             let rejects = probes.iter().any(|probe| probe.failure() != Some(&Failure::Silent(Stage::Tcp)));
-            let how = if rejects { "rejects" } else { "drops" };
+            let how = if rejects { "rejects" } else { "blocks" };
+            let noun = if ports.len() == 1 { "port" } else { "ports" };
             let flags: String = ports.iter().map(|port| format!(" --add-port={port}/tcp")).collect();
-            let summary = format!("a firewall {how} connections to port {} of {places}", list(&ports));
+            let summary = format!("a firewall {how} connections to {noun} {} of {}", list(&ports), list(&labels));
             let fix = format!(
-                "Open it on {hosts} and in any security group. With firewalld: firewall-cmd --permanent{flags} && firewall-cmd --reload"
+                "Open the {noun} on {hosts} and in any security group. With firewalld: firewall-cmd --permanent{flags} && firewall-cmd --reload"
             );
             finding(summary, fix)
         }
@@ -225,7 +247,9 @@ fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe])
             };
             finding(format!("{hosts} {failure}"), fix).retry_if(!is_missing)
         }
-        "member_unresponsive" if view.owner(first).is_some_and(Member::peer_answers) => {
+        "member_unresponsive"
+            if view.owner(first).is_some_and(|member| member.peer.iter().any(|peer| peer.spoke())) =>
+        {
             let summary = format!(
                 "{} not joined the others: the peer port answers and the client port hangs",
                 verb("has", "have")
@@ -248,7 +272,7 @@ fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe])
             } else {
                 &failure
             };
-            let summary = format!("{} be reached: {} {why}", verb("cannot", "cannot"), first.url.host);
+            let summary = format!("{places} cannot be reached: the host {why}");
             finding(
                 summary,
                 format!("Check that {hosts} is the right address, is switched on, and is not wholly firewalled."),
@@ -269,13 +293,21 @@ fn describe(view: &View, code: &'static Code, weight: Weight, probes: &[&Probe])
                 Some(member) if member.answers() || member.peer_answers() => {
                     format!("It answers elsewhere, so check {} and the firewall there.", first.port.listen_flag())
                 }
-                _ if probes.iter().all(|probe| view.evidence.is_this_host(&probe.url)) => {
-                    "Start etcd on this host.".into()
+                _ if labels == [view.local_label()] => last_words(view),
+                _ if view.evidence.last_words.is_some() && labels.contains(&view.local_label()) => {
+                    format!("Run etcd_health on the other hosts too. On this one: {}", last_words(view))
                 }
                 _ => format!("Start etcd there. If it does not stay up, run etcd_health on {hosts} to see why."),
             };
             finding(verb(what[0], what[1]), fix)
         }
+    }
+}
+
+fn last_words(view: &View) -> String {
+    match &view.evidence.last_words {
+        Some(LastWords { line, source }) => format!("Mend what stopped it, and start it. {source} last says: {line}"),
+        None => "Start etcd on this host.".into(),
     }
 }
 

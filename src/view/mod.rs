@@ -95,6 +95,11 @@ impl<'a> View<'a> {
             || self.evidence.probes.iter().any(|probe| self.evidence.is_bound(probe) && is_etcd(probe))
     }
 
+    /// Whether whatever would stop the local etcd from starting matters now: it is down, or its start is in question.
+    pub fn start_matters(&self) -> bool {
+        self.evidence.params.require.is_about_next_start() || !self.local_runs()
+    }
+
     /// Whether the local etcd serves as a member of this cluster.
     pub fn local_serves(&self) -> bool {
         self.local().map_or_else(
@@ -123,6 +128,14 @@ impl<'a> View<'a> {
             Some(member) => format!("{} ({})", member.label(), probe.url.authority()),
             None => probe.url.authority(),
         }
+    }
+
+    /// A list of places, with each member once.
+    pub fn places(&self, probes: impl IntoIterator<Item = &'a Probe>) -> String {
+        let mut seen = std::collections::BTreeSet::new();
+        crate::text::list(
+            probes.into_iter().filter(|probe| seen.insert(self.label(probe))).map(|probe| self.place(probe)),
+        )
     }
 
     /// The start of an etcdctl command that reaches the cluster as we did.

@@ -65,7 +65,12 @@ impl View<'_> {
     pub fn is_unavailable(&self) -> bool {
         let fails_to_read =
             |probe: &Probe| probe.reports_no_leader() || probe.read().is_some_and(|read| *read != Read::Learner);
-        let waits = |member: &Member| member.peer_answers() && member.client.iter().any(|probe| probe.hangs());
+        // With a member that we merely cannot talk to, the rest may be serving.
+        let is_unasked = |probe: &Probe| probe.port == Port::Client && probe.spoke() && probe.answer().is_none();
+        let waits = |member: &Member| {
+            let is_awake = member.peer.iter().any(|probe| probe.spoke());
+            is_awake && member.client.iter().any(|probe| probe.hangs()) && !self.evidence.probes.iter().any(is_unasked)
+        };
         let is_stopped = self.all_refuse() && self.is_related && self.evidence.data.has_wal == Ok(true);
         !self.serves() && (self.answered().any(fails_to_read) || self.members.iter().any(waits) || is_stopped)
     }

@@ -109,11 +109,13 @@ fn skipped(view: &View) -> Option<String> {
 }
 
 fn describe(view: &View, sighting: Sighting) -> Finding {
-    let Sighting { fault, weight, holders, members, ca, .. } = sighting;
+    let Sighting { fault, weight, holders, members, ca, hinders_peers } = sighting;
     let now = view.evidence.now;
     let who = Holder::describe(&holders);
-    let link =
-        |subject: &str, is_leaf: bool| if is_leaf { who.clone() } else { format!("the CA '{subject}' above {who}") };
+    let file = ca.as_ref().map(|ca| format!(" (see {ca})")).unwrap_or_default();
+    let link = |subject: &str, is_leaf: bool| {
+        if is_leaf { who.clone() } else { format!("the CA '{subject}'{file}, which is above {who},") }
+    };
     let finding = match fault {
         Fault::Expired { subject, is_leaf, not_after } => {
             let summary = format!(
@@ -171,12 +173,12 @@ fn describe(view: &View, sighting: Sighting) -> Finding {
             WRONG_USAGE.finding(weight, format!("{who} may not be used by a {role}, as it is here"), fix)
         }
     };
-    Holder::cite(&holders, finding.about(members))
+    Holder::cite(&holders, finding.about(members).hinders_start_if(hinders_peers))
 }
 
 fn renew(is_leaf: bool) -> &'static str {
     match is_leaf {
-        true => "Renew it (with kubeadm: kubeadm certs renew all). etcd needs no restart for that.",
+        true => "Renew it, with whatever issued it. etcd needs no restart for that.",
         false => "Renew the CA on every member, and restart them one at a time.",
     }
 }
@@ -185,7 +187,7 @@ fn wrong_keys(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
     let finding = |side: &Credentials, weight| {
         let (cert, key) = side.cert.as_ref().zip(side.key.as_ref()).filter(|_| side.key_matches() == Some(false))?;
-        let fix = format!("Name the key that was made with the certificate in {}, or issue a new pair.", key.source);
+        let fix = "Use the key that was made with the certificate, or issue a new pair.";
         let finding = KEY_MISMATCH.finding(weight, format!("{} is not the key of {}", key.path, cert.path), fix);
         Some(finding.subject(&key.path).subject(&cert.path).source(&key.source))
     };
@@ -195,9 +197,9 @@ fn wrong_keys(view: &View) -> Vec<Finding> {
     };
     let ours = if is_given { Weight::Fatal } else { Weight::fault_if(evidence.probes.iter().any(is_missed)) };
     let own = [(&evidence.server, Port::Client), (&evidence.peer, Port::Peer), (&evidence.dialer, Port::Peer)];
-    let own = own
-        .into_iter()
-        .filter_map(|(side, port)| finding(side, Weight::fault_if(!view.local_runs() || sighting::fails(view, port))));
+    let own = own.into_iter().filter_map(|(side, port)| {
+        finding(side, Weight::fault_if(view.start_matters() || sighting::fails(view, port)))
+    });
     own.map(|finding| finding.about([view.local_label()])).chain(finding(&evidence.client, ours)).collect()
 }
 

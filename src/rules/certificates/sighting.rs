@@ -12,8 +12,10 @@ pub struct Sighting {
     pub weight: Weight,
     pub holders: Vec<Holder>,
     pub members: Vec<String>,
-    /// The CA file that it was checked against.
+    /// The CA file that it was checked against, where that has a part in the fault.
     pub ca: Option<String>,
+    /// It was seen on a peer port, as the local member would see it.
+    pub hinders_peers: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -32,8 +34,11 @@ impl Holder {
         let [files, ports] = [files, ports]
             .map(|holders| (!holders.is_empty()).then(|| list(holders.iter().map(|holder| holder.name()))));
         match (files, ports) {
-            (Some(files), Some(ports)) => format!("{files}, like the certificate of {ports},"),
-            (files, ports) => files.unwrap_or_else(|| format!("the certificate of {}", ports.unwrap_or_default())),
+            (Some(files), None) if holders.len() == 1 => files,
+            (None, Some(ports)) if holders.len() == 1 => format!("the certificate of {ports}"),
+            (Some(files), Some(ports)) => format!("each certificate in {files} and of {ports}"),
+            (Some(files), None) => format!("each of {files}"),
+            (None, ports) => format!("each certificate of {}", ports.unwrap_or_default()),
         }
     }
 
@@ -61,6 +66,7 @@ pub fn all(view: &View) -> Vec<Sighting> {
         let is_general = [&*known, &new].iter().any(|one| one.members.is_empty() && one.weight >= Weight::Fault);
         known.members = if is_general { Vec::new() } else { [&known.members[..], &new.members].concat() };
         known.weight = known.weight.max(new.weight);
+        known.hinders_peers |= new.hinders_peers;
         known
             .holders
             .extend(new.holders.into_iter().filter(|holder| !known.holders.contains(holder)).collect::<Vec<_>>());
@@ -85,6 +91,7 @@ fn is_alike(a: &Fault, b: &Fault) -> bool {
 pub fn fails(view: &View, port: Port) -> bool {
     let own = |probe: &&Probe| view.evidence.is_bound(probe) && probe.port == Port::Client;
     match port {
+        _ if view.evidence.params.require.is_about_next_start() => port == Port::Client || view.members.len() != 1,
         Port::Client => {
             view.local_runs()
                 && !view.evidence.probes.iter().filter(own).any(|probe| probe.answer().is_some() || probe.hangs())
@@ -146,6 +153,7 @@ fn presented(view: &View) -> Vec<Sighting> {
         let is_served = owner.map_or(view.serves() && !probe.is_endpoint(), |member| member.serves());
         let bites = match probe.port {
             Port::Client => probe.origin == Origin::Given || !is_served && owner.is_none_or(|member| !member.answers()),
+            Port::Peer if evidence.params.require.is_about_next_start() => view.members.len() != 1,
             Port::Peer => !is_served && view.members.len() != 1 || view.local().is_some() && !view.serves(),
         };
         let side =
@@ -164,12 +172,17 @@ fn presented(view: &View) -> Vec<Sighting> {
         let seen = |fault: &Fault| {
             sighting(fault.clone(), Weight::fault_if(bites), holder.clone(), vec![view.label(probe)], side)
         };
-        sightings.extend(faults.iter().filter(counts).map(seen));
+        let hinders_peers = probe.port == Port::Peer && view.is_telling(probe);
+        sightings.extend(faults.iter().filter(counts).map(|fault| Sighting { hinders_peers, ..seen(fault) }));
     }
     sightings
 }
 
 fn sighting(fault: Fault, weight: Weight, holder: Holder, members: Vec<String>, judge: &Credentials) -> Sighting {
-    let ca = judge.ca_path().filter(|_| matches!(fault, Fault::Untrusted { .. })).map(String::from);
-    Sighting { fault, weight, holders: vec![holder], members, ca }
+    let concerns_ca = matches!(
+        fault,
+        Fault::Untrusted { .. } | Fault::Expired { is_leaf: false, .. } | Fault::NotYetValid { is_leaf: false, .. }
+    );
+    let ca = judge.ca_path().filter(|_| concerns_ca).map(String::from);
+    Sighting { fault, weight, holders: vec![holder], members, ca, hinders_peers: false }
 }
