@@ -6,7 +6,7 @@ mod settings;
 
 use std::net::IpAddr;
 
-pub use self::settings::{Setting, Settings};
+pub use self::settings::{Account, Setting, Settings};
 use crate::files::{self, FileError};
 use crate::url::{CLIENT_PORT, Url};
 
@@ -20,6 +20,8 @@ pub struct Instance {
     pub files: Option<Settings>,
     /// Files that may be this instance's and could not be read.
     pub unreadable: Vec<(String, FileError)>,
+    /// The major and minor version of the installed etcd. None if unknown, or if no rule needs it.
+    pub version: Option<(u32, u32)>,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +58,7 @@ impl Instance {
                 }
             }
         }
-        Ok(Self { process, files, unreadable })
+        Ok(Self { process, files, unreadable, version: None })
     }
 
     /// The settings in force, or those of the next start.
@@ -94,5 +96,5 @@ fn from_environment(source: &str, variables: Vec<(String, Setting)>) -> Settings
         Some((name.strip_prefix("ETCD_")?.to_lowercase().replace('_', "-"), setting.clone()))
     };
     let values = variables.iter().filter_map(flag).collect();
-    Settings { source: source.into(), values, environment: variables.into_iter().collect() }
+    Settings { source: source.into(), values, environment: variables.into_iter().collect(), user: None }
 }

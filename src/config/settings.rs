@@ -12,6 +12,16 @@ pub struct Settings {
     pub values: BTreeMap<String, Setting>,
     /// etcd's whole environment, by variable name.
     pub environment: BTreeMap<String, Setting>,
+    /// Whom etcd runs as. None if unknown.
+    pub user: Option<Account>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub name: String,
+    pub uid: u32,
+    /// The primary group and the supplementary ones.
+    pub gids: Vec<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
