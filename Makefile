@@ -2,6 +2,7 @@
 # make demo    a real cluster on loopback, broken in three ways
 # make test    unit tests, integration tests on each of ETCD_VERSIONS, Molecule
 # make lint    every linter
+# make docs    rewrites the reference pages from the source
 # make tools   everything that plain `cargo test` and the above need, into .tools/
 # make clean   removes what was built and fetched
 #
@@ -27,7 +28,7 @@ SHELL_SCRIPTS := .ci/run $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
 export PROTOC := $(TOOLS)/protoc/bin/protoc
 
-.PHONY: build demo test test-unit test-integration test-molecule lint tools protoc clean
+.PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
 .NOTPARALLEL:
 
 build: protoc
@@ -47,7 +48,7 @@ demo: build
 test: test-unit test-integration test-molecule
 
 test-unit: protoc
-	cargo test --locked --lib --bins
+	cargo test --locked --lib --bins --test reference
 	cargo test --locked --doc
 	@$(GET) $(ETCD)
 	PATH="$(TOOLS)/$(ETCD)/bin:$$PATH" cargo test --locked --lib -- --ignored
@@ -63,6 +64,9 @@ test-integration: build
 test-molecule: build
 	@$(GET) dev $(ETCD)
 	for scenario in $(SCENARIOS); do $(DEV) molecule test --scenario-name $$scenario || exit; done
+
+docs: protoc
+	UPDATE=1 cargo test --locked --test reference
 
 lint: protoc
 	@$(GET) dev

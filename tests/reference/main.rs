@@ -1,0 +1,44 @@
+//! Makes the reference pages from the code's own tables, and fails when a committed one is stale.
+//!
+//! `make docs` rewrites them. A new argument, requirement or code needs nothing here; a new result key needs a row in
+//! [`keys`].
+
+mod ansible_doc;
+mod conformance;
+mod keys;
+mod pages;
+mod schema;
+mod yaml;
+
+use std::path::Path;
+use std::{env, fs};
+
+/// Said at the top of every file that is made here.
+const NOTICE: &str = "Made by `make docs` from the source and tests/reference/. Edit those, not this file.";
+
+fn files() -> Vec<(&'static str, String)> {
+    vec![
+        ("library/etcd_health.yml", ansible_doc::sidecar(&ansible_doc::STANDALONE)),
+        ("docs/arguments.md", pages::arguments()),
+        ("docs/result.md", pages::result()),
+        ("docs/codes.md", pages::codes()),
+        ("docs/result.schema.json", format!("{:#}\n", schema::result())),
+    ]
+}
+
+#[test]
+fn committed_files_are_current() {
+    let update = env::var_os("UPDATE").is_some_and(|value| value == "1");
+    let mut stale = Vec::new();
+    for (name, text) in files() {
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(name);
+        if update {
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(&path, &text).unwrap();
+        }
+        if fs::read_to_string(&path).ok() != Some(text) {
+            stale.push(name);
+        }
+    }
+    assert!(stale.is_empty(), "run `make docs`, because these are stale: {}", stale.join(", "));
+}
