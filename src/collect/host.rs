@@ -22,6 +22,7 @@ pub fn describe() -> Host {
         interfaces: if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter_map(interface).collect(),
         binds_anywhere: nonlocal("ipv4") || nonlocal("ipv6"),
         listeners: None,
+        routes: Vec::new(),
     }
 }
 

@@ -5,9 +5,11 @@ pub mod clock;
 mod credentials;
 mod data;
 pub mod host;
+mod inquiry;
 mod peer;
 mod plan;
 mod probes;
+mod routes;
 
 use std::time::Instant;
 
@@ -29,7 +31,8 @@ pub fn round(params: &Params, controller: Option<f64>) -> anyhow::Result<Evidenc
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline));
     }
-    if !evidence.probes.iter().all(|probe| probe.answer().is_some()) {
+    if !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some()) {
+        evidence.host.routes = routes::read();
         let bound = [Port::Client, Port::Peer].into_iter().flat_map(|port| evidence.bound(port));
         evidence.host.listeners = Some(host::listeners(&bound.map(|url| url.port).collect::<Vec<_>>()));
     }
@@ -66,6 +69,8 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         last_words: None,
         probes: Vec::new(),
         alive: Vec::new(),
+        small_segments_work: Vec::new(),
+        stranger: None,
         params,
         now,
         host,

@@ -20,11 +20,16 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Fa
     slot.answer(|answer| (answer.cluster_id, answer.members) = (Some(cluster_id), Some(members)));
 
     let (sent, timer) = (super::clock::now(), Instant::now());
-    if let Some(theirs) = session.get("/raft/probing").await.ok().and_then(|reply| time(&reply.body)) {
+    if let Some(theirs) = large_request(&mut session).await.ok().and_then(|reply| time(&reply.body)) {
         let margin = timer.elapsed().as_secs_f64() / 2.0;
         slot.answer(|answer| answer.clock = Some(Offset { seconds: sent + margin - theirs, margin }));
     }
     Ok(())
+}
+
+/// Asks for the clock, with enough padding to fill even a jumbo frame, so that a path that drops large packets shows.
+pub async fn large_request(session: &mut Session) -> Result<Reply, Failure> {
+    session.get_with("/raft/probing", &[("x-padding", "-".repeat(10_000))]).await
 }
 
 fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {

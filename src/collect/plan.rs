@@ -1,8 +1,8 @@
 //! Decides what to probe next, and when the answer is certain enough to stop.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
+use super::inquiry::Inquiry;
 use crate::evidence::{Failure, Origin, Port, Probe, Stage};
 use crate::params::Require;
 use crate::url::{CLIENT_PORT, PEER_PORT, Url};
@@ -18,8 +18,7 @@ const GRACE: Duration = Duration::from_millis(1200);
 pub struct Plan {
     /// To be started now.
     pub probes: Vec<Probe>,
-    /// Silent hosts, to be asked for a sign of life.
-    pub doubtful_hosts: Vec<IpAddr>,
+    pub inquiries: Vec<Inquiry>,
     pub is_content: bool,
 }
 
@@ -34,10 +33,31 @@ pub fn next(view: &View) -> Plan {
             probes.push(Probe::new(url, port, origin));
         }
     }
-    let silent = |probe: &&Probe| probe.failure() == Some(&Failure::Silent(Stage::Tcp)) && probe.elapsed > SUSPECT;
-    let doubtful = evidence.probes.iter().filter(silent).filter_map(Probe::ip).filter(|ip| !evidence.is_alive(*ip));
     let is_content = probes.is_empty() && evidence.probes.iter().all(|probe| probe.done || is_given_up(view, probe));
-    Plan { probes, doubtful_hosts: doubtful.collect(), is_content }
+    Plan { probes, inquiries: inquiries(view), is_content }
+}
+
+fn inquiries(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
+    let stalled = evidence.probes.iter().filter(|probe| !probe.done && probe.elapsed > SUSPECT);
+    let inquiry = |probe: &Probe| match probe.failure() {
+        Some(Failure::Silent(Stage::Tcp)) => probe.ip().filter(|ip| !evidence.is_alive(*ip)).map(Inquiry::SignOfLife),
+        _ if probe.port == Port::Peer && probe.connected() && !evidence.is_this_host(&probe.url) => {
+            Some(Inquiry::SmallSegments(probe.url.clone()))
+        }
+        _ => None,
+    };
+    let mut inquiries: Vec<_> = stalled.filter_map(inquiry).collect();
+    inquiries.dedup();
+    if view.local_runs()
+        && evidence.probes.iter().any(|probe| probe.is_dropped_after_handshake() && view.is_telling(probe))
+    {
+        let own = evidence.host.interfaces.iter().map(|interface| interface.address.addr());
+        let known = evidence.probes.iter().filter_map(Probe::ip).chain(own).collect();
+        inquiries
+            .push(Inquiry::Callers { ports: evidence.bound(Port::Peer).iter().map(|url| url.port).collect(), known });
+    }
+    inquiries
 }
 
 fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
@@ -96,7 +116,9 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
     let answered = view.evidence.probes.iter().filter(|other| other.done && other.connected());
     let pace = answered.map(|other| other.elapsed).max().unwrap_or_default() * 3;
     let member = view.owner(probe);
+    let is_on_narrow_path = view.evidence.small_segments_work.iter().any(|url| url.host == probe.url.host);
     let patience = match probe.port {
+        _ if is_on_narrow_path => GRACE,
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,

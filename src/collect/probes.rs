@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, LazyCell, RefCell};
 use std::future::poll_fn;
-use std::net::{IpAddr, SocketAddr};
 use std::task::Poll;
 use std::time::{Duration, Instant};
 
@@ -10,18 +9,18 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
+use super::inquiry::{self, Inquiry};
 use super::{client, clock, credentials, peer, plan};
 use crate::dns::Resolver;
 use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Origin, Port, Probe, Stage};
-use crate::net::{Dialer, tcp};
+use crate::net::Dialer;
 use crate::params::Login;
 use crate::pki::{Certificate, Identity};
+use crate::url::Url;
 use crate::view::View;
 
 /// How often the plan is consulted while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
-/// SSH, and a port that is closed nearly everywhere. An answer or a refusal on either shows that a host is up.
-const SIGNS_OF_LIFE: [u16; 2] = [22, 9];
 
 pub async fn run(evidence: Evidence, deadline: Instant) -> Evidence {
     let round = Round::new(evidence);
@@ -42,6 +41,8 @@ struct Round {
     starts: RefCell<Vec<Instant>>,
     /// Something was learnt that may change the plan.
     news: Cell<bool>,
+    /// The local peer port is being watched for callers.
+    watching: Cell<bool>,
     resolver: Resolver,
     client: Side,
     peer: Side,
@@ -64,6 +65,7 @@ impl Round {
             evidence: RefCell::new(evidence),
             starts: RefCell::default(),
             news: Cell::default(),
+            watching: Cell::default(),
             resolver: Resolver::from_system(),
             system_roots: LazyCell::new(credentials::system_roots),
         }
@@ -74,19 +76,20 @@ impl Round {
         let clocks_pending = Cell::new(true);
         let clocks = self.ask_time_servers().map(|()| clocks_pending.set(false));
         let mut clocks = std::pin::pin!(clocks.fuse());
-        let mut knocked = Vec::new();
+        let mut asked = Vec::new();
         loop {
             self.age_pending_probes();
             let plan = plan::next(&View::new(&self.evidence.borrow()));
-            if Instant::now() >= deadline || plan.is_content && !clocks_pending.get() {
+            let is_new = |inquiry: &Inquiry| !asked.iter().any(|old| inquiry.repeats(old));
+            let inquiries: Vec<_> = plan.inquiries.into_iter().filter(is_new).collect();
+            let is_content = plan.is_content && inquiries.is_empty() && !self.watching.get();
+            if Instant::now() >= deadline || is_content && !clocks_pending.get() {
                 return;
             }
             tasks.extend(plan.probes.into_iter().map(|probe| self.start(probe)));
-            for ip in plan.doubtful_hosts {
-                if !knocked.contains(&ip) {
-                    knocked.push(ip);
-                    tasks.extend(SIGNS_OF_LIFE.map(|port| self.knock(ip, port).boxed_local()));
-                }
+            for inquiry in inquiries {
+                asked.push(inquiry.clone());
+                tasks.push(self.inquire(inquiry).boxed_local());
             }
             let news = poll_fn(|cx| {
                 while let Poll::Ready(Some(())) = tasks.poll_next_unpin(cx) {}
@@ -109,15 +112,7 @@ impl Round {
         self.starts.borrow_mut().push(start);
         self.evidence.borrow_mut().probes.push(probe);
         Box::pin(async move {
-            let side = if port == Port::Client { &self.client } else { &self.peer };
-            let dialer = Dialer {
-                resolver: &self.resolver,
-                roots: if url.tls { self.roots(&side.credentials) } else { None },
-                identity: side.identity.as_ref(),
-                // Nobody is told to use the address that etcd binds, so its certificate need not name it.
-                checks_name: origin != Origin::Bound && !side.credentials.trusts_any,
-                now: self.evidence.borrow().now,
-            };
+            let dialer = self.dialer(&url, port, origin);
             let is_trusted =
                 if url.tls { dialer.roots.is_some() && origin != Origin::Guessed } else { origin <= Origin::Found };
             let login = self.login.as_ref().filter(|_| is_trusted || origin <= Origin::Found && url.is_loopback());
@@ -138,6 +133,19 @@ impl Round {
         })
     }
 
+    fn dialer(&self, url: &Url, port: Port, origin: Origin) -> Dialer<'_> {
+        let side = if port == Port::Client { &self.client } else { &self.peer };
+        Dialer {
+            resolver: &self.resolver,
+            roots: if url.tls { self.roots(&side.credentials) } else { None },
+            identity: side.identity.as_ref(),
+            // Nobody is told to use the address that etcd binds, so its certificate need not name it.
+            checks_name: origin != Origin::Bound && !side.credentials.trusts_any,
+            now: self.evidence.borrow().now,
+            segment: None,
+        }
+    }
+
     /// None where the issuer cannot be checked, which the certificates check reports as skipped.
     fn roots<'a>(&'a self, credentials: &'a Credentials) -> Option<&'a [Certificate]> {
         match credentials {
@@ -147,11 +155,25 @@ impl Round {
         }
     }
 
-    async fn knock(&self, ip: IpAddr, port: u16) {
-        if matches!(tcp::connect(SocketAddr::new(ip, port), None).await, Ok(_) | Err(Failure::Refused)) {
-            self.evidence.borrow_mut().alive.push(ip);
-            self.news.set(true);
+    async fn inquire(&self, inquiry: Inquiry) {
+        match inquiry {
+            Inquiry::SignOfLife(ip) => {
+                let is_alive = inquiry::is_alive(ip).await;
+                self.evidence.borrow_mut().alive.extend(is_alive.then_some(ip));
+            }
+            Inquiry::SmallSegments(url) => {
+                let works =
+                    inquiry::answers_in_small_segments(&url, self.dialer(&url, Port::Peer, Origin::Listed)).await;
+                self.evidence.borrow_mut().small_segments_work.extend(works.then_some(url));
+            }
+            Inquiry::Callers { ports, known } => {
+                self.watching.set(true);
+                let stranger = inquiry::stranger(&ports, &known).await;
+                self.evidence.borrow_mut().stranger = stranger;
+                self.watching.set(false);
+            }
         }
+        self.news.set(true);
     }
 
     /// Once one server has answered, the others get only a moment more.

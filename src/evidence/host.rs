@@ -15,6 +15,8 @@ pub struct Host {
     pub binds_anywhere: bool,
     /// Listening TCP sockets; None if they were not read.
     pub listeners: Option<Vec<Listener>>,
+    /// Read only when a probe has failed.
+    pub routes: Vec<Route>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,7 +32,24 @@ pub struct Listener {
     pub owner: Option<(u32, String)>,
 }
 
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub network: IpNet,
+    /// `*` for a route that discards.
+    pub interface: String,
+    /// It leads to containers or VMs of this host, or nowhere.
+    pub is_inner: bool,
+}
+
 impl Host {
+    pub fn route_to(&self, ip: IpAddr) -> Option<&Route> {
+        self.routes
+            .iter()
+            .rev()
+            .filter(|route| route.network.contains(&ip))
+            .max_by_key(|route| route.network.prefix_len())
+    }
+
     pub fn has(&self, ip: IpAddr) -> bool {
         ip.is_loopback() || ip.is_unspecified() || self.interfaces.iter().any(|own| own.address.addr() == ip)
     }

@@ -7,7 +7,7 @@ mod probe;
 use std::net::IpAddr;
 
 pub use self::credentials::{Credentials, PemFile, Unreadable};
-pub use self::host::{Clock, DataDir, Host, Interface, LastWords, Listener};
+pub use self::host::{Clock, DataDir, Host, Interface, LastWords, Listener, Route};
 pub use self::probe::{Alarm, Answer, Failure, Link, Listing, Offset, Origin, Port, Probe, Read, Stage, Status};
 use crate::config::{Instance, Settings};
 use crate::files::FileError;
@@ -41,6 +41,10 @@ pub struct Evidence {
     pub probes: Vec<Probe>,
     /// Hosts that answered or refused on some other port, after one of etcd's did neither.
     pub alive: Vec<IpAddr>,
+    /// Stalled peer ports that answered when the segments were kept small.
+    pub small_segments_work: Vec<Url>,
+    /// An address that is no member's and was seen connecting to the local peer port.
+    pub stranger: Option<IpAddr>,
     pub secrets: Secrets,
 }
 

@@ -217,6 +217,11 @@ impl Probe {
         matches!(self.failure(), Some(Failure::Silent(Stage::Tls | Stage::Request)))
     }
 
+    /// A peer port does this, and sends no alert, when the caller's address is not in the caller's certificate.
+    pub fn is_dropped_after_handshake(&self) -> bool {
+        self.port == Port::Peer && self.url.tls && self.failure() == Some(&Failure::Closed(Stage::Request))
+    }
+
     /// A running program spoke, whatever it said.
     pub fn spoke(&self) -> bool {
         self.connected() && !self.hangs()

@@ -27,6 +27,8 @@ pub struct Dialer<'a> {
     pub identity: Option<&'a Identity>,
     pub checks_name: bool,
     pub now: i64,
+    /// A cap on the size of TCP segments.
+    pub segment: Option<u32>,
 }
 
 /// Told of each stage as it begins, so that a connection abandoned at the deadline still shows how far it got.
@@ -61,7 +63,7 @@ impl Dialer<'_> {
         let addresses: Vec<_> = addresses.into_iter().map(|ip| SocketAddr::new(ip, url.port)).collect();
         let mut link = Link { remote: addresses.first().copied(), ..Link::default() };
         progress(Stage::Tcp, &link);
-        let stream = tcp::connect_any(&addresses).await?;
+        let stream = tcp::connect_any(&addresses, self.segment).await?;
         link.remote = stream.peer_addr().ok().or(link.remote);
         link.local = stream.local_addr().ok().map(|address| address.ip());
         Ok((stream, link))

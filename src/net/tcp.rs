@@ -17,12 +17,12 @@ const HEAD_START: Duration = Duration::from_millis(300);
 const MOST_ADDRESSES: usize = 4;
 
 /// The first of a name's addresses to accept. If none does, the failure is the first address's.
-pub async fn connect_any(addresses: &[SocketAddr]) -> Result<TcpStream, Failure> {
+pub async fn connect_any(addresses: &[SocketAddr], segment: Option<u32>) -> Result<TcpStream, Failure> {
     let mut waiting = addresses.iter().copied().take(MOST_ADDRESSES).enumerate();
     let mut attempts = FuturesUnordered::new();
     let mut failure = Failure::NoSuchName;
     loop {
-        attempts.extend(waiting.next().map(|(place, address)| async move { (place, connect(address, None).await) }));
+        attempts.extend(waiting.next().map(|(place, address)| async move { (place, connect(address, segment).await) }));
         match tokio::time::timeout(HEAD_START, attempts.next()).await {
             Ok(Some((_, Ok(stream)))) => return Ok(stream),
             Ok(Some((0, Err(first)))) => failure = first,

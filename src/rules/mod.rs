@@ -9,6 +9,7 @@ pub mod cluster;
 pub mod input;
 mod membership;
 mod reach;
+mod traffic;
 
 use crate::finding::{Code, Finding};
 use crate::view::View;
@@ -29,6 +30,7 @@ pub const TOPICS: &[Topic] = &[
     clock::TOPIC,
     certificates::TOPIC,
     membership::TOPIC,
+    traffic::TOPIC,
     auth::TOPIC,
     reach::TOPIC,
     cluster::TOPIC,

@@ -183,7 +183,7 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
         Failure::Prohibited => &PORT_BLOCKED,
         Failure::NoRoute | Failure::Silent(Stage::Tcp) if is_alive => &PORT_BLOCKED,
         Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::Local(_) => &HOST_UNREACHABLE,
-        Failure::Closed(_) if probe.port == Port::Peer && probe.url.tls => return None,
+        Failure::Closed(_) if probe.is_dropped_after_handshake() => return None,
         Failure::Refused | Failure::Closed(_) => &MEMBER_DOWN,
         Failure::OtherScheme => &SCHEME_MISMATCH,
         Failure::NotEtcd(_) => &NOT_ETCD,

@@ -16,4 +16,5 @@ mod membership;
 mod quorum;
 mod reaching;
 mod storage;
+mod traffic;
 mod waiting;

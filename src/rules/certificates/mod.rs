@@ -87,6 +87,22 @@ pub fn mended_by(view: &View, true_time: i64) -> Vec<Vec<String>> {
     harmful.filter(is_mended).map(|sighting| sighting.members).collect()
 }
 
+/// Peers hold the address that a connection comes from against the certificate, whatever address is advertised.
+pub fn unnamed_source(view: &View, source: std::net::IpAddr, weight: Weight) -> Finding {
+    let dialer = &view.evidence.dialer;
+    let (path, names) =
+        (dialer.cert_path().unwrap_or_default(), dialer.leaf().map(pki::Certificate::names).unwrap_or_default());
+    let summary = format!(
+        "peers hang up on {}, which dials them from {source}: {path} names only {}",
+        view.local_label(),
+        list(names)
+    );
+    let fix = format!(
+        "Reissue it with {source} among its subject alternative names, or route to the peers from an address that it names."
+    );
+    NAME_MISMATCH.finding(weight, summary, fix).subject(path).subject(source).hinders_start_if(true)
+}
+
 fn findings(view: &View) -> Vec<Finding> {
     let faults = sighting::all(view).into_iter().map(|sighting| describe(view, sighting));
     faults.chain(wrong_keys(view)).chain(expiring(view)).collect()

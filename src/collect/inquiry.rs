@@ -1,0 +1,71 @@
+//! Follow-up questions that tell apart faults which look alike to a probe.
+
+use std::net::{IpAddr, SocketAddr};
+use std::time::{Duration, Instant};
+
+use super::{host, peer};
+use crate::evidence::{Failure, Stage};
+use crate::net::{Dialer, http, tcp};
+use crate::url::Url;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Inquiry {
+    /// Is this silent host up?
+    SignOfLife(IpAddr),
+    /// Does this stalled peer port answer in small segments?
+    SmallSegments(Url),
+    /// Who connects to these local ports, other than from the known addresses?
+    Callers { ports: Vec<u16>, known: Vec<IpAddr> },
+}
+
+impl Inquiry {
+    /// The local ports are watched once, whatever has been learnt since.
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        self == earlier || matches!((self, earlier), (Self::Callers { .. }, Self::Callers { .. }))
+    }
+}
+
+/// SSH, and a port that is closed nearly everywhere.
+const KNOCKED: [u16; 2] = [22, 9];
+/// Fits the smallest MTU that IPv4 paths are expected to have.
+const SMALL_SEGMENT: u32 = 536;
+/// etcd redials a peer about every 100 ms, and a rejected connection lasts a few milliseconds.
+const WATCH: Duration = Duration::from_millis(400);
+const GLANCE: Duration = Duration::from_millis(2);
+
+/// An answer or a refusal on another port shows that the host is up.
+pub async fn is_alive(ip: IpAddr) -> bool {
+    let knock = async |port| match tcp::connect(SocketAddr::new(ip, port), None).await {
+        Ok(_) | Err(Failure::Refused) => Ok(()),
+        Err(failure) => Err(failure),
+    };
+    futures_util::future::select_ok(KNOCKED.map(|port| Box::pin(knock(port)))).await.is_ok()
+}
+
+pub async fn answers_in_small_segments(url: &Url, dialer: Dialer<'_>) -> bool {
+    let exchange = async {
+        let connection = Dialer { segment: Some(SMALL_SEGMENT), ..dialer }.connect(url, &[], &|_, _| ()).await?;
+        peer::large_request(&mut http::Session::new(connection, url).await?).await
+    };
+    // A refusal of our certificate comes after the server's own, which is large.
+    exchange
+        .await
+        .err()
+        .is_none_or(|failure| url.tls && failure.stage() >= Stage::Tls && failure != Failure::Closed(Stage::Tls))
+}
+
+/// Rejected connections leave no trace in the socket table, so it is watched until a stranger shows.
+pub async fn stranger(ports: &[u16], known: &[IpAddr]) -> Option<IpAddr> {
+    let start = Instant::now();
+    while start.elapsed() < WATCH {
+        let sockets = host::TABLES.iter().flat_map(|table| host::sockets(table));
+        let mut callers = sockets.filter(|socket| !socket.listens && ports.contains(&socket.local.port()));
+        if let Some(socket) =
+            callers.find(|socket| !socket.remote.ip().is_loopback() && !known.contains(&socket.remote.ip()))
+        {
+            return Some(socket.remote.ip());
+        }
+        tokio::time::sleep(GLANCE).await;
+    }
+    None
+}

@@ -1,0 +1,165 @@
+//! What keeps running members from reaching each other.
+
+use std::net::IpAddr;
+
+use super::{Topic, certificates, reach};
+use crate::evidence::{Failure, Port, Probe, Route};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::text::list;
+use crate::view::{Member, View};
+
+pub const TOPIC: Topic = Topic {
+    check: "peers",
+    codes: &[&SUBNET_OVERLAP, &SOURCE_REJECTED, &MTU_BLACKHOLE, &LINK_BROKEN],
+    findings,
+    skipped,
+};
+
+const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
+    Code { name, tier: Tier::PeerTraffic, retry: Retry::No, meaning, detection, remedy }
+}
+
+static SUBNET_OVERLAP: Code = code(
+    "subnet_overlap",
+    "A local bridge or route captures a peer's address, so traffic for the peer never leaves this host.",
+    "The peer cannot be reached, and the route to it is a container or VM bridge, a blackhole, \
+        or a second subnet inside this member's own.",
+    "Move that network to another range (for Docker, `bip` and `default-address-pools`), or delete the route.",
+);
+
+static SOURCE_REJECTED: Code = code(
+    "peer_source_rejected",
+    "Peers see this member's connections come from a translated address that its certificate does not name.",
+    "A peer finishes the TLS handshake and hangs up, though the certificate covers our own address. \
+        The translated address is the one from which the peers' connections arrive here.",
+    "Exempt traffic between members from masquerading. On a hypervisor, check that Docker's range does not hold the VMs'.",
+);
+
+static MTU_BLACKHOLE: Code = code(
+    "mtu_blackhole",
+    "Small exchanges with a peer work, and large ones vanish.",
+    "A TLS handshake or a 10 kB request stalls, and the same succeeds in segments of 536 bytes.",
+    "Lower the interface's MTU to the path's, clamp the MSS, or let ICMP \"fragmentation needed\" through.",
+);
+
+static LINK_BROKEN: Code = code(
+    "peer_link_broken",
+    "A warning that the cluster works, and that this host cannot reach one peer's port.",
+    "Both members serve, and the peer port fails when it is dialled as the local member dials it.",
+    "Mend the path before it matters: the cluster survives fewer failures than it seems to.",
+);
+
+fn findings(view: &View) -> Vec<Finding> {
+    let others = view.members.iter().filter(|member| !member.is_local);
+    let explained = |member: &Member| {
+        let probe =
+            member.peer.first().filter(|_| !member.peer.iter().any(|probe| probe.done && probe.answer().is_some()))?;
+        let about = [member.label()].into_iter().chain(view.local().map(Member::label));
+        let bites = !member.serves()
+            || view.local().is_some() && !view.local_serves()
+            || view.evidence.params.require.is_about_next_start();
+        let weight = Weight::fault_if(bites);
+        let finding = match () {
+            () if view.evidence.small_segments_work.contains(&probe.url) && !probe.done => {
+                blackhole(view, probe, weight)
+            }
+            () if !view.is_telling(probe) => return None,
+            () if probe.is_dropped_after_handshake() => source_rejected(view, probe, weight),
+            () => {
+                overlap(view, member, probe, weight).or_else(|| link_broken(view, member, probe).filter(|_| !bites))?
+            }
+        };
+        Some(finding.about(about))
+    };
+    others.filter_map(explained).collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let evidence = view.evidence;
+    match evidence.settings() {
+        None => Some("peer traffic can be checked only on a member's own host".into()),
+        Some(_) => (!evidence.dials_as_member()).then(|| "the local member's peer certificate cannot be used".into()),
+    }
+}
+
+fn overlap(view: &View, member: &Member, probe: &Probe, weight: Weight) -> Option<Finding> {
+    let (evidence, host) = (view.evidence, &view.evidence.host);
+    let ip = probe.ip().filter(|ip| !ip.is_loopback() && reach::is_dead(probe) && !member.answers())?;
+    let urls = evidence.advertised(Port::Peer).into_iter().chain(evidence.bound(Port::Peer));
+    let own =
+        urls.filter_map(|url| evidence.ip_of(&url)).find_map(|own| host.outward().find(|it| it.address.addr() == own));
+    let route = host.route_to(ip).filter(|route| route.network.prefix_len() > 0)?;
+    let is_inside_own = own.is_some_and(|own| own.address.contains(&ip));
+    let is_elsewhere = own.is_none_or(|own| own.name != route.interface);
+    // A refusal comes from a live host, unless the address is the bridge's own.
+    if !is_elsewhere || !(route.is_inner || is_inside_own) || probe.refused() && !host.has(ip) {
+        return None;
+    }
+    let Route { network, interface, .. } = route;
+    let (what, fix) = match interface.as_str() {
+        "*" => (
+            format!("a blackhole route for {network}"),
+            format!("Delete it (ip route del {network}), and change what adds it."),
+        ),
+        _ => {
+            let how = if interface.starts_with("docker") { " (bip in /etc/docker/daemon.json)" } else { "" };
+            (
+                format!("{interface} ({network})"),
+                format!("Move {interface} to a range that holds no member{how}, or remove it."),
+            )
+        }
+    };
+    let summary = format!("on {}, {what} captures the address of {}", host.name, view.place(probe));
+    Some(SUBNET_OVERLAP.finding(weight, summary, fix).subject(interface).source("the routing table"))
+}
+
+fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Finding {
+    let evidence = view.evidence;
+    let is_named = |ip: &IpAddr| {
+        let leads_to_it = |url: &crate::url::Url| evidence.ip_of(url) == Some(*ip);
+        let hosts = evidence.advertised(Port::Peer).into_iter().filter(leads_to_it).map(|url| url.host);
+        evidence.dialer.leaf().is_none_or(|leaf| hosts.chain([ip.to_string()]).any(|host| leaf.covers(&host)))
+    };
+    if let Some(own) = probe.link.local.filter(|own| evidence.stranger.is_none() && !is_named(own)) {
+        return certificates::unnamed_source(view, own, weight);
+    }
+    let (seen, fix) = match evidence.stranger {
+        Some(ip) => (format!("connections between members arrive from {ip}"), format!("Stop {ip} from masquerading")),
+        None => (
+            "they see another source address than this host's own".into(),
+            "Their log names it. Stop the masquerading of".into(),
+        ),
+    };
+    let summary = format!(
+        "peers hang up on {} after the TLS handshake: {seen}, which the certificate does not name",
+        view.local_label()
+    );
+    let fix = format!(
+        "{fix} traffic between members. If these are VMs, check that their subnet is outside Docker's range on the hypervisor."
+    );
+    let finding = SOURCE_REJECTED.finding(weight, summary, fix).source(format!("probe of {}", probe.url));
+    evidence.stranger.into_iter().fold(finding, Finding::subject)
+}
+
+fn blackhole(view: &View, probe: &Probe, weight: Weight) -> Finding {
+    let host = &view.evidence.host;
+    let interface = probe.ip().and_then(|ip| host.route_to(ip)).map_or("the interface", |route| &route.interface);
+    let summary =
+        format!("large packets between {} and {} vanish, while small ones pass", host.name, view.place(probe));
+    let fix = format!(
+        "Lower the MTU of {interface} on the members to the path's (tracepath measures it), or let ICMP through."
+    );
+    MTU_BLACKHOLE.finding(weight, summary, fix).source(format!("probe of {}", probe.url))
+}
+
+fn link_broken(view: &View, member: &Member, probe: &Probe) -> Option<Finding> {
+    let is_broken =
+        reach::is_dead(probe) || matches!(probe.failure(), Some(Failure::OtherScheme | Failure::NotEtcd(_)));
+    let failure = probe.failure().filter(|_| is_broken && view.local_serves() && member.serves())?;
+    let summary =
+        format!("the cluster works, but from {} the peer port of {} {failure}", view.local_label(), view.place(probe));
+    let ports = list(member.peer_targets.iter().map(|url| url.port));
+    let fix =
+        format!("Check the firewalls and routes between the two for port {ports}, and that member's listen-peer-urls.");
+    Some(reach::cite(LINK_BROKEN.finding(Weight::Warning, summary, fix), probe))
+}
