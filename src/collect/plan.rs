@@ -49,9 +49,9 @@ fn inquiries(view: &View) -> Vec<Inquiry> {
     };
     let mut inquiries: Vec<_> = stalled.filter_map(inquiry).collect();
     inquiries.dedup();
-    if view.local_runs()
-        && evidence.probes.iter().any(|probe| probe.is_dropped_after_handshake() && view.is_telling(probe))
-    {
+    let is_refused =
+        |probe: &Probe| probe.is_dropped_after_handshake() || probe.is_held_after_handshake() && is_suspect(probe);
+    if view.local_runs() && evidence.probes.iter().any(|probe| is_refused(probe) && view.is_telling(probe)) {
         let own = evidence.host.interfaces.iter().map(|interface| interface.address.addr());
         let known = evidence.probes.iter().filter_map(Probe::ip).chain(own).collect();
         inquiries
@@ -113,12 +113,16 @@ fn is_suspect(probe: &Probe) -> bool {
 /// Whether a pending probe has had as long as its answer is worth.
 fn is_given_up(view: &View, probe: &Probe) -> bool {
     // On a slow network or a busy host everything takes longer, so waits grow with what the others took.
-    let answered = view.evidence.probes.iter().filter(|other| other.done && other.connected());
+    let answered = view
+        .evidence
+        .probes
+        .iter()
+        .filter(|other| other.done && other.connected() && !other.is_dropped_after_handshake());
     let pace = answered.map(|other| other.elapsed).max().unwrap_or_default() * 3;
     let member = view.owner(probe);
     let is_on_narrow_path = view.evidence.small_segments_work.iter().any(|url| url.host == probe.url.host);
     let patience = match probe.port {
-        _ if is_on_narrow_path => GRACE,
+        _ if is_on_narrow_path || view.evidence.stranger.is_some() => GRACE,
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,

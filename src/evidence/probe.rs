@@ -222,6 +222,11 @@ impl Probe {
         self.port == Port::Peer && self.url.tls && self.failure() == Some(&Failure::Closed(Stage::Request))
     }
 
+    /// Before it hangs up so, a peer port looks the caller up in DNS, which may be slow.
+    pub fn is_held_after_handshake(&self) -> bool {
+        self.port == Port::Peer && self.url.tls && self.failure() == Some(&Failure::Silent(Stage::Request))
+    }
+
     /// A running program spoke, whatever it said.
     pub fn spoke(&self) -> bool {
         self.connected() && !self.hangs()

@@ -64,7 +64,9 @@ fn findings(view: &View) -> Vec<Finding> {
                 blackhole(view, probe, weight)
             }
             () if !view.is_telling(probe) => return None,
-            () if probe.is_dropped_after_handshake() => source_rejected(view, probe, weight),
+            () if probe.is_dropped_after_handshake() || probe.is_held_after_handshake() => {
+                source_rejected(view, probe, weight)?
+            }
             () => {
                 overlap(view, member, probe, weight).or_else(|| link_broken(view, member, probe).filter(|_| !bites))?
             }
@@ -82,7 +84,7 @@ fn skipped(view: &View) -> Option<String> {
     }
 }
 
-fn overlap(view: &View, member: &Member, probe: &Probe, weight: Weight) -> Option<Finding> {
+fn overlap<'a>(view: &View<'a>, member: &Member, probe: &Probe, weight: Weight) -> Option<Finding> {
     let (evidence, host) = (view.evidence, &view.evidence.host);
     let ip = probe.ip().filter(|ip| !ip.is_loopback() && reach::is_dead(probe) && !member.answers())?;
     let urls = evidence.advertised(Port::Peer).into_iter().chain(evidence.bound(Port::Peer));
@@ -95,6 +97,14 @@ fn overlap(view: &View, member: &Member, probe: &Probe, weight: Weight) -> Optio
     if !is_elsewhere || !(route.is_inner || is_inside_own) || probe.refused() && !host.has(ip) {
         return None;
     }
+    let is_captured =
+        |probe: &&Probe| reach::is_dead(probe) && probe.ip().is_some_and(|ip| route.network.contains(&ip));
+    let captured = view
+        .members
+        .iter()
+        .filter(|member| !member.is_local)
+        .flat_map(|member| member.peer.iter().copied())
+        .filter(is_captured);
     let Route { network, interface, .. } = route;
     let (what, fix) = match interface.as_str() {
         "*" => (
@@ -109,22 +119,26 @@ fn overlap(view: &View, member: &Member, probe: &Probe, weight: Weight) -> Optio
             )
         }
     };
-    let summary = format!("on {}, {what} captures the address of {}", host.name, view.place(probe));
+    let summary = format!("on {}, {what} captures the address of {}", host.name, view.places(captured));
     Some(SUBNET_OVERLAP.finding(weight, summary, fix).subject(interface).source("the routing table"))
 }
 
-fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Finding {
+fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding> {
     let evidence = view.evidence;
     let is_named = |ip: &IpAddr| {
         let leads_to_it = |url: &crate::url::Url| evidence.ip_of(url) == Some(*ip);
         let hosts = evidence.advertised(Port::Peer).into_iter().filter(leads_to_it).map(|url| url.host);
         evidence.dialer.leaf().is_none_or(|leaf| hosts.chain([ip.to_string()]).any(|host| leaf.covers(&host)))
     };
-    if let Some(own) = probe.link.local.filter(|own| evidence.stranger.is_none() && !is_named(own)) {
-        return certificates::unnamed_source(view, own, weight);
+    // Behind NAT the host's own address need not be named.
+    let is_untranslated =
+        evidence.stranger.is_none() || evidence.advertised(Port::Peer).iter().all(|url| evidence.is_this_host(url));
+    if let Some(own) = probe.link.local.filter(|own| is_untranslated && !is_named(own)) {
+        return Some(certificates::unnamed_source(view, own, weight));
     }
     let (seen, fix) = match evidence.stranger {
         Some(ip) => (format!("connections between members arrive from {ip}"), format!("Stop {ip} from masquerading")),
+        None if !probe.done => return None,
         None => (
             "they see another source address than this host's own".into(),
             "Their log names it. Stop the masquerading of".into(),
@@ -138,7 +152,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Finding {
         "{fix} traffic between members. If these are VMs, check that their subnet is outside Docker's range on the hypervisor."
     );
     let finding = SOURCE_REJECTED.finding(weight, summary, fix).source(format!("probe of {}", probe.url));
-    evidence.stranger.into_iter().fold(finding, Finding::subject)
+    Some(evidence.stranger.into_iter().fold(finding, Finding::subject))
 }
 
 fn blackhole(view: &View, probe: &Probe, weight: Weight) -> Finding {
