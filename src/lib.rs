@@ -14,6 +14,7 @@ pub mod net;
 pub mod outcome;
 pub mod params;
 pub mod pki;
+pub mod proxy;
 pub mod quorum;
 pub mod rules;
 pub mod run;

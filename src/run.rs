@@ -26,8 +26,9 @@ pub fn check(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, D
     };
     let controller = params.controller_time.map(|theirs| collect::clock::now() - theirs);
     let end = Instant::now() + params.wait_timeout;
+    let memory = collect::Memory::default();
     loop {
-        let outcome = round(&params, controller);
+        let outcome = round(&params, controller, memory.clone());
         let left = end.saturating_duration_since(Instant::now());
         if !outcome.retry.advised || left.is_zero() {
             return outcome;
@@ -38,11 +39,13 @@ pub fn check(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, D
 }
 
 /// Runs on a thread of its own, so that neither a panic nor a hang keeps the result from being printed.
-fn round(params: &Params, controller: Option<f64>) -> Outcome {
+fn round(params: &Params, controller: Option<f64>, memory: collect::Memory) -> Outcome {
     let (sender, receiver) = mpsc::channel();
     let own = params.clone();
     let work = move || {
-        sender.send(collect::round(&own, controller).map(|evidence| Outcome::of(&View::new(&evidence)))).is_ok()
+        sender
+            .send(collect::round(&own, controller, &memory).map(|evidence| Outcome::of(&View::new(&evidence))))
+            .is_ok()
     };
     let why = match thread::Builder::new()
         .spawn(work)

@@ -4,17 +4,20 @@ mod client;
 pub mod clock;
 mod credentials;
 mod data;
+mod discovery;
 pub mod host;
 mod inquiry;
 mod peer;
 mod plan;
 mod probes;
 mod routes;
+mod srv;
 
 use std::time::Instant;
 
 use anyhow::Context;
 
+pub use self::discovery::Memory;
 use crate::config::{Instance, Settings};
 use crate::evidence::{Clock, Evidence, Port};
 use crate::params::raw::split_list;
@@ -23,13 +26,13 @@ use crate::secrets::Secrets;
 use crate::url::{CLIENT_PORT, Url};
 
 /// `controller` is this clock minus the controller's, taken once when the module started.
-pub fn round(params: &Params, controller: Option<f64>) -> anyhow::Result<Evidence> {
+pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
     let mut evidence = local(params, controller);
     if evidence.input_is_usable() {
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline));
+        evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline, memory));
     }
     if !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some()) {
         evidence.host.routes = routes::read();
@@ -71,6 +74,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         alive: Vec::new(),
         small_segments_work: Vec::new(),
         stranger: None,
+        discovery: Default::default(),
         params,
         now,
         host,

@@ -34,7 +34,7 @@ pub fn next(view: &View) -> Plan {
         }
     }
     let is_content = probes.is_empty() && evidence.probes.iter().all(|probe| probe.done || is_given_up(view, probe));
-    Plan { probes, inquiries: inquiries(view), is_content }
+    Plan { probes, inquiries: inquiries(view), is_content: is_content && !super::discovery::is_awaited(view) }
 }
 
 fn inquiries(view: &View) -> Vec<Inquiry> {
@@ -126,6 +126,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
+        _ if view.evidence.awaits_discovery(probe) => SUSPECT,
         Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
         _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
         Port::Client if view.evidence.params.require == Require::Startable && !probe.connected() => GRACE,

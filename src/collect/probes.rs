@@ -9,6 +9,7 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
+use super::discovery::{self, Memory};
 use super::inquiry::{self, Inquiry};
 use super::{client, clock, credentials, peer, plan};
 use crate::dns::Resolver;
@@ -22,9 +23,9 @@ use crate::view::View;
 /// How often the plan is consulted while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
 
-pub async fn run(evidence: Evidence, deadline: Instant) -> Evidence {
+pub async fn run(evidence: Evidence, deadline: Instant, memory: &Memory) -> Evidence {
     let round = Round::new(evidence);
-    round.drive(deadline).await;
+    round.drive(deadline, memory).await;
     round.evidence.into_inner()
 }
 
@@ -71,8 +72,9 @@ impl Round {
         }
     }
 
-    async fn drive(&self, deadline: Instant) {
+    async fn drive(&self, deadline: Instant, memory: &Memory) {
         let mut tasks: FuturesUnordered<LocalBoxFuture<()>> = FuturesUnordered::new();
+        tasks.push(Box::pin(discovery::ask(&self.evidence, &self.resolver, memory, &self.news)));
         let clocks_pending = Cell::new(true);
         let clocks = self.ask_time_servers().map(|()| clocks_pending.set(false));
         let mut clocks = std::pin::pin!(clocks.fuse());

@@ -1,6 +1,7 @@
 //! Everything that one round found out, as plain data. Rules read this and nothing else.
 
 mod credentials;
+pub mod discovery;
 mod host;
 mod probe;
 
@@ -45,6 +46,7 @@ pub struct Evidence {
     pub small_segments_work: Vec<Url>,
     /// An address that is no member's and was seen connecting to the local peer port.
     pub stranger: Option<IpAddr>,
+    pub discovery: discovery::Discovery,
     pub secrets: Secrets,
 }
 
@@ -78,9 +80,9 @@ impl Evidence {
         urls
     }
 
-    /// The members that the local settings name.
+    /// The members that the local settings name, or lead to by discovery.
     pub fn configured_peers(&self) -> Vec<(String, Url)> {
-        self.settings().map(Settings::initial_cluster).unwrap_or_default()
+        self.discovered_peers().or_else(|| self.settings().map(Settings::initial_cluster)).unwrap_or_default()
     }
 
     /// Whether the local member listens at this URL, by its settings.

@@ -93,6 +93,7 @@ fn existence(view: &View) -> Option<Finding> {
         _ => {
             let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
             let doubts = doubtful.filter_map(|probe| Some(format!("{} {}", probe.url.authority(), probe.failure()?)));
+            let doubts = doubts.chain(evidence.doubt_about_peers());
             let fix =
                 "Bootstrap only when every member's host is up and refuses the connection; see the other findings.";
             (format!("a cluster cannot be ruled out: {}", list(doubts)), fix.into())

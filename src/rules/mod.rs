@@ -6,9 +6,12 @@ mod auth;
 mod certificates;
 pub mod clock;
 pub mod cluster;
+mod discovery;
 pub mod input;
 mod membership;
+mod proxy;
 mod reach;
+mod srv;
 mod traffic;
 
 use crate::finding::{Code, Finding};
@@ -27,10 +30,13 @@ pub struct Topic {
 pub const TOPICS: &[Topic] = &[
     input::TOPIC,
     addresses::TOPIC,
+    srv::TOPIC,
+    discovery::TOPIC,
     clock::TOPIC,
     certificates::TOPIC,
     membership::TOPIC,
     traffic::TOPIC,
+    proxy::TOPIC,
     auth::TOPIC,
     reach::TOPIC,
     cluster::TOPIC,

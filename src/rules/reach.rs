@@ -187,7 +187,7 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
         Failure::Refused | Failure::Closed(_) => &MEMBER_DOWN,
         Failure::OtherScheme => &SCHEME_MISMATCH,
         Failure::NotEtcd(_) => &NOT_ETCD,
-        Failure::Silent(_) if awaits_quorum(view, probe) => return None,
+        Failure::Silent(_) if awaits_quorum(view, probe) || view.evidence.awaits_discovery(probe) => return None,
         Failure::Silent(_) => &UNRESPONSIVE,
         _ => return None,
     })

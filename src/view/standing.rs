@@ -58,7 +58,8 @@ impl View<'_> {
     /// Every endpoint and configured peer refuses, and this host has no data.
     pub fn is_absent(&self) -> bool {
         let evidence = self.evidence;
-        self.all_refuse() && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none()
+        let is_empty = evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none();
+        self.all_refuse() && is_empty && evidence.doubt_about_peers().is_none()
     }
 
     /// A cluster exists, and was seen not to serve.

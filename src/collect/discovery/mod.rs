@@ -1,0 +1,123 @@
+//! Asks whatever the local etcd would bootstrap from, and the service in `discovery_url`. It never registers.
+
+mod route;
+mod v2;
+mod v3;
+
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use super::{credentials, srv};
+use crate::config::Settings;
+use crate::dns::Resolver;
+use crate::evidence::Evidence;
+use crate::evidence::discovery::{Discovery, Setback, Told, Visit};
+use crate::net::Dialer;
+use crate::pki::Certificate;
+use crate::proxy::{Proxies, Proxy};
+use crate::view::View;
+
+/// How long a cluster that serves waits to learn about a local etcd that is not part of it yet.
+const GRACE: Duration = Duration::from_millis(1200);
+
+/// The answer to a `/new` URL, kept from round to round because each request makes a token.
+#[derive(Clone, Default)]
+pub struct Memory(Arc<OnceLock<Visit>>);
+
+/// A visit's place in the evidence. It writes what it learns at once, since it may be dropped at any moment.
+#[derive(Clone, Copy)]
+struct Errand<'a> {
+    evidence: &'a RefCell<Evidence>,
+    resolver: &'a Resolver,
+    place: fn(&mut Discovery) -> &mut Option<Visit>,
+}
+
+/// Sets `news` whenever an answer is complete.
+pub async fn ask(evidence: &RefCell<Evidence>, resolver: &Resolver, memory: &Memory, news: &Cell<bool>) {
+    let own = async {
+        let mut work = std::pin::pin!(ask_own(Errand { evidence, resolver, place: |found| &mut found.own }));
+        if tokio::time::timeout(GRACE, &mut work).await.is_err() {
+            evidence.borrow_mut().discovery.is_slow = true;
+            work.await;
+        }
+        news.set(true);
+    };
+    let given = async {
+        ask_given(Errand { evidence, resolver, place: |found| &mut found.given }, memory).await;
+        news.set(true);
+    };
+    tokio::join!(own, given);
+}
+
+/// Whether the round should go on for an answer that is still missing.
+pub fn is_awaited(view: &View) -> bool {
+    let (evidence, found) = (view.evidence, &view.evidence.discovery);
+    let is_pending = |visit: &Option<Visit>| visit.as_ref().is_some_and(|visit| !visit.done);
+    let own_is_pending = is_pending(&found.own) || found.zone.as_ref().is_some_and(|zone| !zone.done);
+    let is_moot = found.is_slow && view.serves() && !evidence.params.require.is_about_next_start();
+    is_pending(&found.given) || own_is_pending && evidence.is_bootstrapping() && !is_moot
+}
+
+async fn ask_own(errand: Errand<'_>) {
+    let bootstrap = |evidence: &Evidence| evidence.settings().filter(|_| evidence.is_bootstrapping()).cloned();
+    let Some(settings) = bootstrap(&errand.evidence.borrow()) else { return };
+    // A member that joins asks its peers, and no service.
+    let is_new = settings.value("initial-cluster-state") != "existing";
+    if let Some(url) = settings.get("discovery") {
+        if is_new {
+            errand.finish(v2::read_own(errand, &url.value, own_proxy(&settings).as_ref()).await);
+        }
+    } else if let Some(domain) = settings.get("discovery-srv") {
+        let knows_suffix = errand.evidence.borrow().instance.version != Some((3, 3));
+        let suffix = if knows_suffix { settings.value("discovery-srv-name") } else { "" };
+        srv::look_up(errand.evidence, errand.resolver, &domain.value, suffix).await;
+    } else if is_new && settings.get("discovery-endpoints").is_some() && settings.get("initial-cluster").is_none() {
+        errand.finish(v3::read(errand, &settings).await);
+    }
+}
+
+/// For v2 discovery etcd heeds this setting alone, and none of the proxy variables.
+fn own_proxy(settings: &Settings) -> Option<Proxy> {
+    Proxy::parse("discovery-proxy", settings.get("discovery-proxy")?)
+}
+
+async fn ask_given(errand: Errand<'_>, memory: &Memory) {
+    let params = errand.evidence.borrow().params.clone();
+    let Some(url) = params.discovery_url else { return };
+    if let Some(answered) = memory.0.get() {
+        return errand.update(|visit| *visit = answered.clone());
+    }
+    let proxies = Proxies::read(credentials::own_variable);
+    let (outcome, may_have_made_token) = v2::try_given(errand, &url.0, &proxies, params.check_mode).await;
+    errand.finish(outcome);
+    if may_have_made_token {
+        errand.update(|visit| _ = memory.0.set(visit.clone()));
+    }
+}
+
+impl Errand<'_> {
+    fn update(&self, change: impl FnOnce(&mut Visit)) {
+        change((self.place)(&mut self.evidence.borrow_mut().discovery).get_or_insert_with(|| Visit::pending(None)));
+    }
+
+    fn finish(&self, outcome: Result<Told, Setback>) {
+        self.update(|visit| (visit.outcome, visit.done) = (outcome, true));
+    }
+
+    /// One that checks the service as Go does by default, and shows no certificate.
+    fn dialer<'d>(&'d self, roots: Option<&'d [Certificate]>) -> Dialer<'d> {
+        let now = self.evidence.borrow().now;
+        Dialer { resolver: self.resolver, roots, identity: None, checks_name: true, now, segment: None }
+    }
+}
+
+/// What a token's size key says.
+fn size(value: &str) -> Result<usize, Told> {
+    let size = value.parse().ok().filter(|size| *size > 0);
+    size.ok_or_else(|| Told::Unusable("the token's size is not a positive number".into()))
+}
+
+fn untested(proxy: &Proxy) -> Told {
+    Told::Untested(format!("the proxy in {} speaks TLS or SOCKS, and only an HTTP proxy can be tested", proxy.name))
+}

@@ -1,0 +1,65 @@
+//! A connection to a discovery service, straight or through an HTTP proxy.
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
+use crate::evidence::discovery::Setback;
+use crate::evidence::{Failure, Link, Stage};
+use crate::net::{Connection, Dialer};
+use crate::proxy::Proxy;
+use crate::url::Url;
+
+/// The most that a proxy may say before the tunnel opens.
+const MOST_HEAD: usize = 16 << 10;
+
+pub struct Route<'a> {
+    pub dialer: Dialer<'a>,
+    pub service: &'a Url,
+    pub proxy: Option<&'a Proxy>,
+    /// The proxy is asked for a tunnel, and not to fetch for us.
+    pub tunnels: bool,
+    /// Told at each stage what silence from now on would mean.
+    pub progress: &'a dyn Fn(Setback),
+}
+
+impl Route<'_> {
+    pub async fn connect(&self, alpn: &[&[u8]]) -> Result<Connection, Setback> {
+        let first_hop = if self.proxy.is_some() { Setback::Proxy } else { Setback::Service };
+        let waits = |stage, _: &Link| (self.progress)(first_hop(Failure::Silent(stage)));
+        waits(Stage::Dns, &Link::default());
+        let place = self.proxy.map_or(self.service, |proxy| &proxy.url);
+        let (mut stream, link) = self.dialer.open(place, &waits).await.map_err(first_hop)?;
+        if let Some(proxy) = self.proxy.filter(|_| self.tunnels) {
+            waits(Stage::Request, &link);
+            tunnel(&mut stream, proxy, self.service).await?;
+        }
+        let waits = |stage, _: &Link| (self.progress)(self.blame(Failure::Silent(stage)));
+        self.dialer.secure(stream, link, self.service, alpn, &waits).await.map_err(|failure| self.blame(failure))
+    }
+
+    /// A failure of whoever is at the other end of the open connection.
+    pub fn blame(&self, failure: Failure) -> Setback {
+        if self.proxy.is_some() && !self.tunnels { Setback::Proxy(failure) } else { Setback::Service(failure) }
+    }
+}
+
+async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<(), Setback> {
+    let closed = |_| Setback::Proxy(Failure::Closed(Stage::Request));
+    let not_http = || Setback::Proxy(Failure::NotEtcd("something that is not HTTP".into()));
+    let login = proxy.authorization().map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
+    let request = format!("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{login}\r\n", service.authority());
+    stream.write_all(request.as_bytes()).await.map_err(closed)?;
+    // Byte by byte, because what follows the head is the service's.
+    let mut head = Vec::new();
+    while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
+        head.push(stream.read_u8().await.map_err(closed)?);
+        if head.len() > MOST_HEAD || head.len() == 5 && head != b"HTTP/" {
+            return Err(not_http());
+        }
+    }
+    match String::from_utf8_lossy(&head).split_whitespace().nth(1).and_then(|status| status.parse().ok()) {
+        Some(200) => Ok(()),
+        Some(status) => Err(Setback::ProxyReply(status)),
+        None => Err(not_http()),
+    }
+}

@@ -1,0 +1,280 @@
+//! v2 discovery: a token is a directory of keys behind a URL.
+
+use std::cell::LazyCell;
+
+use serde::Deserialize;
+
+use super::route::Route;
+use super::{Errand, size, untested};
+use crate::collect::credentials;
+use crate::evidence::Failure;
+use crate::evidence::discovery::{Registration, Setback, Told};
+use crate::net::http::{Reply, Session};
+use crate::pki::Certificate;
+use crate::proxy::{Proxies, Proxy, basic};
+use crate::url::Url;
+
+/// As many as Go follows.
+const MOST_REDIRECTS: usize = 10;
+
+/// The token in etcd's own setting.
+pub async fn read_own(errand: Errand<'_>, url: &str, proxy: Option<&Proxy>) -> Result<Told, Setback> {
+    let choose = |_: &Url| proxy.cloned();
+    let client = Client::new(errand, &choose);
+    conclude(match client.begin(url) {
+        Ok(address) if address.makes_tokens() => Ok(Told::TokenMaker),
+        // etcd's client does not send the URL's credentials.
+        Ok(address) => client.read_token(&Address { credentials: None, ..address }).await,
+        Err(stop) => Err(stop),
+    })
+}
+
+/// The `discovery_url` argument. Also says whether the service may have made a token.
+pub async fn try_given(
+    errand: Errand<'_>,
+    url: &str,
+    proxies: &Proxies,
+    check_mode: bool,
+) -> (Result<Told, Setback>, bool) {
+    let choose = |service: &Url| proxies.route(service).cloned();
+    let client = Client::new(errand, &choose);
+    let mut has_answered = false;
+    let outcome = async {
+        let address = client.begin(url)?;
+        if !address.makes_tokens() {
+            return client.read_token(&address).await;
+        }
+        if check_mode {
+            let why = "the service accepts connections, and check mode asks it for no token";
+            return client.send(&address, false).await.map(|_| Told::Untested(why.into()));
+        }
+        let reply = client.get(address).await?;
+        has_answered = (200..300).contains(&reply.status);
+        match Address::parse(reply.text().trim()) {
+            Ok(token) if has_answered && !token.path.is_empty() => Ok(Told::Available),
+            _ if has_answered => Err(Setback::Reply("answers with something other than a token's URL".into()).into()),
+            _ => Err(refusal(&reply).into()),
+        }
+    };
+    (conclude(outcome.await), has_answered)
+}
+
+/// The outcome of a visit that ends before its last step.
+struct Early(Result<Told, Setback>);
+
+impl From<Told> for Early {
+    fn from(told: Told) -> Self {
+        Self(Ok(told))
+    }
+}
+
+impl From<Setback> for Early {
+    fn from(setback: Setback) -> Self {
+        Self(Err(setback))
+    }
+}
+
+fn conclude(outcome: Result<Told, Early>) -> Result<Told, Setback> {
+    outcome.or_else(|Early(stop)| stop)
+}
+
+struct Client<'a> {
+    errand: Errand<'a>,
+    proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>,
+    roots: LazyCell<Vec<Certificate>>,
+}
+
+impl<'a> Client<'a> {
+    fn new(errand: Errand<'a>, proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>) -> Self {
+        Self { errand, proxy_for, roots: LazyCell::new(credentials::system_roots) }
+    }
+
+    fn begin(&self, url: &str) -> Result<Address, Early> {
+        let address = Address::parse(url).map_err(Told::Unusable)?;
+        self.errand.update(|visit| visit.service = Some(address.service.clone()));
+        Ok(address)
+    }
+
+    async fn read_token(&self, token: &Address) -> Result<Told, Early> {
+        let directory = token.path.trim_end_matches('/');
+        if directory.is_empty() {
+            return Ok(Told::Unusable("it has no token in its path".into()));
+        }
+        let key = |path: String| Address { path, ..token.clone() };
+        let size = size(&self.node(key(format!("{directory}/_config/size"))).await?.value)?;
+        let mut nodes = self.node(key(directory.into())).await?.nodes;
+        nodes.retain(|node| !node.key.ends_with("/_config"));
+        nodes.sort_by_key(|node| node.created_index);
+        Ok(Told::Token { size, members: nodes.iter().map(|node| Registration::new(&node.key, &node.value)).collect() })
+    }
+
+    async fn node(&self, address: Address) -> Result<Node, Early> {
+        #[derive(Deserialize)]
+        struct Body {
+            node: Node,
+        }
+        let reply = self.get(address).await?;
+        match (reply.status, serde_json::from_slice::<Body>(&reply.body)) {
+            (200, Ok(body)) => Ok(body.node),
+            (200, Err(_)) => Err(Told::Unusable("what answers there is no discovery service".into()).into()),
+            (404, _) => Err(Told::UnknownToken.into()),
+            _ => Err(refusal(&reply).into()),
+        }
+    }
+
+    async fn get(&self, mut address: Address) -> Result<Reply, Early> {
+        let wants_token = address.makes_tokens();
+        for _ in 0..=MOST_REDIRECTS {
+            let Some(reply) = self.send(&address, true).await? else { break };
+            match reply.header("location").filter(|_| (300..400).contains(&reply.status)) {
+                Some(location) => {
+                    let astray = || Setback::Reply("redirects to something that is no URL".into());
+                    address = address.join(location).ok_or_else(astray)?;
+                    if address.makes_tokens() && !wants_token {
+                        return Err(Told::Unusable("it redirects to a /new page, which makes tokens".into()).into());
+                    }
+                }
+                None => return Ok(reply),
+            }
+        }
+        Err(Setback::Reply(format!("redirects more than {MOST_REDIRECTS} times")).into())
+    }
+
+    /// Connects, and unless it `requests` does no more.
+    async fn send(&self, address: &Address, requests: bool) -> Result<Option<Reply>, Early> {
+        let (errand, service, proxy) = (self.errand, &address.service, (self.proxy_for)(&address.service));
+        errand.update(|visit| (visit.service, visit.proxy) = (Some(service.clone()), proxy.clone()));
+        if let Some(proxy) = proxy.as_ref().filter(|proxy| !proxy.is_plain) {
+            return Err(untested(proxy).into());
+        }
+        let dialer = errand.dialer(service.tls.then(|| self.roots.as_slice()));
+        let progress = |setback| errand.update(|visit| visit.outcome = Err(setback));
+        let route = Route { dialer, service, proxy: proxy.as_ref(), tunnels: service.tls, progress: &progress };
+        let connection = route.connect(&[]).await?;
+        if !requests {
+            return Ok(None);
+        }
+        let fetcher = proxy.as_ref().filter(|_| !service.tls);
+        let origin = fetcher.map(|_| service.to_string()).unwrap_or_default();
+        let login = fetcher.and_then(Proxy::authorization).map(|value| ("proxy-authorization", value));
+        let own = address.credentials.as_deref().map(|credentials| ("authorization", basic(credentials)));
+        let headers: Vec<_> = login.into_iter().chain(own).collect();
+        let target = format!("{origin}{}{}", address.path, address.query);
+        let exchange = async { Session::new(connection, service).await?.get_with(&target, &headers).await };
+        // What a server says in place of HTTP may echo the request, and with it the token.
+        let reply = exchange.await.map_err(|failure| match failure {
+            Failure::NotEtcd(_) => route.blame(Failure::NotEtcd("something that is not HTTP".into())),
+            other => route.blame(other),
+        })?;
+        match reply.status {
+            403 | 407 | 502..=504 if fetcher.is_some() => Err(Setback::ProxyReply(reply.status).into()),
+            _ => Ok(Some(reply)),
+        }
+    }
+}
+
+fn refusal(reply: &Reply) -> Setback {
+    Setback::Reply(format!("answers with status {}", reply.status))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Node {
+    key: String,
+    value: String,
+    created_index: u64,
+    nodes: Vec<Node>,
+}
+
+/// A URL with its path, which is the secret.
+#[derive(Clone)]
+struct Address {
+    service: Url,
+    path: String,
+    /// With its question mark.
+    query: String,
+    /// `user:password`, still percent-encoded.
+    credentials: Option<String>,
+}
+
+impl Address {
+    /// The error quotes nothing.
+    fn parse(text: &str) -> Result<Self, String> {
+        let (scheme, rest) = text.split_once("://").ok_or("it does not start with http:// or https://")?;
+        if !text.chars().all(|c| c.is_ascii_graphic() && !"\"<>`".contains(c)) {
+            return Err("it holds a space, a quote or another character that no URL has".into());
+        }
+        let rest = rest.split('#').next().unwrap_or_default();
+        let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
+        let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
+        let (credentials, place) = authority.rsplit_once('@').map_or((None, authority), |(who, at)| (Some(who), at));
+        let tls = scheme.eq_ignore_ascii_case("https");
+        let service = Url::parse_or(&format!("{scheme}://{place}"), tls, if tls { 443 } else { 80 })?;
+        Ok(Self { service, path: path.into(), query: query.into(), credentials: credentials.map(Into::into) })
+    }
+
+    fn makes_tokens(&self) -> bool {
+        self.path.trim_end_matches('/').ends_with("/new")
+    }
+
+    /// Where a `Location` header leads.
+    fn join(&self, location: &str) -> Option<Self> {
+        let directory = self.path.rsplit_once('/').unwrap_or_default().0;
+        let is_absolute = location.split(['/', '?']).next().is_some_and(|first| first.ends_with(':'));
+        let whole = match location {
+            _ if is_absolute => location.into(),
+            _ if location.starts_with("//") => {
+                format!("{}:{location}", if self.service.tls { "https" } else { "http" })
+            }
+            _ if location.starts_with('/') => format!("{}{location}", self.service),
+            _ => format!("{}{directory}/{location}", self.service),
+        };
+        let next = Self::parse(&whole).ok()?;
+        let credentials = self.credentials.clone().filter(|_| next.service == self.service);
+        Some(Self { path: if next.path.is_empty() { "/".into() } else { next.path }, credentials, ..next })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn show(address: &Address) -> String {
+        format!("{}{}{}", address.service, address.path, address.query)
+    }
+
+    #[test]
+    fn a_token_maker_is_known_by_its_path() {
+        let makes_tokens = |text| Address::parse(text).unwrap().makes_tokens();
+        assert!(makes_tokens("https://d.test/new?size=3") && makes_tokens("http://d.test:81/etcd/new/"));
+        assert!(!makes_tokens("https://d.test/renew") && !makes_tokens("https://new/abc?from=/new"));
+    }
+
+    #[test]
+    fn redirects_may_be_relative() {
+        let base = Address::parse("https://u:p@d.test/a/b?c#d").unwrap();
+        for (location, expected) in [
+            ("http://e.test", "http://e.test:80/"),
+            ("//e.test/x", "https://e.test:443/x"),
+            ("/x?to=http://y", "https://d.test:443/x?to=http://y"),
+            ("x", "https://d.test:443/a/x"),
+        ] {
+            assert_eq!(show(&base.join(location).unwrap()), expected);
+        }
+        assert!(base.join("/x").unwrap().credentials.is_some() && base.join("//e.test").unwrap().credentials.is_none());
+        assert!(base.join("ftp://e.test/").is_none());
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn an_address_survives_printing_and_an_error_quotes_nothing(text in "(https?://)?[a-c:@é ]{0,5}[/?#]{0,2}SECRET[/?#x]{0,3}") {
+            match Address::parse(&text) {
+                Ok(address) => prop_assert_eq!(show(&Address::parse(&show(&address)).unwrap()), show(&address)),
+                Err(why) => prop_assert!(!why.contains("SECRET")),
+            }
+        }
+    }
+}
