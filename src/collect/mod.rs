@@ -8,7 +8,7 @@ mod discovery;
 pub mod host;
 mod inquiry;
 mod peer;
-mod plan;
+pub(crate) mod plan;
 mod probes;
 mod routes;
 mod srv;

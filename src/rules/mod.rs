@@ -13,6 +13,8 @@ mod proxy;
 mod reach;
 mod srv;
 mod traffic;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use crate::finding::{Code, Finding};
 use crate::view::View;

@@ -1,0 +1,58 @@
+use super::fixture::Cluster;
+use crate::evidence::Failure;
+use crate::url::Url;
+
+/// a is stopped, and is told to listen for peers here.
+fn binds(url: &str) -> Cluster {
+    Cluster::three().on("a").refuses("a").set("listen-peer-urls", url)
+}
+
+/// a listens on 10.0.0.1, and tells clients another address.
+fn advertises(url: &str) -> Cluster {
+    let listed = Url::parse(url).unwrap();
+    let cluster = Cluster::three().on("a").set("advertise-client-urls", url);
+    cluster.node("a", |node| node.listing.client_urls = vec![listed.clone()])
+}
+
+#[test]
+fn an_address_that_the_host_lacks_stops_the_start() {
+    let outcome = binds("http://192.0.2.7:2380").check();
+    outcome.fails("bind_ip_not_local").says("192.0.2.7").says("10.0.0.1 (eth0)").retries(false);
+    assert_eq!(outcome.cause.unwrap().source.unwrap(), "/etc/etcd.env:4");
+}
+
+#[test]
+fn a_wildcard_or_a_kernel_that_binds_anywhere_needs_no_address() {
+    binds("http://0.0.0.0:2380").check().fails("member_down").lacks("bind_ip_not_local");
+    let anywhere = binds("http://192.0.2.7:2380").with(|evidence| evidence.host.binds_anywhere = true);
+    anywhere.check().lacks("bind_ip_not_local");
+}
+
+#[test]
+fn a_wrong_ip_argument_only_warns_on_a_working_cluster() {
+    Cluster::three().on("a").arg("ip", "192.0.2.7").check().passes().warns("bind_ip_not_local");
+    Cluster::three().on("a").arg("ip", "10.0.0.1").check().is_clean();
+}
+
+#[test]
+fn an_advertised_address_that_leads_nowhere_is_a_mismatch() {
+    let outcome = advertises("http://192.0.2.7:2379").check();
+    outcome.fails("access_ip_mismatch").names("a").says("192.0.2.7").says("10.0.0.1").retries(false);
+}
+
+#[test]
+fn an_advertised_address_behind_nat_is_fine() {
+    advertises("http://192.0.2.7:2379").forwards("192.0.2.7", "a").check().is_clean();
+}
+
+#[test]
+fn a_stopped_member_s_advertised_address_is_not_blamed() {
+    let cluster = advertises("http://192.0.2.7:2379").refuses("a").at("192.0.2.7:2379", Failure::Refused);
+    cluster.check().fails("member_down").lacks("access_ip_mismatch");
+}
+
+#[test]
+fn listening_only_on_loopback_is_a_mismatch() {
+    let cluster = Cluster::three().on("a").set("listen-client-urls", "http://127.0.0.1:2379");
+    cluster.check().fails("access_ip_mismatch").says("/etc/etcd.env:3");
+}

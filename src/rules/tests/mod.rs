@@ -1,0 +1,17 @@
+//! The pure core, from evidence to result. Each test describes a cluster with [`fixture::Cluster`].
+
+mod addresses;
+mod alarms;
+mod auth;
+mod certificates;
+mod clock;
+mod cluster;
+pub mod expect;
+pub mod fixture;
+mod input;
+mod membership;
+mod properties;
+mod reach;
+pub mod tls;
+mod verdict;
+mod view;

@@ -1,0 +1,105 @@
+use super::fixture::Cluster;
+use crate::evidence::{Failure, LastWords, Read, Stage};
+
+const SILENT: Failure = Failure::Silent(Stage::Tcp);
+const HANGS: Failure = Failure::Silent(Stage::Request);
+
+#[test]
+fn a_refusal_is_a_member_down() {
+    Cluster::three().refuses("b").check().fails("member_down").names("b").says("10.0.0.2:2379").retries(true);
+}
+
+#[test]
+fn members_that_are_down_together_are_one_cause() {
+    let outcome = Cluster::of(5).refuses("b d").check();
+    outcome.fails("member_down").names("b d");
+    assert_eq!(outcome.findings.iter().filter(|entry| entry.code == "member_down").count(), 1);
+}
+
+#[test]
+fn a_member_beyond_the_endpoints_is_checked() {
+    Cluster::three().arg("endpoints", "10.0.0.1").refuses("c").check().fails("member_down").names("c");
+}
+
+#[test]
+fn a_stopped_local_member_s_last_words_are_quoted() {
+    let words = LastWords { line: "wal: crc mismatch".into(), source: "the journal".into() };
+    let cluster = Cluster::three().on("a").refuses("a").with(move |evidence| evidence.last_words = Some(words.clone()));
+    cluster.check().fails("member_down").says("wal: crc mismatch");
+}
+
+#[test]
+fn peer_ports_may_be_closed_to_a_client() {
+    for failure in [Failure::Refused, Failure::Prohibited, SILENT] {
+        Cluster::three().peer_fails("a b c", failure).check().is_clean();
+    }
+}
+
+#[test]
+fn silence_on_every_port_is_an_unreachable_host() {
+    for failure in [SILENT, Failure::NoRoute] {
+        let outcome = Cluster::three().fails("b", failure).check();
+        outcome.fails("host_unreachable").names("b").lacks("port_blocked").retries(true);
+    }
+}
+
+#[test]
+fn silence_beside_a_sign_of_life_is_a_firewall() {
+    let on_peer_port = Cluster::three().client_fails("b", SILENT);
+    let on_ssh = Cluster::three().fails("b", SILENT).with(|evidence| evidence.alive.push([10, 0, 0, 2].into()));
+    for cluster in [on_peer_port, on_ssh] {
+        cluster.check().fails("port_blocked").names("b").says("2379/tcp").lacks("host_unreachable").retries(false);
+    }
+}
+
+#[test]
+fn another_host_s_sign_of_life_proves_no_firewall() {
+    let cluster = Cluster::three().fails("b", SILENT).with(|evidence| evidence.alive.push([10, 0, 0, 3].into()));
+    cluster.check().fails("host_unreachable");
+}
+
+#[test]
+fn a_prohibition_is_a_firewall() {
+    Cluster::three().fails("b", Failure::Prohibited).check().fails("port_blocked");
+}
+
+#[test]
+fn a_missing_name_is_permanent_and_silent_dns_is_not() {
+    let named = || Cluster::three().arg("endpoints", "etcd.example");
+    named().check().cannot_tell("name_unresolved").says("etcd.example").retries(false);
+    named().at("etcd.example:2379", Failure::Silent(Stage::Dns)).check().cannot_tell("name_unresolved").retries(true);
+    named().forwards("etcd.example", "a").check().is_clean();
+}
+
+#[test]
+fn a_member_that_hangs_on_both_ports_is_unresponsive() {
+    Cluster::three().fails("b", HANGS).check().fails("member_unresponsive").names("b").retries(true);
+}
+
+#[test]
+fn a_client_port_that_waits_for_quorum_is_not_unresponsive() {
+    Cluster::three().client_fails("a b c", HANGS).check().fails("no_quorum").lacks("member_unresponsive");
+}
+
+#[test]
+fn a_member_that_does_not_finish_its_read_is_unresponsive() {
+    for read in [Read::Unanswered, Read::Failed("request timed out".into())] {
+        let outcome = Cluster::three().answer("b", |answer| answer.read = read.clone()).check();
+        outcome.fails("member_unresponsive").names("b");
+    }
+}
+
+#[test]
+fn the_wrong_scheme_is_corrected_in_the_fix() {
+    let dial = |cluster: Cluster, url| cluster.arg("endpoints", url).check();
+    dial(Cluster::three(), "https://10.0.0.1:2379").blames("scheme_mismatch").says("http://10.0.0.1:2379");
+    dial(Cluster::three().tls(), "http://10.0.0.1:2379").blames("scheme_mismatch").says("https://10.0.0.1:2379");
+    dial(Cluster::three().tls(), "https://10.0.0.1:2379").is_clean();
+}
+
+#[test]
+fn another_program_is_not_etcd_and_a_hang_up_is_no_proof_of_one() {
+    let outcome = Cluster::three().client_fails("b", Failure::NotEtcd("HTTP 404 from nginx".into())).check();
+    outcome.fails("not_etcd").says("nginx").retries(false);
+    Cluster::three().fails("b", Failure::Closed(Stage::Request)).check().fails("member_down").lacks("not_etcd");
+}
