@@ -12,9 +12,9 @@ mod membership;
 mod proxy;
 mod reach;
 mod srv;
-mod traffic;
 #[cfg(test)]
 pub(crate) mod tests;
+mod traffic;
 
 use crate::finding::{Code, Finding};
 use crate::view::View;

@@ -271,6 +271,9 @@ impl Cluster {
             endpoints,
             probes: Vec::new(),
             alive: Vec::new(),
+            small_segments_work: Vec::new(),
+            stranger: None,
+            discovery: Default::default(),
             secrets: params.secrets(),
             params,
         }
