@@ -197,6 +197,14 @@ mod tests {
         }
 
         #[test]
+        fn no_password_ends_up_in_a_proxys_address(value in "(https?://|socks5://)?[a-c]{0,2}:[/@%é ]{0,2}SECRET[/@:#]{0,2}@[a-c:1\\[]{0,4}/?") {
+            let proxy = Proxy::parse("HTTP_PROXY", &Setting { value, source: "test".into() });
+            let shown = format!("{proxy:?}").to_uppercase();
+            prop_assert!(!shown.contains("SECRET"));
+            prop_assert!(proxy.is_none_or(|proxy| proxy.authorization().is_some()));
+        }
+
+        #[test]
         fn any_escaped_bytes_come_back(bytes: Vec<u8>) {
             prop_assert_eq!(unescape(&bytes.iter().map(|byte| format!("%{byte:02x}")).collect::<String>()), bytes);
         }

@@ -55,5 +55,14 @@ pub async fn look_up(evidence: &RefCell<Evidence>, resolver: &Resolver, domain: 
         join_all(servers.iter().chain(&clients).map(ask)),
         join_all(own.into_iter().map(|url| resolve(url.host)))
     );
-    update(&mut |zone| zone.done = true);
+    let version = evidence.borrow().instance.version;
+    update(&mut |zone| {
+        // Where there are records for TLS, etcd 3.4 uses no others.
+        if let (Some((3, 4)), [RecordSet { records: Ok(secure), .. }, plain]) = (version, &mut zone.servers[..])
+            && !secure.is_empty()
+        {
+            plain.records = Ok(Vec::new());
+        }
+        zone.done = true;
+    });
 }

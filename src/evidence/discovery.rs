@@ -184,6 +184,13 @@ impl Evidence {
     }
 }
 
+impl Discovery {
+    /// Whether DNS, or the service in etcd's settings, has yet to answer.
+    pub fn own_is_pending(&self) -> bool {
+        self.own.as_ref().is_some_and(|visit| !visit.done) || self.zone.as_ref().is_some_and(|zone| !zone.done)
+    }
+}
+
 impl Zone {
     pub fn records(&self, port: Port) -> Vec<Record<'_>> {
         let sets = if port == Port::Peer { &self.servers } else { &self.clients };
@@ -236,6 +243,30 @@ impl Registration {
             id: key.rsplit('/').next().and_then(|id| u64::from_str_radix(id, 16).ok()),
             name: crate::text::clip(entries().next().unwrap_or_default().0, 64),
             peer_urls: entries().filter_map(|(_, url)| Url::parse(url).ok()).take(8).collect(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+        #[test]
+        fn a_registration_reads_back(id: u64, name in "[a-zé.-]{1,9}", ports in prop::collection::vec(1u16.., 1..8)) {
+            let peer_urls: Vec<_> = ports.into_iter().map(|port| Url { tls: true, host: "a".into(), port }).collect();
+            let value = crate::text::commas(peer_urls.iter().map(|url| format!("{name}={url}")));
+            let read = Registration::new(&format!("/token/{id:x}"), &value);
+            prop_assert_eq!(read, Registration { id: Some(id), name, peer_urls });
+        }
+
+        #[test]
+        fn any_registration_stays_small(key in ".{0,9}", value in "(.{0,90}=?(http://a:1)?,?){0,12}") {
+            let read = Registration::new(&key, &value);
+            prop_assert!(read.name.chars().count() <= 67 && read.peer_urls.len() <= 8);
         }
     }
 }

@@ -49,13 +49,19 @@ pub fn is_proxy(settings: &Settings) -> bool {
     matches!(settings.value("proxy"), "on" | "readonly")
 }
 
+/// Beside a cluster that serves, the round does not wait long for these answers, so their absence proves nothing.
+pub fn is_cut_short(view: &View) -> bool {
+    view.evidence.discovery.own_is_pending() && view.serves() && !view.evidence.params.require.is_about_next_start()
+}
+
 fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let own = evidence.own_visit().zip(evidence.settings()).and_then(|(visit, settings)| {
-        let flag = if visit.is_v3 { "discovery-endpoints" } else { "discovery" };
-        let subject = Subject { view, visit, settings: Some(settings), source: settings.source_of(flag) };
-        Some(subject.fault().or_else(|| waiting(view))?.about([view.local_label()]).source(subject.source))
-    });
+    let own =
+        evidence.own_visit().filter(|_| !is_cut_short(view)).zip(evidence.settings()).and_then(|(visit, settings)| {
+            let flag = if visit.is_v3 { "discovery-endpoints" } else { "discovery" };
+            let subject = Subject { view, visit, settings: Some(settings), source: settings.source_of(flag) };
+            Some(subject.fault().or_else(|| waiting(view))?.about([view.local_label()]).source(subject.source))
+        });
     let given = evidence.discovery.given.as_ref().and_then(|visit| {
         let finding = Subject { view, visit, settings: None, source: "discovery_url" }.fault()?;
         // It explains nothing that is wrong with a cluster that exists.
@@ -74,6 +80,8 @@ fn skipped(view: &View) -> Option<String> {
     });
     let flags = ["discovery", "discovery-srv", "discovery-endpoints"];
     let is_set = evidence.settings().is_some_and(|settings| flags.iter().any(|flag| settings.get(flag).is_some()));
+    let is_late = evidence.own_visit().is_some() && is_cut_short(view);
+    let untested = untested.or_else(|| is_late.then(|| "the discovery service did not answer in time".into()));
     untested.or_else(|| evidence.data.has_wal.clone().err().filter(|_| is_set))
 }
 

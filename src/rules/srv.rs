@@ -1,6 +1,7 @@
 //! The SRV records that a new member bootstraps from.
 
 use super::Topic;
+use super::discovery::{is_cut_short, is_proxy};
 use crate::config::Settings;
 use crate::dns::Srv;
 use crate::evidence::Port;
@@ -46,7 +47,8 @@ fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
     let Some(settings) = evidence.settings() else { return Vec::new() };
     let mut findings = Vec::from_iter(domain_uncovered(view, settings));
-    if let Some(zone) = evidence.discovery.zone.as_ref().filter(|_| evidence.is_bootstrapping()) {
+    if let Some(zone) = evidence.discovery.zone.as_ref().filter(|_| evidence.is_bootstrapping() && !is_cut_short(view))
+    {
         let lookup = Lookup { view, settings, zone };
         findings.extend(lookup.servers());
         findings.extend(lookup.wrong_ports(Port::Client).filter(|_| zone.done));
@@ -81,7 +83,8 @@ impl Lookup<'_> {
             _ if records.is_empty() => Some(self.none_at_all()),
             _ => (self.wrong_ports(Port::Peer))
                 .or_else(|| unlisted.map(|url| self.self_missing(&url)))
-                .or_else(|| self.only_plain()),
+                .or_else(|| self.only_plain())
+                .or_else(|| self.under_both_names()),
         }
     }
 
@@ -95,7 +98,7 @@ impl Lookup<'_> {
             let is_listed = zone.records(Port::Peer).iter().any(|record| zone.leads_to(record, url));
             !is_listed && !zone.addresses(&url.host).is_empty()
         };
-        let is_member = !is_picked && !super::discovery::is_proxy(settings);
+        let is_member = !is_picked && !is_proxy(settings);
         self.view.evidence.advertised(Port::Peer).into_iter().find(is_unlisted).filter(|_| is_member)
     }
 
@@ -121,6 +124,26 @@ impl Lookup<'_> {
         let fix =
             "Use https between the members with records of that name, or use initial-cluster, or etcd 3.5 or later.";
         Some(MISSING.finding(weight, summary, fix))
+    }
+
+    /// Each member drops its own record of the other scheme and keeps its peers', so no two agree on the member list.
+    fn under_both_names(&self) -> Option<Finding> {
+        let (evidence, records) = (self.view.evidence, self.zone.records(Port::Peer));
+        let own = evidence.advertised(Port::Peer).into_iter().next()?;
+        let is_twin = |record: &&Record| {
+            let twin = record.url().with_other_scheme();
+            let is_own = self.zone.leads_to(record, &own.with_other_scheme());
+            record.set.tls != own.tls && !is_own && records.iter().any(|other| other.url() == twin)
+        };
+        let twins: Vec<_> = records.iter().filter(is_twin).collect();
+        let name = &twins.first()?.set.name;
+        let summary = format!(
+            "{name} lists {} a second time, with the other scheme, and etcd takes both for peer URLs",
+            list(twins.iter().map(|record| record.url().authority()))
+        );
+        let fix = format!("Delete those records from {name}: a port speaks either http or https.");
+        let weight = Weight::fault_if(evidence.instance.version.is_some());
+        Some(super::code("scheme_mismatch")?.finding(weight, summary, fix).subject(name).hinders_start_if(true))
     }
 
     fn wrong_ports(&self, port: Port) -> Option<Finding> {

@@ -53,10 +53,9 @@ pub async fn ask(evidence: &RefCell<Evidence>, resolver: &Resolver, memory: &Mem
 /// Whether the round should go on for an answer that is still missing.
 pub fn is_awaited(view: &View) -> bool {
     let (evidence, found) = (view.evidence, &view.evidence.discovery);
-    let is_pending = |visit: &Option<Visit>| visit.as_ref().is_some_and(|visit| !visit.done);
-    let own_is_pending = is_pending(&found.own) || found.zone.as_ref().is_some_and(|zone| !zone.done);
     let is_moot = found.is_slow && view.serves() && !evidence.params.require.is_about_next_start();
-    is_pending(&found.given) || own_is_pending && evidence.is_bootstrapping() && !is_moot
+    found.given.as_ref().is_some_and(|visit| !visit.done)
+        || found.own_is_pending() && evidence.is_bootstrapping() && !is_moot
 }
 
 async fn ask_own(errand: Errand<'_>) {
@@ -66,7 +65,7 @@ async fn ask_own(errand: Errand<'_>) {
     let is_new = settings.value("initial-cluster-state") != "existing";
     if let Some(url) = settings.get("discovery") {
         if is_new {
-            errand.finish(v2::read_own(errand, &url.value, own_proxy(&settings).as_ref()).await);
+            errand.finish(v2::read_own(errand, &url.value, &settings).await);
         }
     } else if let Some(domain) = settings.get("discovery-srv") {
         let knows_suffix = errand.evidence.borrow().instance.version != Some((3, 3));
@@ -77,9 +76,13 @@ async fn ask_own(errand: Errand<'_>) {
     }
 }
 
-/// For v2 discovery etcd heeds this setting alone, and none of the proxy variables.
-fn own_proxy(settings: &Settings) -> Option<Proxy> {
-    Proxy::parse("discovery-proxy", settings.get("discovery-proxy")?)
+/// The CAs that etcd falls back on. Its environment may name a bundle of its own.
+fn own_roots(settings: &Settings) -> Vec<Certificate> {
+    let bundle = settings.variable("SSL_CERT_FILE").and_then(|path| crate::files::read(&path.value).ok());
+    let mut roots = bundle.map(|text| crate::pki::read_system_authorities(&text)).unwrap_or_default();
+    // Go reads the system's directory of certificates in either case.
+    roots.extend(credentials::system_roots());
+    roots
 }
 
 async fn ask_given(errand: Errand<'_>, memory: &Memory) {

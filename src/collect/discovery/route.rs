@@ -34,7 +34,10 @@ impl Route<'_> {
             tunnel(&mut stream, proxy, self.service).await?;
         }
         let waits = |stage, _: &Link| (self.progress)(self.blame(Failure::Silent(stage)));
-        self.dialer.secure(stream, link, self.service, alpn, &waits).await.map_err(|failure| self.blame(failure))
+        self.dialer.secure(stream, link, self.service, alpn, &waits).await.map_err(|failure| match failure {
+            Failure::NotEtcd(what) => self.blame(Failure::Handshake(format!("it answers with {what}"))),
+            other => self.blame(other),
+        })
     }
 
     /// A failure of whoever is at the other end of the open connection.

@@ -5,8 +5,9 @@ use std::cell::LazyCell;
 use serde::Deserialize;
 
 use super::route::Route;
-use super::{Errand, size, untested};
+use super::{Errand, own_roots, size, untested};
 use crate::collect::credentials;
+use crate::config::Settings;
 use crate::evidence::Failure;
 use crate::evidence::discovery::{Registration, Setback, Told};
 use crate::net::http::{Reply, Session};
@@ -18,9 +19,11 @@ use crate::url::Url;
 const MOST_REDIRECTS: usize = 10;
 
 /// The token in etcd's own setting.
-pub async fn read_own(errand: Errand<'_>, url: &str, proxy: Option<&Proxy>) -> Result<Told, Setback> {
-    let choose = |_: &Url| proxy.cloned();
-    let client = Client::new(errand, &choose);
+pub async fn read_own(errand: Errand<'_>, url: &str, settings: &Settings) -> Result<Told, Setback> {
+    // For v2 discovery etcd heeds this setting alone, and none of the proxy variables.
+    let choose = |_: &Url| Proxy::parse("discovery-proxy", settings.get("discovery-proxy")?);
+    let roots = || own_roots(settings);
+    let client = Client::new(errand, &choose, &roots);
     conclude(match client.begin(url) {
         Ok(address) if address.makes_tokens() => Ok(Told::TokenMaker),
         // etcd's client does not send the URL's credentials.
@@ -37,7 +40,7 @@ pub async fn try_given(
     check_mode: bool,
 ) -> (Result<Told, Setback>, bool) {
     let choose = |service: &Url| proxies.route(service).cloned();
-    let client = Client::new(errand, &choose);
+    let client = Client::new(errand, &choose, &credentials::system_roots);
     let mut has_answered = false;
     let outcome = async {
         let address = client.begin(url)?;
@@ -78,15 +81,17 @@ fn conclude(outcome: Result<Told, Early>) -> Result<Told, Setback> {
     outcome.or_else(|Early(stop)| stop)
 }
 
+type Roots<'a> = &'a dyn Fn() -> Vec<Certificate>;
+
 struct Client<'a> {
     errand: Errand<'a>,
     proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>,
-    roots: LazyCell<Vec<Certificate>>,
+    roots: LazyCell<Vec<Certificate>, Roots<'a>>,
 }
 
 impl<'a> Client<'a> {
-    fn new(errand: Errand<'a>, proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>) -> Self {
-        Self { errand, proxy_for, roots: LazyCell::new(credentials::system_roots) }
+    fn new(errand: Errand<'a>, proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>, roots: Roots<'a>) -> Self {
+        Self { errand, proxy_for, roots: LazyCell::new(roots) }
     }
 
     fn begin(&self, url: &str) -> Result<Address, Early> {

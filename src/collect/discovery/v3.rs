@@ -4,8 +4,7 @@ use etcd_client::{ConnectOptions, GetOptions};
 use futures_util::future::select_ok;
 
 use super::route::Route;
-use super::{Errand, size, untested};
-use crate::collect::credentials;
+use super::{Errand, own_roots, size, untested};
 use crate::config::Settings;
 use crate::evidence::discovery::{Registration, Setback, Told};
 use crate::net::Dialer;
@@ -108,5 +107,5 @@ fn files(settings: &Settings, tls: bool) -> Result<(Vec<Certificate>, Option<Ide
     let chain = load(settings, "discovery-cert", pki::read_certificates)?;
     let pair = chain.zip(load(settings, "discovery-key", pki::read_key)?);
     let identity = pair.and_then(|(chain, key)| Identity::new(&chain, &key).ok());
-    Ok((roots.or_else(|| tls.then(credentials::system_roots)).unwrap_or_default(), identity))
+    Ok((roots.or_else(|| tls.then(|| own_roots(settings))).unwrap_or_default(), identity))
 }

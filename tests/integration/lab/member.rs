@@ -94,6 +94,11 @@ impl Member {
         self.overrides.insert(format!("ETCD_{name}"), value.to_string());
     }
 
+    /// The same, for a variable that is not etcd's own.
+    pub fn set_variable(&mut self, name: &str, value: impl ToString) {
+        self.overrides.insert(name.into(), value.to_string());
+    }
+
     pub fn client_url(&self) -> String {
         self.advertised(self.layout.client_port)
     }
@@ -175,6 +180,17 @@ impl Member {
     pub fn start(&mut self) {
         self.launch();
         self.wait_listening();
+    }
+
+    /// Starts etcd without data, and says whether it got as far as a write-ahead log. Leaves it stopped, without data.
+    pub fn bootstraps(&mut self) -> bool {
+        let data = self.host.path(&self.data_dir());
+        self.launch();
+        wait_until("etcd makes a log or ends", || data.join("member/wal").exists() || self.process().has_ended());
+        self.process().kill();
+        let has_log = data.join("member/wal").exists();
+        let _ = std::fs::remove_dir_all(data);
+        has_log
     }
 
     pub fn stop(&mut self) {

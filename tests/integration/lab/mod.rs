@@ -14,6 +14,7 @@ mod process;
 mod report;
 mod sandbox;
 pub mod servers;
+pub mod web;
 
 use std::cell::RefCell;
 use std::time::{Duration, Instant};

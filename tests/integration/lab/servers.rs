@@ -54,11 +54,21 @@ pub fn drain(mut stream: TcpStream) -> io::Result<()> {
 
 /// Starts the hosts' resolver, on the router. It knows these names and denies all others.
 pub fn dns(records: &[(&str, IpAddr)]) {
+    dns_with_services(records, &[]);
+}
+
+/// The same, with SRV records as a zone file has them: `name priority weight port target`.
+pub fn dns_with_services(records: &[(&str, IpAddr)], services: &[String]) {
+    let service = |line: &String| {
+        let [name, priority, weight, port, target] = line.split(' ').collect::<Vec<_>>()[..] else { panic!("{line}") };
+        format!("--srv-host={name},{target},{port},{priority},{weight}")
+    };
     let mut dnsmasq = Command::new(tool("net/bin/dnsmasq"));
     dnsmasq
         .args(["--no-daemon", "--conf-file=/dev/null", "--no-hosts", "--no-resolv"])
         .args(["--local=/#/", "--bind-interfaces", &format!("--listen-address={ROUTER}")])
         .args(records.iter().map(|(name, address)| format!("--host-record={name},{address}")))
+        .args(services.iter().map(service))
         .stdin(Stdio::null());
     let process = Process::start("dnsmasq", dnsmasq, |mut command| command.spawn().unwrap());
     wait_until("dnsmasq starts", || process.log().contains("started"));
