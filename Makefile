@@ -1,6 +1,7 @@
 # make build   the static module, at library/etcd_health
 # make demo    a real cluster on loopback, broken in three ways
-# make test    unit tests, integration tests on each of ETCD_VERSIONS, Molecule
+# make test    unit tests, integration tests on each of ETCD_VERSIONS, the collection, Molecule
+# make dist    the collection, the static binaries and their checksums, in dist/ (see docs/install.md)
 # make lint    every linter
 # make docs    rewrites the reference pages from the source
 # make tools   everything that plain `cargo test` and the above need, into .tools/
@@ -14,12 +15,16 @@ PROFILE ?= release
 ETCD_VERSIONS ?= 3.5 3.4
 # The integration tests mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
+ANSIBLE_VERSIONS ?= 2.18
 TARGET ?= $(shell rustc -vV | sed -n 's/^host: //p')
 CARGO_TARGET_DIR ?= target
 SCENARIOS ?= $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
 
 TOOLS := $(CURDIR)/.tools
 GET := $(PYTHON) scripts/tools.py
+GET_RELEASE := $(PYTHON) scripts/release_tools.py
+# The collection with this host's binary alone, for the tests.
+STAGE := $(CURDIR)/.ansible/stage
 ETCD := etcd-$(firstword $(ETCD_VERSIONS))
 # Some tests choose their own version.
 LAB_ETCDS := etcd-3.5 etcd-3.4 etcd-3.3
@@ -29,6 +34,7 @@ SHELL_SCRIPTS := .ci/run $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 export PROTOC := $(TOOLS)/protoc/bin/protoc
 
 .PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
+.PHONY: collection dist test-collection test-dist tools-cross
 .NOTPARALLEL:
 
 build: protoc
@@ -45,7 +51,7 @@ demo: build
 	@$(GET) ansible $(ETCD)
 	@PATH="$(TOOLS)/ansible/bin:$(TOOLS)/$(ETCD)/bin:$$PATH" PYTHONPATH=examples exec python -m demo
 
-test: test-unit test-integration test-molecule
+test: test-unit test-integration test-collection test-molecule
 
 test-unit: protoc
 	cargo test --locked --lib --bins --test reference
@@ -65,6 +71,33 @@ test-molecule: build
 	@$(GET) dev $(ETCD)
 	for scenario in $(SCENARIOS); do $(DEV) molecule test --scenario-name $$scenario || exit; done
 
+collection: build
+	@$(GET) dev
+	$(DEV) scripts/dist.py --output "$(STAGE)" library/etcd_health
+
+test-collection: collection
+	@$(GET) $(ETCD)
+	@$(GET_RELEASE) sshd $(filter-out ansible-2.18,$(ANSIBLE_VERSIONS:%=ansible-%))
+	for version in $(ANSIBLE_VERSIONS); do \
+		echo "The collection on ansible-core $$version"; \
+		$(DEV) PYTHONPATH=examples ANSIBLE_VERSION=$$version DIST="$(STAGE)" \
+			python -m unittest discover -s tests/collection $(TESTS:%=-k %) || exit; \
+	done
+
+# RELEASE=1 fails unless all three architectures can be built. BINARIES=... packs ready ones.
+dist: protoc
+	@$(GET) ansible
+	PATH="$(TOOLS)/ansible/bin:$$PATH" scripts/dist.py $(if $(RELEASE),--release) $(BINARIES)
+
+# Runs what is in dist/ against a real cluster, the foreign binaries under qemu-user.
+test-dist:
+	@$(GET) dev $(ETCD)
+	@$(GET_RELEASE) qemu
+	$(DEV) PYTHONPATH=examples DIST="$(CURDIR)/dist" python -m unittest discover -v -s tests/collection -p 'release.py'
+
+tools-cross:
+	rustup target add aarch64-unknown-linux-gnu powerpc64le-unknown-linux-gnu || $(GET_RELEASE) rust-cross
+
 docs: protoc
 	UPDATE=1 cargo test --locked --test reference
 
@@ -76,7 +109,9 @@ lint: protoc
 	$(DEV) ruff check
 	$(DEV) mypy
 	$(DEV) shellcheck $(SHELL_SCRIPTS)
-	$(DEV) ansible-lint
+	mkdir -p .ansible/lint/ansible_collections/etcd_ops
+	ln -sfn "$(CURDIR)/collection" .ansible/lint/ansible_collections/etcd_ops/health
+	$(DEV) ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.ansible/lint" ansible-lint
 
 tools: protoc
 	@$(GET) net dev $(LAB_ETCDS)
@@ -86,4 +121,4 @@ protoc:
 
 clean:
 	cargo clean
-	rm -rf .tools .ansible library/etcd_health
+	rm -rf .tools .ansible dist library/etcd_health

@@ -7,8 +7,12 @@ use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::list;
 use crate::view::View;
 
-pub const TOPIC: Topic =
-    Topic { check: "config", codes: &[&INVALID_ARGUMENT, &FILE_UNREADABLE, &INTERNAL_ERROR], findings, skipped };
+pub const TOPIC: Topic = Topic {
+    check: "config",
+    codes: &[&INVALID_ARGUMENT, &FILE_UNREADABLE, &MODULE_UNUSABLE, &INTERNAL_ERROR],
+    findings,
+    skipped,
+};
 
 static INVALID_ARGUMENT: Code = Code {
     name: "invalid_argument",
@@ -27,6 +31,17 @@ static FILE_UNREADABLE: Code = Code {
     detection: "A file named in an argument must be readable. A file that was only found makes its check skipped, \
         unless a stopped member needs it to start.",
     remedy: "Correct the path or the file. If it is forbidden, run as root.",
+};
+
+/// Only the collection's action plugin raises it.
+pub static MODULE_UNUSABLE: Code = Code {
+    name: "module_unusable",
+    tier: Tier::Input,
+    retry: Retry::No,
+    meaning: "The collection cannot run etcd_health on this host. This says nothing about the cluster.",
+    detection: "No binary fits the host's `uname -sm`, every temporary directory is noexec, or the binary ends \
+        without a result.",
+    remedy: "Install the collection from a release, which holds static binaries, or do what the message says.",
 };
 
 static INTERNAL_ERROR: Code = Code {

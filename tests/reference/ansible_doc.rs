@@ -1,4 +1,4 @@
-//! The YAML file that `ansible-doc` reads beside a module that is not Python.
+//! The page that `ansible-doc` shows, and the YAML file that holds it beside a module that is not Python.
 
 use etcd_health::params::Require;
 use etcd_health::params::spec::{ARGUMENTS, Argument, Kind};
@@ -26,8 +26,13 @@ pub const DISCOVERY: &str = "Every argument is optional. What is not given comes
     then the running etcd process, then the installer's files, then etcd's defaults.";
 
 pub fn sidecar(packaging: &Packaging) -> String {
+    format!("---\n# {NOTICE}\n{}", yaml::mapping(&sections(packaging)))
+}
+
+/// `DOCUMENTATION`, `EXAMPLES` and `RETURN`.
+pub fn sections(packaging: &Packaging) -> Value {
     let notes = ["Run it with `become: true` on a member's host, so that it can read etcd's settings, keys and data."];
-    let document = json!({
+    json!({
         "DOCUMENTATION": {
             "module": packaging.module,
             "short_description": "Say what is wrong with an etcd cluster, and how to fix it",
@@ -49,8 +54,7 @@ pub fn sidecar(packaging: &Packaging) -> String {
             .trim_start_matches("---\n")
             .replace("  etcd_health:", &format!("  {}:", packaging.action)),
         "RETURN": returned(""),
-    });
-    format!("---\n# {NOTICE}\n{}", yaml::mapping(&document))
+    })
 }
 
 /// An argument's type in Ansible, and that of its elements.

@@ -4,6 +4,7 @@
 //! [`keys`].
 
 mod ansible_doc;
+mod collection;
 mod conformance;
 mod keys;
 mod pages;
@@ -19,6 +20,8 @@ const NOTICE: &str = "Made by `make docs` from the source and tests/reference/. 
 fn files() -> Vec<(&'static str, String)> {
     vec![
         ("library/etcd_health.yml", ansible_doc::sidecar(&ansible_doc::STANDALONE)),
+        ("collection/plugins/modules/etcd_health.py", collection::stub()),
+        ("collection/plugins/plugin_utils/refusal.json", format!("{:#}\n", collection::refusal())),
         ("docs/arguments.md", pages::arguments()),
         ("docs/result.md", pages::result()),
         ("docs/codes.md", pages::codes()),

@@ -13,6 +13,7 @@ mod pki;
 mod process;
 mod report;
 mod sandbox;
+mod schema;
 pub mod servers;
 pub mod web;
 

@@ -154,52 +154,22 @@ impl Report {
         let report = Self { text, json };
         report.ensure(errors.is_empty(), format!("nothing on stderr, not {errors}"));
         report.ensure(output.status.code().is_some(), "an exit, not a signal");
-        report.check_keys();
-        report.check_words();
+        report.check_form();
         report.check_verdict();
         report.hides("PRIVATE KEY-----\\n");
         report
     }
 
     #[track_caller]
-    fn check_keys(&self) {
-        const FINDING: &str = "code severity summary fix subjects source evidence";
-        const MEMBER: &str = "name id peer_urls client_urls is_leader is_learner health version \
-                              latency_ms db_size_bytes";
-        self.has_keys(
-            &self.json,
-            "failed changed rc msg state quorum cause retry findings warnings checks cluster \
-             members targets local",
-        );
-        self.has_keys(&self["/retry"], "advised after reason");
-        self.has_keys(&self["/cluster"], "id leader voters fault_tolerance");
-        self.has_keys(&self["/local"], "hostname name is_member has_data clock_offset clock_reference config");
-        if !self["/cause"].is_null() {
-            self.has_keys(&self["/cause"], FINDING);
-        }
-        for (list, keys) in [("/findings", FINDING), ("/members", MEMBER), ("/targets", MEMBER)] {
-            for item in self.list(list) {
-                self.has_keys(item, keys);
-            }
+    fn check_form(&self) {
+        if let Err(why) = super::schema::validate(&self.json) {
+            self.ensure(false, format!("a result that fits docs/result.schema.json (see `make docs`), but {why}"));
         }
         // Ansible or Jinja gives these a meaning of its own.
         for key in "unreachable results skipped attempts retries items keys values".split(' ') {
             self.ensure(self.json.get(key).is_none(), format!("no key {key}"));
         }
-    }
-
-    #[track_caller]
-    fn check_words(&self) {
-        self.one_of(&self["/state"], "healthy degraded unavailable absent unknown");
-        self.one_of(&self["/quorum"], "held lost unknown");
-        for finding in self.list("/findings") {
-            self.one_of(&finding["severity"], "error warning info");
-        }
-        for member in self.list("/members") {
-            self.one_of(&member["health"], "up down unknown");
-        }
         for (name, check) in self["/checks"].as_object().expect("checks is an object") {
-            self.one_of(&check["status"], "passed warned failed skipped");
             let explained = check["status"] != "skipped" || is_text(&check["reason"]);
             self.ensure(explained, format!("a reason for skipping {name}"));
         }
@@ -224,19 +194,6 @@ impl Report {
             let listed = self.list("/warnings").contains(&warning["summary"]);
             self.ensure(listed, format!("{} among the warnings", warning["code"]));
         }
-    }
-
-    #[track_caller]
-    fn has_keys(&self, object: &Value, keys: &str) {
-        for key in keys.split_whitespace() {
-            self.ensure(object.get(key).is_some(), format!("the key {key} in {object}"));
-        }
-    }
-
-    #[track_caller]
-    fn one_of(&self, value: &Value, words: &str) {
-        let known = words.split(' ').any(|word| value == word);
-        self.ensure(known, format!("{value} to be one of: {words}"));
     }
 }
 

@@ -1,0 +1,142 @@
+"""Runs the build of etcd_health that fits the target, which needs a shell and no Python."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ansible import constants
+from ansible.errors import AnsibleConnectionFailure
+from ansible.plugins.action import ActionBase
+
+from ..plugin_utils import binaries
+from ..plugin_utils.binaries import UnusableError
+
+Result = dict[str, Any]
+
+SECRETS = ("password", "discovery_url")
+# A shell's exit status for a file that it may not execute, as on a noexec mount.
+NOT_EXECUTABLE = 126
+
+
+class Arguments(dict[str, Any]):
+    """Prints without its secrets: ANSIBLE_DEBUG logs the arguments of every module."""
+
+    def __repr__(self) -> str:
+        return repr({name: "***" if name in SECRETS else value for name, value in self.items()})
+
+
+class ActionModule(ActionBase):  # type: ignore[misc]
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> Result:
+        # ansible-core 2.14 would reset a class attribute.
+        self._supports_async = True
+        super().run(tmp, task_vars)
+        task_vars = task_vars or {}
+        host = str(self._task.delegate_to or task_vars.get("inventory_hostname"))
+        try:
+            binary = binaries.find(host, *self.platform(host))
+            return self.execute(host, binary, task_vars)
+        except UnusableError as error:
+            return refusal(host, error)
+
+    def platform(self, host: str) -> tuple[str, str]:
+        """Asked each time: facts may be absent, stale, or those of the host that delegates."""
+        answer = self._low_level_execute_command('echo "platform=$(uname -sm)"', sudoable=False)
+        # A login script may print before it.
+        found = re.search(r"platform=(\S+) (\S+)\s*$", answer["stdout"], re.MULTILINE)
+        if not found:
+            raise UnusableError(
+                f"{host} does not answer `uname -sm`: {one_line(answer['stderr'])}",
+                "Run the task on a Linux host with a POSIX shell.",
+            )
+        return found[1], found[2]
+
+    def execute(self, host: str, binary: Path, task_vars: dict[str, Any]) -> Result:
+        """Tries Ansible's temporary directory, and the other usual ones if that is noexec."""
+        module = self.offer(binary)
+        in_background = bool(self._task.async_val) and not self._connection.has_native_async
+        spares = [*self.get_shell_option("system_tmpdirs", []), "~/.ansible/tmp"]
+        for parent in (None, *spares):
+            if not self.make_directory(parent):
+                continue
+            try:
+                result: Result = self._execute_module(
+                    module, self.arguments(), task_vars=task_vars, wrap_async=in_background
+                )
+            finally:
+                # Ansible forgets a directory that it has handed to a background job.
+                self._remove_tmp_path(self._connection._shell.tmpdir)
+            if "module_stdout" not in result:
+                return result
+            output = one_line(result.get("module_stderr", "") + " " + result["module_stdout"])
+            if result.get("rc") != NOT_EXECUTABLE or "format error" in output:
+                raise failure(host, binary, result, output)
+        raise UnusableError(
+            f"{host} lets no program be written and run in Ansible's remote_tmp, "
+            f"nor in {', '.join(spares)}",
+            "Add a writable directory that is not mounted noexec to ansible_system_tmpdirs.",
+        )
+
+    def arguments(self) -> Arguments:
+        arguments = Arguments(self._task.args)
+        if arguments.get("controller_time") in (None, "") and not arguments.get("merge"):
+            arguments["controller_time"] = time.time()
+        return arguments
+
+    def offer(self, binary: Path) -> str:
+        """Makes a file anywhere known to Ansible as a module, and returns that module's name."""
+        name = f"etcd_health_{hashlib.sha256(bytes(binary)).hexdigest()[:8]}"
+        # Ansible removes its local directory when it exits. Its forks share it.
+        folder = Path(constants.DEFAULT_LOCAL_TMP, name)
+        folder.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            (folder / name).symlink_to(binary)
+        self._shared_loader_obj.module_loader.add_directory(str(folder))
+        return f"ansible.legacy.{name}"
+
+    def make_directory(self, parent: str | None) -> bool:
+        """Sets the task's directory on the target. Without a parent, Ansible chooses."""
+        if parent is None:
+            # It reports an unwritable home as a lost connection. A real loss will be raised again.
+            with suppress(AnsibleConnectionFailure):
+                return bool(self._make_tmp_path())
+            return False
+        shell = self._connection._shell
+        parent = self._remote_expand_user(parent, sudoable=False)
+        name = shell._generate_temp_dir_name()
+        command = shell.mkdtemp(basefile=name, tmpdir=parent)
+        if self._low_level_execute_command(command, sudoable=False)["rc"] != 0:
+            return False
+        shell.tmpdir = shell.join_path(parent, name, "")
+        self._cleanup_remote_tmp = True
+        return True
+
+
+def failure(host: str, binary: Path, result: Result, output: str) -> UnusableError:
+    """Explains a run that printed no result."""
+    fix = "Mend what that output names, or run the task with -vvv to see the command."
+    if re.search("GLIBC|not found|No such file|shared librar", output):
+        fix = f"If {binary} needs libraries that the host lacks, use a release's static binary."
+    status = result.get("rc")
+    return UnusableError(f"etcd_health gave no result on {host} (status {status}): {output}", fix)
+
+
+def refusal(host: str, error: UnusableError) -> Result:
+    """A result with every key, so that `until` and `merge` can read it like any other."""
+    blank = Path(binaries.__file__).with_name("refusal.json")
+    result: Result = json.loads(blank.read_text(encoding="utf-8"))
+    cause = result["cause"] | {"summary": error.summary, "fix": error.fix, "subjects": [host]}
+    result["local"]["hostname"] = host
+    message = f"{cause['code']}: {error.summary}. {error.fix}"
+    return result | {"msg": message, "cause": cause, "findings": [cause]}
+
+
+def one_line(output: str) -> str:
+    """The end of a program's output, without what `ssh -v` adds."""
+    lines = (line for line in output.splitlines() if not line.startswith(("debug", "OpenSSH_")))
+    return " ".join(" ".join(lines).split())[-300:].rstrip(".") or "no output"

@@ -1,0 +1,394 @@
+# Made by `make docs` from the source and tests/reference/. Edit those, not this file.
+
+DOCUMENTATION = r'''
+module: etcd_health
+short_description: Say what is wrong with an etcd cluster, and how to fix it
+description:
+  - >-
+    Checks an etcd cluster from the managed host, and fails unless a requirement holds. A failure names its cause, a
+    fix, and whether a retry can help.
+  - It writes no key and changes no file.
+  - >-
+    Every argument is optional. What is not given comes from C(ETCDCTL_*) in the environment, then the running etcd
+    process, then the installer's files, then etcd's defaults.
+author: The etcd_health project
+attributes:
+  check_mode:
+    description: Runs the same checks, but requests no new discovery token.
+    support: full
+  diff_mode:
+    description: There is never a change to show.
+    support: none
+options:
+  endpoints:
+    description: >-
+      Client URLs. One without a scheme uses TLS when there is a CA or a certificate. The cluster's other members are
+      checked too.
+    type: list
+    elements: str
+  ca_cert:
+    description: PEM file of the CA that signed the members' certificates.
+    type: path
+  client_cert:
+    description: PEM file of the certificate to show to etcd.
+    type: path
+  client_key:
+    description: PEM file of that certificate's key, unencrypted.
+    type: path
+  user:
+    description: User for etcd's own authentication. Logging in is the one request that goes through raft.
+    type: str
+  password:
+    description: >-
+      That user's password. It goes only to the endpoints, and to members whose certificate the CA verifies.
+    type: str
+  config:
+    description: etcd's env file, config file, file of flags, systemd unit or static-pod manifest.
+    type: path
+  data_dir:
+    description: etcd's data directory on this host.
+    type: path
+  ip:
+    description: The address that etcd binds on this host, as in a Kubespray inventory.
+    type: str
+  access_ip:
+    description: The address or name at which others reach this host's etcd, as in a Kubespray inventory.
+    type: str
+  ntp_servers:
+    description: >-
+      Time servers to compare this clock with, as host or host:port. Options such as iburst are dropped. No other server
+      is asked.
+    type: list
+    elements: str
+  max_clock_offset:
+    description: Seconds by which this clock may differ from a time server's or a peer's.
+    type: float
+    default: 1
+  controller_time:
+    description: >-
+      The controller's Unix time, which the collection fills in. It reveals only a skew of over two minutes.
+    type: float
+  cert_warn_days:
+    description: Warn this many days before a certificate ends.
+    type: float
+    default: 30
+  require:
+    description: What must hold for the check to pass.
+    type: str
+    default: healthy
+    choices:
+      healthy: Every started member serves, all are one cluster, and no alarm is raised.
+      quorum: A linearizable read succeeds from this host.
+      member: The member is in the cluster and serves.
+      listed: The member is in the member list, started or not.
+      known: The state is anything but unknown, so a playbook can branch on it.
+      absent: Every endpoint and configured peer refuses, and this host has no data.
+      startable: >-
+        Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers.
+        Peers may be down.
+  member:
+    description: >-
+      Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if
+      left out.
+    type: list
+    elements: str
+  learner:
+    description: The member that safe_to_add is about will be a learner.
+    type: bool
+    default: false
+  allow_downtime:
+    description: Only warn about a restart in a cluster of one or two voters.
+    type: bool
+    default: false
+  assume_down:
+    description: Members that you know to be gone. One that answers is not taken as down.
+    type: list
+    elements: str
+  wait_timeout:
+    description: Check again for up to this many seconds, stopping at once on a cause that waiting cannot mend.
+    type: float
+    default: 0
+  timeout:
+    description: Seconds for one round of probes, all together.
+    type: float
+    default: 5
+  fail_on:
+    description: >-
+      Codes that fail the check even as warnings, with rc 2 if they could not be checked. The word warning stands for
+      every warning.
+    type: list
+    elements: str
+  ignore:
+    description: Codes to report as info. A requirement that is not met still fails.
+    type: list
+    elements: str
+  discovery_url:
+    description: A discovery URL to test for an installer. A /new URL makes a token, so check mode leaves it alone.
+    type: str
+  merge:
+    description: Results of this module from all hosts, to turn into one diagnosis. Nothing is probed.
+    type: raw
+notes:
+  - "Run it with C(become: true) on a member's host, so that it can read etcd's settings, keys and data."
+  - The managed host needs Linux and a shell, and no Python. An action plugin uploads the binary that fits it.
+  - A collection that was installed from git holds no binary, and takes C(etcd_health) from the controller's C(PATH).
+'''
+
+EXAMPLES = r'''
+- name: Check the cluster, with the endpoints and certificates that this host's etcd uses
+  etcd_ops.health.etcd_health:
+  become: true
+
+- name: Wait for a new cluster, but stop at once on a fault that waiting cannot mend
+  etcd_ops.health.etcd_health:
+    wait_timeout: 120
+  become: true
+
+- name: Check from a host that is no member
+  etcd_ops.health.etcd_health:
+    endpoints: https://10.0.0.1:2379,https://10.0.0.2:2379
+    ca_cert: /etc/ssl/etcd/ssl/ca.pem
+    client_cert: /etc/ssl/etcd/ssl/client.pem
+    client_key: /etc/ssl/etcd/ssl/client-key.pem
+    require: quorum
+
+- name: Fail on a wrong clock or a certificate near its end, before either does harm
+  etcd_ops.health.etcd_health:
+    ntp_servers: ntp.example.com
+    fail_on: clock_skew,cert_expiring
+  become: true
+
+- name: See whether there is a cluster
+  etcd_ops.health.etcd_health:
+    require: known
+  become: true
+  register: etcd
+
+- name: Branch on the answer
+  ansible.builtin.debug:
+    msg: This host sees no cluster.
+  when: etcd.state == 'absent'
+'''
+
+RETURN = r'''
+failed:
+  description: Whether C(rc) is other than 0.
+  type: bool
+  returned: always
+changed:
+  description: Always false.
+  type: bool
+  returned: always
+rc:
+  description: >-
+    0 if the requirement holds, 1 if it is shown not to, and 2 if it could not be judged, as with a bad argument,
+    unusable credentials or only silence.
+  type: int
+  returned: always
+msg:
+  description: One line that says what is wrong, where, and what to do.
+  type: str
+  returned: always
+state:
+  description: >-
+    The cluster as seen from this host, whatever was required. It is C(degraded) when it serves and something fails, and
+    C(unavailable) when it exists and does not serve. It is C(absent) when every endpoint and configured peer refuses
+    and this host has no data. One of C(healthy), C(degraded), C(unavailable), C(absent), C(unknown).
+  type: str
+  returned: always
+quorum:
+  description: >-
+    It is C(held) when a linearizable read succeeded, whatever the alarms. It is C(lost) only on proof that no majority
+    can be serving. A voter is ruled out when it reports no leader, when its own host finds it stopped, or when it is in
+    C(assume_down). A refused connection proves nothing, because firewalls refuse too. One of C(held), C(lost),
+    C(unknown).
+  type: str
+  returned: always
+cause:
+  description: The deepest finding, or null on a pass. It has the form of an item of C(findings).
+  type: dict
+  returned: always, and may be null
+retry:
+  description: Whether to try again.
+  type: dict
+  returned: always
+  contains:
+    advised:
+      description: True only when waiting alone can change the outcome.
+      type: bool
+      returned: always
+    after:
+      description: Seconds to wait, if a retry is advised.
+      type: int
+      returned: always, and may be null
+    reason:
+      description: Why a retry is advised, or why not.
+      type: str
+      returned: always
+findings:
+  description: "Everything that was noticed: the errors first, and within a severity the deepest first."
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    code:
+      description: The kind of finding.
+      type: str
+      returned: always
+    severity:
+      description: Only an C(error) is a reason for the check to fail. One of C(error), C(warning), C(info).
+      type: str
+      returned: always
+    summary:
+      description: What is wrong, and where.
+      type: str
+      returned: always
+    fix:
+      description: What to do, with a command where there is one.
+      type: str
+      returned: always
+    subjects:
+      description: The members, hosts and files that it is about.
+      type: list
+      elements: str
+      returned: always
+    source:
+      description: Where it was seen, such as C(file:line), a process or a probe.
+      type: str
+      returned: always, and may be null
+    evidence:
+      description: Supporting detail. Its keys vary with the code, and may change between releases.
+      type: dict
+      returned: always
+warnings:
+  description: The summaries of the warnings, which Ansible prints.
+  type: list
+  elements: str
+  returned: always
+checks:
+  description: >-
+    What was looked at, by the name of the check. The names are C(config), C(addresses), C(discovery), C(clock),
+    C(certificates), C(membership), C(peers), C(access), C(members), C(quorum), C(alarms), C(quota).
+  type: dict
+  returned: always
+  contains:
+    status:
+      description: >-
+        It is C(skipped) when the check found no fault and could not see everything that it needs. One of C(passed),
+        C(warned), C(failed), C(skipped).
+      type: str
+      returned: always
+    reason:
+      description: Why the check was skipped. Present only then.
+      type: str
+      returned: when it applies
+cluster:
+  description: The cluster as a whole.
+  type: dict
+  returned: always
+  contains:
+    id:
+      description: Its ID, in hex.
+      type: str
+      returned: always, and may be null
+    leader:
+      description: The leader's name.
+      type: str
+      returned: always, and may be null
+    voters:
+      description: How many members vote. Learners do not.
+      type: int
+      returned: always, and may be null
+    fault_tolerance:
+      description: How many more voters can fail now without a loss of quorum.
+      type: int
+      returned: always, and may be null
+members:
+  description: The member list. If no member gave it, the members that C(initial-cluster) names.
+  type: list
+  elements: dict
+  returned: always
+  contains:
+    name:
+      description: Empty for a member that was added and has not started.
+      type: str
+      returned: always
+    id:
+      description: In hex, as etcdctl takes it. Null for a member that is only configured.
+      type: str
+      returned: always, and may be null
+    peer_urls:
+      description: Where its peers reach it.
+      type: list
+      elements: str
+      returned: always
+    client_urls:
+      description: Where clients reach it.
+      type: list
+      elements: str
+      returned: always
+    is_leader:
+      description: Whether it is known to lead.
+      type: bool
+      returned: always
+    is_learner:
+      description: Whether it is a learner, which has no vote.
+      type: bool
+      returned: always
+    health:
+      description: >-
+        It is C(up) when it answers on a client port, even without a leader. It is C(down) when it refuses, hangs or has
+        not started. One of C(up), C(down), C(unknown).
+      type: str
+      returned: always
+    version:
+      description: Its version of etcd.
+      type: str
+      returned: always, and may be null
+    latency_ms:
+      description: Milliseconds that its quickest probe took, from dialling to the last answer.
+      type: float
+      returned: always, and may be null
+    db_size_bytes:
+      description: The size of its database file, which the quota limits.
+      type: int
+      returned: always, and may be null
+targets:
+  description: The members that C(member) resolved to. They have the form of C(members).
+  type: list
+  elements: dict
+  returned: always
+local:
+  description: The host that the module ran on.
+  type: dict
+  returned: always
+  contains:
+    hostname:
+      description: Its host name.
+      type: str
+      returned: always
+    name:
+      description: The name of its etcd, from the member list or else from the settings.
+      type: str
+      returned: always, and may be null
+    is_member:
+      description: Whether the member list has this host. Null without a member list.
+      type: bool
+      returned: always, and may be null
+    has_data:
+      description: Whether the data directory has a write-ahead log. Null if that cannot be seen.
+      type: bool
+      returned: always, and may be null
+    clock_offset:
+      description: This clock minus the reference, in seconds.
+      type: float
+      returned: always, and may be null
+    clock_reference:
+      description: What this clock was compared with.
+      type: str
+      returned: always, and may be null
+    config:
+      description: The file or process that etcd's settings were read from.
+      type: str
+      returned: always, and may be null
+'''

@@ -1,0 +1,131 @@
+"""The collection as installed from a release's tarball."""
+
+import json
+import shlex
+import time
+from pathlib import Path
+
+from controller import BINARY, DIST, MODULE, TOOLS, VERSION, Controller
+from demo.cluster import free_ports, listens
+from demo.processes import running
+
+
+class FromTarball(Controller):
+    @classmethod
+    def setUpClass(cls) -> None:
+        super().setUpClass()
+        cls.install()
+
+    def test_this_is_the_ansible_that_was_asked_for(self) -> None:
+        self.assertIn(f"[core {VERSION}.", self.succeed("ansible", "--version"))
+
+    def test_the_checksums_hold(self) -> None:
+        output = self.succeed("env", "-C", str(DIST), "sha256sum", "--check", "SHA256SUMS")
+        self.assertIn(f"{BINARY.name}: OK", output)
+        self.assertIn(".tar.gz: OK", output)
+
+    def test_it_checks_a_cluster_and_leaves_no_file(self) -> None:
+        self.assert_healthy(self.ad_hoc())
+        self.assertEqual(list((self.home / ".ansible/tmp").iterdir()), [])
+
+    def test_it_has_a_manual_page(self) -> None:
+        output = self.succeed("sh", "-c", f"ansible-doc --json {MODULE} 2>/dev/null")
+        page = json.loads(output)[MODULE]
+        self.assertIn("endpoints", page["doc"]["options"])
+        self.assertIn("retry", page["return"])
+        self.assertIn(f"{MODULE}:", page["examples"])
+
+    def test_task_keywords(self) -> None:
+        # Stands in for sudo. Only what it starts knows where the cluster is.
+        names = {"ENDPOINTS": "endpoints", "CACERT": "ca_cert", "CERT": "client_cert"}
+        arguments = self.arguments()
+        lines = [f"export ETCDCTL_{name}={arguments[key]}" for name, key in names.items()]
+        lines += [f"export ETCDCTL_KEY={arguments['client_key']}"]
+        sudo = self.script("sudo", "\n".join([*lines, 'shift $(($# - 3)); exec "$@"']))
+        status, output = self.play(
+            "keywords.yml",
+            "-iunreachable,",
+            "-cno_such_connection",
+            ANSIBLE_BECOME_EXE=str(sudo),
+            ANSIBLE_BECOME_ALLOW_SAME_USER="true",
+            ANSIBLE_ASYNC_DIR=str(self.home / "async"),
+        )
+        self.assertEqual(status, 0, output)
+        self.assertIn("Every keyword worked", output)
+
+    def test_the_password_is_in_no_log(self) -> None:
+        secret = "correct-horse-battery"
+        (self.home / "secret.yml").write_text(f"secret: {secret}")
+        log = self.home / "ansible.log"
+        options = ["-vvvvvv", "-itarget,", "-clocal", "-e@secret.yml"]
+        _, output = self.play(
+            "password.yml", *options, ANSIBLE_DEBUG="1", ANSIBLE_LOG_PATH=str(log)
+        )
+        self.assertIn("The module ran twice", output)
+        for text in (output, log.read_text()):
+            self.assertEqual([line for line in text.splitlines() if secret in line], [])
+
+    def test_the_binary_is_chosen_by_the_targets_machine(self) -> None:
+        for platform, words in [("Linux s390x", "linux-s390x"), ("Darwin arm64", "delegate_to")]:
+            uname = self.script("other/uname", f"echo {platform}")
+            self.assert_unusable(self.ad_hoc(PATH=str(uname.parent)), words)
+
+    def test_over_ssh(self) -> None:
+        options = self.start_sshd(self.home / "plain", "rw")
+        self.assert_healthy(self.ad_hoc(*options))
+        self.assertEqual(list((self.home / "plain/home/.ansible/tmp").iterdir()), [])
+
+    def test_a_home_that_is_noexec_or_read_only(self) -> None:
+        for mount in ("noexec", "ro"):
+            folder = self.home / mount
+            options = self.start_sshd(folder, mount)
+            spare = json.dumps({"ansible_system_tmpdirs": [str(folder / "spare")]})
+            self.assert_healthy(self.ad_hoc(*options, "-e", spare))
+            self.assertEqual([*folder.glob("spare/*"), *folder.glob("home/.ansible/tmp/*")], [])
+            nowhere = json.dumps({"ansible_system_tmpdirs": [str(folder / "home")]})
+            self.assert_unusable(self.ad_hoc(*options, "-e", nowhere), "noexec")
+
+    def start_sshd(self, folder: Path, mount: str) -> list[str]:
+        """An sshd on loopback whose one user has a home with these mount options.
+
+        In a user namespace it needs no root, and no account on this machine.
+        """
+        home = folder / "home"
+        home.mkdir(parents=True)
+        (port,) = free_ports(1)
+        for key in ("host", "user"):
+            self.succeed("ssh-keygen", "-qN", "", "-ted25519", "-f", str(folder / key))
+        (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+        (folder / "passwd").write_text(f"guest:*:4242:4242::{home}:/bin/sh\n")
+        settings = [
+            f"ListenAddress=127.0.0.1:{port}",
+            f"HostKey={folder}/host",
+            f"AuthorizedKeysFile={folder}/user.pub",
+            "StrictModes=no",
+            "PidFile=none",
+            "Subsystem=sftp internal-sftp",
+        ]
+        sshd = [str(TOOLS / "sshd/bin/sshd"), "-Def/dev/null", *(f"-o{s}" for s in settings)]
+        script = f"""
+            mount --bind passwd /etc/passwd
+            mount --bind home home
+            mount -o remount,bind,{mount} home
+            exec unshare --map-user=4242 --map-group=4242 {shlex.join(sshd)}
+        """
+        log = self.enterContext((folder / "log").open("w"))
+        command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", script]
+        server = self.enterContext(running(command, {}, folder, log))
+        while not listens(port):
+            self.assertIsNone(server.poll(), (folder / "log").read_text())
+            time.sleep(0.05)
+        connection = {
+            "ansible_connection": "ssh",
+            "ansible_host": "127.0.0.1",
+            "ansible_port": port,
+            "ansible_user": "guest",
+            "ansible_private_key_file": str(folder / "user"),
+            "ansible_ssh_args": f"-Fnone -oIdentitiesOnly=yes -oUserKnownHostsFile={folder}/known",
+            # In its namespace sshd cannot take over a terminal.
+            "ansible_ssh_use_tty": False,
+        }
+        return ["-e", json.dumps(connection)]
