@@ -262,8 +262,9 @@ RETURN:
     returned: always
   checks:
     description: >-
-      What was looked at, by the name of the check. The names are C(config), C(addresses), C(discovery), C(clock),
-      C(certificates), C(membership), C(peers), C(access), C(members), C(quorum), C(alarms), C(quota).
+      What was looked at, by the name of the check. The names are C(config), C(addresses), C(ports), C(permissions),
+      C(data), C(discovery), C(clock), C(certificates), C(membership), C(peers), C(access), C(members), C(quorum),
+      C(alarms), C(quota).
     type: dict
     returned: always
     contains:

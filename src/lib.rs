@@ -20,6 +20,7 @@ pub mod rules;
 pub mod run;
 pub mod secrets;
 pub mod sntp;
+pub mod storage;
 #[cfg(test)]
 mod testing;
 pub mod text;

@@ -69,6 +69,12 @@ impl Url {
         Self { port, ..self.clone() }
     }
 
+    /// The peer URL that goes with this client URL by custom. The second pair is Kubespray's events cluster.
+    pub fn usual_peer(&self) -> Option<Self> {
+        let (_, peer) = [(CLIENT_PORT, PEER_PORT), (2383, 2382)].into_iter().find(|(port, _)| *port == self.port)?;
+        Some(self.with_port(peer))
+    }
+
     pub fn with_other_scheme(&self) -> Self {
         Self { tls: !self.tls, ..self.clone() }
     }

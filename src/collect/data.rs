@@ -1,36 +1,76 @@
-//! The local member's data directory.
+//! The local member's data directory. Nothing in it is changed or locked.
 
 use std::fs;
-use std::path::Path;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
+use super::{access, host};
 use crate::config::Settings;
-use crate::evidence::DataDir;
-use crate::files::FileError;
+use crate::evidence::{DataDir, Evidence};
+use crate::files::{self, FileError};
+use crate::storage::backend::{self, Membership};
+use crate::storage::wal::{self, Head};
 
 /// Where installers put it, for a host whose settings are gone while its data may not be.
 const USUAL: [&str; 4] =
     ["/var/lib/etcd", "/var/lib/etcd/default", "/var/lib/etcd/default.etcd", "/var/lib/rancher/rke2/server/db/etcd"];
+/// etcd keeps five log files, and more only while it cannot take a snapshot.
+const MOST_ENTRIES: usize = 4096;
 
 pub fn inspect(given: Option<&str>, settings: Option<&Settings>, is_usual_port: bool) -> DataDir {
     let set = |flag| settings.and_then(|settings| settings.get(flag)).map(|setting| setting.value.as_str());
-    let look = |path: &str| {
-        let wal = set("wal-dir").map_or_else(|| Path::new(path).join("member/wal"), Into::into);
-        DataDir { path: path.into(), has_wal: has_wal(&wal) }
+    let look = |path: &str, is_named: bool| {
+        let wal_dir = set("wal-dir").map(String::from);
+        // A relative path in the settings starts from etcd's working directory, not from ours.
+        let is_certain = is_named && wal_dir.as_ref().is_none_or(|path| path.starts_with('/'));
+        let data = DataDir { wal_dir, is_certain, ..DataDir::empty(path) };
+        let logs = log_files(&data.log_dir());
+        DataDir {
+            log: logs.iter().flatten().next().and_then(|first| read_head(first)),
+            has_wal: logs.map(|logs| !logs.is_empty()).map_err(|error| format!("{} {error}", data.log_dir())),
+            has_database: Path::new(&data.database()).exists(),
+            ..data
+        }
     };
     match given.or(set("data-dir")) {
-        Some(path) => look(path),
+        Some(path) => look(path, given.is_some() || path.starts_with('/')),
         None if is_usual_port => {
-            let mut usual = USUAL.iter().map(|path| look(path));
-            usual.find(|data| data.has_wal != Ok(false)).unwrap_or_else(|| look(USUAL[0]))
+            let mut usual = USUAL.iter().map(|path| look(path, false));
+            usual.find(|data| data.has_wal != Ok(false)).unwrap_or_else(|| look(USUAL[0], false))
         }
-        None => DataDir { path: String::new(), has_wal: Ok(false) },
+        None => DataDir::empty(""),
     }
 }
 
-fn has_wal(directory: &Path) -> Result<bool, String> {
-    match fs::read_dir(directory).map_err(FileError::from) {
-        Ok(entries) => Ok(entries.flatten().any(|entry| entry.path().extension().is_some_and(|end| end == "wal"))),
-        Err(FileError::Missing) => Ok(false),
-        Err(error) => Err(format!("{} {error}", directory.display())),
+/// Adds what matters only to a member that is stopped or is to be restarted. `ports` are its own.
+pub fn prepare_for_start(evidence: &mut Evidence, ports: &[u16]) {
+    let (data, has_process) = (&mut evidence.data, evidence.instance.process.is_some());
+    if data.is_certain && (!has_process || evidence.params.require.is_about_next_start()) {
+        (data.inodes, data.hidden) = access::survey(data, &log_files(&data.log_dir()).unwrap_or_default());
     }
+    // An embedded etcd has no process of its own, so only its ports show that it runs.
+    if let Some(log) = data.log.filter(|_| !has_process && host::listening(ports).next().is_none()) {
+        let knows_owner = |stored: &Membership| {
+            stored.removed.contains(&log.member_id) || stored.members.iter().any(|row| row.id == log.member_id)
+        };
+        let database = files::open(data.database()).ok();
+        data.stored = database.and_then(|file| backend::membership_in(&file)).filter(knows_owner);
+    }
+}
+
+/// Oldest first.
+fn log_files(directory: &str) -> Result<Vec<PathBuf>, FileError> {
+    let entries = match fs::read_dir(directory).map_err(FileError::from) {
+        Err(FileError::Missing) => return Ok(Vec::new()),
+        entries => entries?.take(MOST_ENTRIES).flatten().map(|entry| entry.path()),
+    };
+    let mut logs: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "wal")).collect();
+    logs.sort();
+    Ok(logs)
+}
+
+fn read_head(path: &Path) -> Option<Head> {
+    let mut bytes = Vec::new();
+    files::open(path).ok()?.take(wal::HEAD_SIZE).read_to_end(&mut bytes).ok()?;
+    wal::head(&bytes)
 }

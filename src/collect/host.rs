@@ -1,7 +1,7 @@
 //! This host's name, addresses and listening sockets.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
@@ -30,12 +30,39 @@ pub fn name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// The sockets that listen on `ports`, with their processes.
-pub fn listeners(ports: &[u16]) -> Vec<Listener> {
+/// The sockets that listen on `ports`, with their processes. None if the kernel does not show them.
+pub fn listeners(ports: &[u16]) -> Option<Vec<Listener>> {
+    let listener = |socket: Socket| {
+        let owner = owner(socket.inode);
+        let groups = owner.as_ref().and_then(|(pid, _)| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok());
+        Listener {
+            address: socket.local,
+            owner,
+            service: groups.as_deref().and_then(service).map(String::from),
+            is_dual_stack: socket.local.ip() == Ipv6Addr::UNSPECIFIED && is_taken_for_ipv4(socket.local.port()),
+        }
+    };
+    fs::metadata(TABLES[0]).is_ok().then(|| listening(ports).map(listener).collect())
+}
+
+pub fn listening(ports: &[u16]) -> impl Iterator<Item = Socket> {
     // Listening sockets come first in each table, which on a busy host is long and slow to read.
     let listening = TABLES.iter().flat_map(|table| sockets(table).take_while(|socket| socket.listens));
-    let wanted = listening.filter(|socket| ports.contains(&socket.local.port()));
-    wanted.map(|socket| Listener { address: socket.local, owner: owner(socket.inode) }).collect()
+    listening.filter(|socket| ports.contains(&socket.local.port()))
+}
+
+/// The table does not show `IPV6_V6ONLY`. A socket that is bound for reuse and never listens is in nobody's way.
+fn is_taken_for_ipv4(port: u16) -> bool {
+    let unused = SocketAddr::from(([127, 255, 255, 254], port));
+    let bound = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None)
+        .and_then(|socket| socket.set_reuse_address(true).and_then(|()| socket.bind(&unused.into())));
+    bound.is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
+}
+
+/// The system service in a process's list of control groups.
+fn service(groups: &str) -> Option<&str> {
+    let mut units = groups.lines().filter_map(|line| line.split_once(":/system.slice/")?.1.rsplit('/').next());
+    units.find(|unit| unit.ends_with(".service"))
 }
 
 pub const TABLES: [&str; 2] = ["/proc/net/tcp", "/proc/net/tcp6"];
@@ -98,9 +125,17 @@ mod tests {
     fn a_listener_is_found_with_its_process() {
         let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
-        let found = listeners(&[address.port()]);
+        let found = listeners(&[address.port()]).unwrap();
         let own = found.iter().find(|listener| listener.address == address).unwrap();
         assert_eq!(own.owner.as_ref().unwrap().0, std::process::id());
+    }
+
+    #[test]
+    fn only_a_system_service_is_named() {
+        assert_eq!(service("0::/system.slice/etcd.service\n"), Some("etcd.service"));
+        assert_eq!(service("2:cpu:/\n1:name=systemd:/system.slice/system-a.slice/a@b.service\n"), Some("a@b.service"));
+        assert_eq!(service("0::/system.slice/docker-1f.scope\n"), None);
+        assert_eq!(service("0::/user.slice/user-0.slice/user@0.service\n"), None);
     }
 
     proptest! {

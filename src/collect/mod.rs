@@ -1,5 +1,6 @@
 //! All the input and output of one round, at once and under one deadline.
 
+mod access;
 mod client;
 pub mod clock;
 mod credentials;
@@ -19,7 +20,7 @@ use anyhow::Context;
 
 pub use self::discovery::Memory;
 use crate::config::{Instance, Settings};
-use crate::evidence::{Clock, Evidence, Port};
+use crate::evidence::{Clock, Evidence};
 use crate::params::raw::split_list;
 use crate::params::{Login, Params};
 use crate::secrets::Secrets;
@@ -29,15 +30,19 @@ use crate::url::{CLIENT_PORT, Url};
 pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
     let mut evidence = local(params, controller);
+    let ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
     if evidence.input_is_usable() {
+        data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline, memory));
     }
-    if !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some()) {
+    let some_failed = !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some());
+    if some_failed {
         evidence.host.routes = routes::read();
-        let bound = [Port::Client, Port::Peer].into_iter().flat_map(|port| evidence.bound(port));
-        evidence.host.listeners = Some(host::listeners(&bound.map(|url| url.port).collect::<Vec<_>>()));
+    }
+    if some_failed || params.require.is_about_next_start() {
+        evidence.host.listeners = host::listeners(&ports);
     }
     Ok(evidence)
 }

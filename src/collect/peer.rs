@@ -11,6 +11,7 @@ use super::probes::Slot;
 use crate::evidence::{Failure, Listing, Offset};
 use crate::net::Dialer;
 use crate::net::http::{Reply, Session};
+use crate::storage::backend::Stored;
 use crate::url::Url;
 
 pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Failure> {
@@ -37,26 +38,6 @@ fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {
     let members = serde_json::from_slice::<Vec<Stored>>(&reply.body).ok();
     let (id, members) = id.zip(members).ok_or_else(|| Failure::NotEtcd(format!("HTTP {}", reply.describe())))?;
     Ok((id, Listing::list(members.into_iter().map(Listing::from))?))
-}
-
-/// A member as etcd writes it in JSON.
-#[derive(Deserialize)]
-pub struct Stored {
-    id: u64,
-    #[serde(default)]
-    name: String,
-    #[serde(rename = "peerURLs")]
-    peer_urls: Option<Vec<String>>,
-    #[serde(rename = "clientURLs")]
-    client_urls: Option<Vec<String>>,
-    #[serde(default, rename = "isLearner")]
-    is_learner: bool,
-}
-
-impl From<Stored> for Listing {
-    fn from(Stored { id, name, peer_urls, client_urls, is_learner }: Stored) -> Self {
-        Self::new(id, &name, &peer_urls.unwrap_or_default(), &client_urls.unwrap_or_default(), is_learner)
-    }
 }
 
 fn time(body: &[u8]) -> Option<f64> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::inquiry::Inquiry;
 use crate::evidence::{Failure, Origin, Port, Probe, Stage};
 use crate::params::Require;
-use crate::url::{CLIENT_PORT, PEER_PORT, Url};
+use crate::url::Url;
 use crate::view::{Member, Roster, View};
 
 /// The most probes beyond the endpoints, however many URLs the servers name.
@@ -95,15 +95,9 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
 
     if view.roster == Roster::Unknown {
         let hanging = evidence.probes.iter().filter(|probe| probe.is_endpoint() && probe.hangs() && is_suspect(probe));
-        want(hanging.filter_map(|probe| usual_peer_url(&probe.url)).collect(), Port::Peer, Origin::Guessed);
+        want(hanging.filter_map(|probe| probe.url.usual_peer()).collect(), Port::Peer, Origin::Guessed);
     }
     wanted
-}
-
-/// The second pair is Kubespray's events cluster.
-fn usual_peer_url(client: &Url) -> Option<Url> {
-    let (_, peer) = [(CLIENT_PORT, PEER_PORT), (2383, 2382)].into_iter().find(|(port, _)| *port == client.port)?;
-    Some(client.with_port(peer))
 }
 
 fn is_suspect(probe: &Probe) -> bool {

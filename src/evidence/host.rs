@@ -1,4 +1,4 @@
-//! This host: its addresses, its sockets, its clock and its etcd data.
+//! This host: its addresses, its sockets and its clock.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -30,6 +30,10 @@ pub struct Listener {
     pub address: SocketAddr,
     /// The process's ID and name, where they were looked up and may be seen.
     pub owner: Option<(u32, String)>,
+    /// The systemd service that the process belongs to.
+    pub service: Option<String>,
+    /// It is on `[::]`, and takes IPv4 as well.
+    pub is_dual_stack: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -71,13 +75,6 @@ pub struct Clock {
     pub controller: Option<f64>,
     /// Whether the kernel holds its clock to be synchronised.
     pub synchronised: Option<bool>,
-}
-
-#[derive(Clone, Debug)]
-pub struct DataDir {
-    pub path: String,
-    /// Whether there is a write-ahead log, which is what makes etcd an existing member; or why that cannot be seen.
-    pub has_wal: Result<bool, String>,
 }
 
 /// The last fatal line of the local member's log, bounded and with secrets masked.

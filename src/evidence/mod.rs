@@ -1,20 +1,25 @@
 //! Everything that one round found out, as plain data. Rules read this and nothing else.
 
 mod credentials;
+mod data;
 pub mod discovery;
 mod host;
 mod probe;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 pub use self::credentials::{Credentials, PemFile, Unreadable};
-pub use self::host::{Clock, DataDir, Host, Interface, LastWords, Listener, Route};
+pub use self::data::{DataDir, Inode, Need};
+pub use self::host::{Clock, Host, Interface, LastWords, Listener, Route};
 pub use self::probe::{Alarm, Answer, Failure, Link, Listing, Offset, Origin, Port, Probe, Read, Stage, Status};
 use crate::config::{Instance, Settings};
 use crate::files::FileError;
 use crate::params::Params;
 use crate::secrets::Secrets;
 use crate::url::Url;
+
+pub const LISTEN_FLAGS: [&str; 4] =
+    ["listen-client-urls", "listen-peer-urls", "listen-metrics-urls", "listen-client-http-urls"];
 
 #[derive(Clone, Debug)]
 pub struct Evidence {
@@ -67,6 +72,17 @@ impl Evidence {
             (Some(settings), _) => settings.urls(port.listen_flag()),
             (None, Port::Client) => self.params.ip.iter().map(|ip| self.endpoints[0].with_host(ip)).collect(),
             (None, Port::Peer) => Vec::new(),
+        }
+    }
+
+    /// Every address that the local member would listen on. Before there are settings, the usual two.
+    pub fn sockets(&self) -> Vec<Url> {
+        match self.instance.files.as_ref().into_iter().chain(self.instance.current()).collect::<Vec<_>>() {
+            known if known.is_empty() => {
+                let client = self.endpoints[0].with_host(self.params.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+                [client.usual_peer(), Some(client)].into_iter().flatten().collect()
+            }
+            known => known.iter().flat_map(|settings| LISTEN_FLAGS.map(|flag| settings.urls(flag))).flatten().collect(),
         }
     }
 

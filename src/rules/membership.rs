@@ -1,14 +1,19 @@
 //! Who is in the cluster, against who is thought to be.
 
-use super::{Topic, reach};
+use super::{Topic, joining, reach};
 use crate::evidence::{Origin, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{commas, list, quote, unique};
+use crate::url::Url;
 use crate::view::{Member, Roster, Target, View};
 
-pub const TOPIC: Topic =
-    Topic { check: "membership", codes: &[&ID_MISMATCH, &NOT_ADDED, &UNSTARTED, &NOT_MEMBER], findings, skipped };
+pub const TOPIC: Topic = Topic {
+    check: "membership",
+    codes: &[&ID_MISMATCH, &PEER_URL_STALE, &NOT_ADDED, &UNSTARTED, &NOT_MEMBER],
+    findings,
+    skipped,
+};
 
 static ID_MISMATCH: Code = Code {
     name: "cluster_id_mismatch",
@@ -19,13 +24,26 @@ static ID_MISMATCH: Code = Code {
     remedy: "If they should be one cluster, snapshot each, choose the one to keep, and add the others to it as new members.",
 };
 
+static PEER_URL_STALE: Code = Code {
+    name: "peer_url_stale",
+    tier: Tier::Membership,
+    retry: Retry::No,
+    meaning: "The peer URLs that the cluster has stored for this member are not the configured ones. etcd reads \
+        `initial-advertise-peer-urls` only at its first start, so the others still dial the old address.",
+    detection: "The setting is compared with the member's row in the member list. It only warns while the member \
+        serves or the stored address still leads to it.",
+    remedy: "Run `etcdctl member update`, or put the setting back.",
+};
+
 pub static NOT_ADDED: Code = Code {
     name: "member_not_added",
     tier: Tier::Membership,
     retry: Retry::No,
-    meaning: "The cluster does not know the member that the requirement is about.",
-    detection: "No row of the member list has exactly that name, ID or peer URL.",
-    remedy: "Run `etcdctl member add`, then start the member with `initial-cluster-state=existing`.",
+    meaning: "The cluster does not know the member that the requirement is about, or not as its settings describe it.",
+    detection: "No row of the member list has exactly that name, ID or peer URL. Before a first start, \
+        `initial-cluster`, its state and its token are compared with the running cluster as well.",
+    remedy: "Run `etcdctl member add`, then start the member with the `initial-cluster` that it prints and \
+        `initial-cluster-state=existing`.",
 };
 
 static UNSTARTED: Code = Code {
@@ -61,7 +79,9 @@ fn findings(view: &View) -> Vec<Finding> {
         let unstarted_members = view.members.iter().filter(|member| member.is_unstarted());
         findings.extend(unstarted_members.map(|member| unstarted(view, member, is_awaited(member))));
         findings.extend(strays(view));
+        findings.extend(moved(view));
     }
+    findings.extend(joining::finding(view));
     findings
 }
 
@@ -113,6 +133,45 @@ pub fn not_added(view: &View, target: &Target) -> Finding {
     NOT_ADDED.finding(Weight::Fault, summary, fix).about([target.label.clone()]).source("the member list")
 }
 
+/// Loopback on either side is another matter: no other host can use it.
+fn moved(view: &View) -> Option<Finding> {
+    let (evidence, local) = (view.evidence, view.local()?);
+    let setting = evidence.settings()?.get(Port::Peer.advertise_flag())?;
+    let (stored, configured) = (&local.listing.peer_urls, evidence.advertised(Port::Peer));
+    let is_own_row = match evidence.data.log {
+        Some(log) => Some(log.cluster_id) == view.cluster_id && log.member_id == local.listing.id,
+        None => local.answers(),
+    };
+    let is_comparable = |urls: &[Url]| !urls.is_empty() && !urls.iter().any(Url::is_loopback);
+    if !is_own_row || !is_comparable(stored) || !is_comparable(&configured) || same_urls(view, stored, &configured) {
+        return None;
+    }
+    let leads_here = |url: &Url| {
+        evidence.probe(Port::Peer, url).is_some_and(|probe| probe.answer().is_some())
+            || evidence.listens_at(Port::Peer, url) && evidence.bound(Port::Peer).iter().any(|own| own.tls == url.tls)
+    };
+    let bites = !stored.iter().any(leads_here) && (!view.serves() || view.local_runs() && !local.serves());
+    let (old, new) = (commas(stored), commas(&configured));
+    let summary = format!("the cluster has {} at {old}, and {} says {new}", local.label(), setting.source);
+    let update = format!("{} member update {:x} --peer-urls={}", view.etcdctl(), local.listing.id, quote(&new));
+    let fix = match view.serves() {
+        true => format!("Put the setting back, or if the new address is right, tell the cluster: {update}"),
+        false => format!(
+            "A change of address needs a quorum. Bring the members back on their old addresses, \
+            then move one at a time: {update}"
+        ),
+    };
+    let finding = PEER_URL_STALE.finding(Weight::fault_if(bites), summary, fix).source(&setting.source);
+    Some(finding.about([local.label()]).with("stored", old).with("configured", new))
+}
+
+/// As etcd compares peer URLs: in any order, with the scheme, and by address where the names differ.
+pub fn same_urls(view: &View, a: &[Url], b: &[Url]) -> bool {
+    let is_in =
+        |urls: &[Url], url: &Url| urls.iter().any(|own| own.tls == url.tls && view.evidence.same_place(own, url));
+    a.iter().all(|url| is_in(b, url)) && b.iter().all(|url| is_in(a, url))
+}
+
 fn unstarted(view: &View, member: &Member, is_awaited: bool) -> Finding {
     let summary = format!("the member at {} was added and has not started", member.label());
     let mut fix = "Start etcd there with initial-cluster-state=existing".to_owned();
@@ -132,8 +191,11 @@ fn strays(view: &View) -> Option<Finding> {
         "nothing answers at {}, and no member has that address",
         list(strays.iter().map(|probe| probe.url.authority()))
     );
-    let finding =
-        NOT_MEMBER.finding(Weight::Warning, summary, "If that host is not about to join, take it out of endpoints.");
+    let fix = match strays.iter().any(|probe| view.evidence.is_bound(probe)) && joining::is_newcomer(view) {
+        true => format!("If this host is to join, add it before it starts: {}", joining::add_command(view)),
+        false => "If that host is not about to join, take it out of endpoints.".into(),
+    };
+    let finding = NOT_MEMBER.finding(Weight::Warning, summary, fix);
     let finding = reach::cite(finding, strays.first()?);
     Some(strays.iter().fold(finding, |finding, probe| finding.subject(&probe.url)))
 }

@@ -6,15 +6,20 @@ mod auth;
 mod certificates;
 pub mod clock;
 pub mod cluster;
+mod data;
 mod discovery;
 pub mod input;
+mod joining;
 mod membership;
+mod ports;
 mod proxy;
 mod reach;
+mod rejoin;
 mod srv;
 #[cfg(test)]
 pub(crate) mod tests;
 mod traffic;
+mod writable;
 
 use crate::finding::{Code, Finding};
 use crate::view::View;
@@ -32,6 +37,9 @@ pub struct Topic {
 pub const TOPICS: &[Topic] = &[
     input::TOPIC,
     addresses::TOPIC,
+    ports::TOPIC,
+    writable::TOPIC,
+    data::TOPIC,
     srv::TOPIC,
     discovery::TOPIC,
     clock::TOPIC,

@@ -117,8 +117,8 @@ fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
     }
     let Some(member) = view.owner(probe) else {
         let is_no_member = view.roster == Roster::Live && is_dead(probe);
-        let counts = probe.is_endpoint()
-            || !view.serves() && view.is_related && view.is_telling(probe) && view.roster != Roster::Live;
+        let has_list = matches!(view.roster, Roster::Live | Roster::Stored);
+        let counts = probe.is_endpoint() || !view.serves() && view.is_related && view.is_telling(probe) && !has_list;
         return (counts && !is_no_member && (probe.is_endpoint() || probe.origin != Origin::Bound))
             .then_some(Weight::Fault);
     };
@@ -142,10 +142,12 @@ fn weigh_for_start(view: &View, probe: &Probe) -> Option<Weight> {
     let is_not_up = classify(view, probe).is_some_and(|code| matches!(code.retry, Retry::Yes(_))) || probe.hangs();
     let is_own = view.evidence.is_bound(probe) || view.evidence.advertised(probe.port).contains(&probe.url);
     let is_peer = probe.port == Port::Peer && view.owner(probe).is_some();
+    let may_be_old =
+        view.roster == Roster::Stored && !view.evidence.configured_peers().iter().any(|(_, url)| *url == probe.url);
     let is_blocked = classify(view, probe).is_some_and(|code| code.name == PORT_BLOCKED.name);
     match () {
         () if is_not_up || is_own && probe.failure().is_some_and(|failure| failure.stage() != Stage::Dns) => None,
-        () if is_peer && view.is_telling(probe) => Some(Weight::Fault),
+        () if is_peer && view.is_telling(probe) => Some(Weight::fault_if(!may_be_old)),
         () => is_blocked.then_some(Weight::Warning),
     }
 }

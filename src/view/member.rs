@@ -16,6 +16,7 @@ pub struct Member<'a> {
     pub client: Vec<&'a Probe>,
     pub peer: Vec<&'a Probe>,
     cluster_id: Option<u64>,
+    roster: Roster,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,7 +76,7 @@ impl<'a> Member<'a> {
 
     /// Added, and never started.
     pub fn is_unstarted(&self) -> bool {
-        self.listing.name.is_empty() && !self.answers()
+        self.roster == Roster::Live && self.listing.name.is_empty() && !self.answers()
     }
 
     /// Every port that was tried refuses.
@@ -104,7 +105,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
     let evidence = view.evidence;
     listings.sort_by(|a, b| (a.name.is_empty(), &a.name, a.id).cmp(&(b.name.is_empty(), &b.name, b.id)));
     let local = find_local(view, &listings);
-    let is_here = view.roster == Roster::Configured || view.answered().any(|probe| evidence.is_this_host(&probe.url));
+    let is_here = view.roster != Roster::Live || view.answered().any(|probe| evidence.is_this_host(&probe.url));
     let member = |(index, listing): (usize, Listing)| {
         let is_local = Some(index) == local;
         // A loopback URL means its member's own host, which its peer URL may name.
@@ -117,7 +118,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
         let targets = |urls: &[Url]| unique(urls.iter().filter_map(from_here));
         let (client_targets, peer_targets) = (targets(&listing.client_urls), targets(&listing.peer_urls));
         let (client, peer, cluster_id) = (Vec::new(), Vec::new(), view.cluster_id);
-        Member { listing, is_local, client_targets, peer_targets, client, peer, cluster_id }
+        Member { listing, is_local, client_targets, peer_targets, client, peer, cluster_id, roster: view.roster }
     };
     let mut members: Vec<_> = listings.into_iter().enumerate().map(member).collect();
     for probe in &evidence.probes {
@@ -128,14 +129,15 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
     members
 }
 
-/// By the ID that the local etcd answers with, or else by peer URL. Never by name, which installers reuse.
+/// By the ID that the local etcd answers with, or else by peer URL, or by the ID in its data.
+/// Never by name, which installers reuse.
 fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
     let evidence = view.evidence;
     let bound = view.answered().filter(|probe| evidence.settings().is_some() && evidence.is_bound(probe));
     let id = bound.filter_map(|probe| probe.answer()?.member_id).next();
     let advertised = evidence.advertised(Port::Peer);
     let is_advertised = |url: &Url| {
-        let means_here = !url.is_loopback() || view.roster == Roster::Configured;
+        let means_here = !url.is_loopback() || view.roster != Roster::Live;
         means_here && advertised.iter().any(|own| evidence.same_place(own, url))
     };
     let is_here = |url: &Url| match evidence.settings() {
@@ -144,9 +146,14 @@ fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
             !url.is_loopback() && (evidence.is_this_host(url) || evidence.params.access_ip.as_ref() == Some(&url.host))
         }
     };
+    // A member that answers elsewhere is not here, though a copy of its data may be.
+    let is_elsewhere = |id: &u64| view.answered().any(|probe| probe.answer().is_some_and(|a| a.member_id == Some(*id)));
+    let log = evidence.data.log.filter(|log| view.cluster_id.is_none_or(|id| id == log.cluster_id));
+    let logged = log.map(|log| log.member_id).filter(|id| evidence.data.is_certain && !is_elsewhere(id));
     (listings.iter().position(|listing| Some(listing.id) == id))
         .or_else(|| only(listings, |listing| listing.peer_urls.iter().any(is_advertised)))
         .or_else(|| only(listings, |listing| listing.peer_urls.iter().any(is_here)))
+        .or_else(|| listings.iter().position(|listing| Some(listing.id) == logged))
 }
 
 fn find_owner(view: &View, members: &[Member], probe: &Probe) -> Option<usize> {

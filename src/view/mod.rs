@@ -26,6 +26,8 @@ pub struct View<'a> {
 pub enum Roster {
     /// A running member.
     Live,
+    /// The stopped local member's database, which may be out of date.
+    Stored,
     /// The bootstrap settings, which may be out of date and have no IDs.
     Configured,
     Unknown,
@@ -37,6 +39,9 @@ impl<'a> View<'a> {
         let cluster_id = choose_cluster(evidence, is_related);
         let (roster, listings) = match live_list(evidence, cluster_id) {
             Some(listings) => (Roster::Live, listings.to_vec()),
+            None if is_related && stored_list(evidence, cluster_id).is_some() => {
+                (Roster::Stored, stored_list(evidence, cluster_id).unwrap_or_default())
+            }
             None if is_related && !evidence.configured_peers().is_empty() => (Roster::Configured, configured(evidence)),
             None => (Roster::Unknown, Vec::new()),
         };
@@ -190,6 +195,17 @@ fn live_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<&[Listing]>
     let freshness =
         |probe: &&Probe| (probe.served(), probe.status().map(|status| status.applied_index), published(probe));
     own.max_by_key(freshness).map(Probe::members)
+}
+
+/// What the local member last knew. The settings supply the names that its database lacks.
+fn stored_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<Vec<Listing>> {
+    evidence.data.log.filter(|log| cluster_id.is_none_or(|id| id == log.cluster_id))?;
+    let (mut listings, configured) = (evidence.data.stored.as_ref()?.members.clone(), evidence.configured_peers());
+    for listing in listings.iter_mut().filter(|listing| listing.name.is_empty()) {
+        let entry = configured.iter().find(|(_, url)| listing.peer_urls.contains(url));
+        listing.name = entry.map(|(name, _)| name.clone()).unwrap_or_default();
+    }
+    Some(listings)
 }
 
 fn configured(evidence: &Evidence) -> Vec<Listing> {

@@ -19,6 +19,8 @@ mod proxy;
 mod quorum;
 mod reaching;
 mod srv;
+mod starting_data;
+mod starting_ports;
 mod storage;
 mod traffic;
 mod waiting;

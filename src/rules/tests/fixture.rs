@@ -20,6 +20,7 @@ use crate::evidence::{
 use crate::outcome::Outcome;
 use crate::params::Params;
 use crate::pki::{self, Usage};
+use crate::storage::wal::Head;
 use crate::url::{CLIENT_PORT, PEER_PORT, Url};
 use crate::view::View;
 
@@ -189,7 +190,7 @@ impl Cluster {
     }
 
     pub fn no_data(self) -> Self {
-        self.with(|evidence| evidence.data.has_wal = Ok(false))
+        self.with(|evidence| (evidence.data.has_wal, evidence.data.log) = (Ok(false), None))
     }
 
     /// What happens at `host:port`. Otherwise a name is unknown, this host refuses, and other addresses are silent.
@@ -243,7 +244,8 @@ impl Cluster {
         let running = settings.as_ref().filter(|_| local.is_some_and(|node| node.runs));
         let bound = running.iter().flat_map(|own| [own.urls("listen-client-urls"), own.urls("listen-peer-urls")]);
         let listener = |url: Url| {
-            Some(Listener { address: SocketAddr::new(url.ip()?, url.port), owner: Some((42, "etcd".into())) })
+            let address = SocketAddr::new(url.ip()?, url.port);
+            Some(Listener { address, owner: Some((42, "etcd".into())), service: None, is_dual_stack: false })
         };
         let address = local.map_or([10, 0, 0, 100].into(), |node| node.ip);
         let own = |file| local.and_then(|node| node.certificate.as_ref()).map(|pair| pair.files(file));
@@ -261,7 +263,15 @@ impl Cluster {
                 ..Instance::default()
             },
             unreadable_config: None,
-            data: DataDir { path: "/var/lib/etcd".into(), has_wal: Ok(local.is_some()) },
+            data: DataDir {
+                is_certain: local.is_some(),
+                has_wal: Ok(local.is_some()),
+                log: local.map(|node| {
+                    let cluster_id = node.peer.as_ref().ok().and_then(|answer| answer.cluster_id);
+                    Head { member_id: node.listing.id, cluster_id: cluster_id.unwrap_or(CLUSTER_ID), is_blank: false }
+                }),
+                ..DataDir::empty("/var/lib/etcd")
+            },
             last_words: None,
             client: if is_tls { tls::sound(address).issue().files("client") } else { Credentials::default() },
             server: own("member").unwrap_or_default(),

@@ -36,7 +36,7 @@ fn an_unstarted_member_only_warns_while_the_cluster_serves() {
 
 #[test]
 fn an_unstarted_member_is_listed_and_does_not_serve() {
-    let joining = || Cluster::of(4).on("d").unstarted("d").no_data();
+    let joining = || Cluster::of(4).on("d").unstarted("d").no_data().set("initial-cluster-state", "existing");
     joining().require("listed").check().passes();
     joining().require("member").check().fails("member_unstarted").retries(true);
 }
@@ -50,4 +50,41 @@ fn an_unstarted_second_voter_is_what_stalls_the_first() {
 fn a_dead_endpoint_only_warns_unless_a_member_has_it() {
     Cluster::of(4).not_added("d").check().passes().warns("endpoint_not_member").says("10.0.0.4").lacks("member_down");
     Cluster::of(4).refuses("d").check().fails("member_down").lacks("endpoint_not_member");
+}
+
+#[test]
+fn a_first_start_must_fit_the_running_cluster() {
+    let newcomer = || Cluster::of(4).on("d").no_data().require("startable");
+    let joiner = || newcomer().unstarted("d").set("initial-cluster-state", "existing");
+    joiner().check().passes().lacks("member_not_added");
+    newcomer().not_added("d").check().fails("member_not_added").says("member add d");
+    newcomer().unstarted("d").check().fails("member_not_added").says("would found another");
+    let partial = joiner().set("initial-cluster", "a=http://10.0.0.1:2380,d=http://10.0.0.4:2380").check();
+    partial.fails("member_not_added").says("lacks http://10.0.0.2:2380 and http://10.0.0.3:2380");
+    let mistyped = joiner().node("d", |node| node.listing.peer_urls[0].tls = true).check();
+    mistyped.fails("member_not_added").says("was added as https://10.0.0.4:2380");
+}
+
+#[test]
+fn bootstrap_settings_are_inert_once_there_is_data() {
+    let stopped = Cluster::three().on("c").refuses("c").set("initial-cluster-state", "existing");
+    stopped.set("initial-cluster", "c=http://10.0.0.3:2380").require("startable").check().is_clean();
+}
+
+#[test]
+fn peers_that_are_down_only_warn_a_joiner() {
+    let joiner = Cluster::three().on("c").refuses("a b c").no_data().set("initial-cluster-state", "existing");
+    joiner.require("startable").check().passes().warns("member_not_added").says("not running on a and b");
+}
+
+#[test]
+fn a_stale_peer_url_warns_with_the_command_and_loopback_is_not_one() {
+    let stored = |host: &'static str| {
+        Cluster::three().on("c").node("c", move |node| node.listing.peer_urls[0].host = host.into())
+    };
+    let outcome = stored("10.0.0.33").check();
+    outcome.passes().warns("peer_url_stale").says("member update c --peer-urls=http://10.0.0.3:2380");
+    stored("10.0.0.33").leaderless("a b c").check().fails("peer_url_stale").says("needs a quorum");
+    stored("c.example").forwards("c.example", "c").check().is_clean();
+    stored("127.0.0.1").check().lacks("peer_url_stale");
 }

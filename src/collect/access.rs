@@ -1,0 +1,69 @@
+//! Owners, modes and mounts on the way to etcd's data.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use nix::NixPath;
+use nix::sys::statvfs::{FsFlags, statvfs};
+
+use crate::evidence::{DataDir, Inode, Need};
+use crate::files::FileError;
+
+/// Everything that a start touches and that exists, and the first reason why something could not be looked at.
+pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) {
+    let mut wanted = way_to(Path::new(&data.path));
+    wanted.extend([data.member_dir(), data.member_dir() + "/snap"].map(|path| (path.into(), Need::Fill)));
+    wanted.push((data.database().into(), Need::Update));
+    match &data.wal_dir {
+        Some(path) => wanted.extend(way_to(Path::new(path))),
+        None => wanted.extend(logs.first().map(|_| (data.log_dir().into(), Need::Fill))),
+    }
+    // Files from before the last snapshot are not opened, and the last one always is.
+    wanted.extend(logs.last().map(|path| (path.clone(), Need::Update)));
+
+    let (mut inodes, mut hidden) = (Vec::new(), None);
+    for (path, need) in wanted {
+        match inode(&path, need) {
+            Ok(inode) => inodes.push(inode),
+            Err(FileError::Missing) => {}
+            Err(error) => hidden = hidden.or(Some(format!("{} {error}", path.display()))),
+        }
+    }
+    (inodes, hidden)
+}
+
+/// The directory, or else its nearest parent that exists, after all that lies above it, behind links too.
+fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
+    let is_there = |path: &&Path| fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing);
+    let Some(last) = directory.ancestors().find(is_there) else { return Vec::new() };
+    let real = fs::canonicalize(last).unwrap_or_else(|_| last.into());
+    let parents = crate::text::unique(real.ancestors().skip(1).chain(last.ancestors().skip(1)));
+    let mut way: Vec<_> = parents.into_iter().rev().map(|path| (path.into(), Need::Enter)).collect();
+    way.push((last.into(), if last == directory { Need::Fill } else { Need::Create }));
+    way
+}
+
+fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
+    let metadata = fs::metadata(path)?;
+    Ok(Inode {
+        path: path.to_string_lossy().into_owned(),
+        need,
+        is_directory: metadata.is_dir(),
+        uid: metadata.uid(),
+        gid: metadata.gid(),
+        mode: metadata.mode() & 0o7777,
+        has_acl: has_acl(path),
+        is_on_read_only_mount: statvfs(path).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_RDONLY)),
+    })
+}
+
+#[expect(unsafe_code, reason = "no safe wrapper of getxattr is at hand")]
+fn has_acl(path: &Path) -> bool {
+    [c"system.posix_acl_access", c"system.nfs4_acl"].iter().any(|name| {
+        // SAFETY: both strings end in NUL and outlive the call, and with a size of 0 nothing is written.
+        let size =
+            path.with_nix_path(|path| unsafe { libc::getxattr(path.as_ptr(), name.as_ptr(), std::ptr::null_mut(), 0) });
+        size.is_ok_and(|size| size > 0)
+    })
+}

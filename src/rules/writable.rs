@@ -1,0 +1,91 @@
+//! Whether the user that etcd runs as can write to its data directory.
+
+use super::Topic;
+use crate::config::Account;
+use crate::evidence::{DataDir, Inode, Need};
+use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::text::quote;
+use crate::view::View;
+
+pub const TOPIC: Topic = Topic { check: "permissions", codes: &[&UNWRITABLE], findings, skipped };
+
+static UNWRITABLE: Code = Code {
+    name: "data_dir_unwritable",
+    tier: Tier::Start,
+    retry: Retry::No,
+    meaning: "etcd cannot make or write its data directory, so it exits as it starts.",
+    detection: "Owners and modes of the directory, its parents, the database and the log are compared with the user \
+        that etcd runs as. A read-only mount and a file in place of a directory count for any user. \
+        Where an access control list decides, nothing is reported.",
+    remedy: "Give the directory to etcd's user. A single run as root leaves files that it cannot open.",
+};
+
+fn findings(view: &View) -> Vec<Finding> {
+    let (data, settings) = (&view.evidence.data, view.evidence.settings());
+    let user = settings.and_then(|settings| settings.user.as_ref());
+    let obstacle = |inode: &Inode| misfit(inode).or_else(|| denial(data, inode, user?)).zip(Some(inode.path.clone()));
+    let finding = |((summary, fix), path)| {
+        let source = settings.map_or("the data_dir argument", |settings| settings.source_of("data-dir"));
+        UNWRITABLE.finding(Weight::Fault, summary, fix).about([view.local_label()]).subject(path).source(source)
+    };
+    data.inodes.iter().filter(|_| view.start_matters()).find_map(obstacle).map(finding).into_iter().collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let (data, settings) = (&view.evidence.data, view.evidence.settings());
+    match () {
+        () if !view.start_matters() => None,
+        () if !data.is_certain => Some(super::data::UNKNOWN_PLACE.into()),
+        () if data.hidden.is_some() => data.hidden.clone(),
+        () => settings.and_then(|own| own.user.as_ref()).is_none().then(|| "etcd's user is not known".into()),
+    }
+}
+
+/// What stops even root.
+fn misfit(inode: &Inode) -> Option<(String, String)> {
+    let (path, word) = (&inode.path, quote(&inode.path));
+    if inode.is_directory == (inode.need == Need::Update) {
+        let (is, needed) = if inode.is_directory { ("a directory", "a file") } else { ("a file", "a directory") };
+        let fix = format!("Correct data-dir, or move it out of the way: mv {word} {}", quote(format!("{path}.bak")));
+        return Some((format!("{path} is {is}, and etcd needs {needed} there"), fix));
+    }
+    (inode.is_on_read_only_mount && inode.need != Need::Enter).then(|| {
+        let fix =
+            format!("Look in dmesg for disk errors, then mount it for writing. To see the mount: findmnt -T {word}");
+        (format!("etcd cannot write to {path}, which is on a read-only mount"), fix)
+    })
+}
+
+fn denial(data: &DataDir, inode: &Inode, user: &Account) -> Option<(String, String)> {
+    let (bits, verb) = match inode.need {
+        Need::Enter => (0o1, "enter"),
+        Need::Create => (0o3, "make its directory in"),
+        Need::Fill => (0o7, "write to"),
+        Need::Update => (0o6, "write to"),
+    };
+    let granted = match () {
+        () if user.uid == inode.uid => inode.mode >> 6,
+        () if inode.has_acl => bits,
+        () if user.gids.contains(&inode.gid) => inode.mode >> 3,
+        () => inode.mode,
+    };
+    if user.uid == 0 || granted & bits == bits {
+        return None;
+    }
+    let Inode { path, uid, mode, .. } = inode;
+    let owner = if *uid == 0 { "root".into() } else { format!("user {uid}") };
+    let summary = format!("etcd runs as {} and may not {verb} {path} (owner {owner}, mode {mode:o})", user.name);
+    let is_for_log = |wal_dir: &&String| {
+        let is_on_way =
+            |own: &str| std::path::Path::new(own).starts_with(path) || std::path::Path::new(path).starts_with(own);
+        is_on_way(wal_dir) && !is_on_way(&data.path)
+    };
+    let (name, top) = (quote(&user.name), quote(data.wal_dir.as_ref().filter(is_for_log).unwrap_or(&data.path)));
+    let fix = match inode.need {
+        Need::Enter => format!("Let it through: setfacl -m u:{name}:x {}", quote(path)),
+        Need::Create => format!("Make the directory for it: install -d -m 700 -o {name} {top}"),
+        _ if user.uid == *uid => format!("Give the owner its rights back: chmod -R u+rwX {top}"),
+        _ => format!("Give it the directory: chown -RH {name} {top}"),
+    };
+    Some((summary, fix))
+}
