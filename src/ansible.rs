@@ -7,21 +7,21 @@ use std::process::ExitCode;
 use serde_json::{Map, Value};
 
 use crate::outcome::Outcome;
-use crate::rules::input::{internal_error, invalid_argument};
+use crate::rules::input::invalid_argument;
 use crate::secrets::Secrets;
 use crate::{files, run};
 
 /// Room for `merge` with the results of a thousand hosts.
-const LIMIT: u64 = 8 << 20;
+pub const LIMIT: u64 = 8 << 20;
 
 pub fn main(path: &Path) -> ExitCode {
-    std::panic::set_hook(Box::new(|_| ()));
-    let refuse = |finding| Outcome::refused(finding, &Secrets::default());
-    let attempt = std::panic::catch_unwind(|| match arguments(path) {
+    let outcome = match arguments(path) {
         Ok(arguments) => run::check(arguments, |_, _| ()),
-        Err(why) => refuse(invalid_argument(&format!("the arguments file {} {why}", path.display()))),
-    });
-    let outcome = attempt.unwrap_or_else(|panic| refuse(internal_error(&run::describe_panic(panic))));
+        Err(why) => {
+            let why = format!("the arguments file {} {why}", path.display());
+            Outcome::refused(invalid_argument(&why), &Secrets::default())
+        }
+    };
     let printed = serde_json::to_string(&outcome).is_ok_and(|json| writeln!(std::io::stdout(), "{json}").is_ok());
     ExitCode::from(if printed { outcome.rc } else { 2 })
 }

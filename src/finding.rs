@@ -99,6 +99,16 @@ impl Code {
     }
 }
 
+impl std::fmt::Display for Retry {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::No => write!(f, "No."),
+            Self::Yes(reason) => write!(f, "Yes: {reason}."),
+            Self::If(condition) => write!(f, "Only if {condition}."),
+        }
+    }
+}
+
 impl Weight {
     pub fn fault_if(bites: bool) -> Self {
         if bites { Self::Fault } else { Self::Warning }
@@ -111,8 +121,13 @@ impl Finding {
         self
     }
 
-    pub fn subject(mut self, subject: impl ToString) -> Self {
-        self.subjects = unique(self.subjects.into_iter().chain([subject.to_string()]));
+    pub fn subject(self, subject: impl ToString) -> Self {
+        self.subjects([subject])
+    }
+
+    pub fn subjects(mut self, subjects: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.subjects =
+            unique(self.subjects.into_iter().chain(subjects.into_iter().map(|subject| subject.to_string())));
         self
     }
 
@@ -153,9 +168,8 @@ impl Finding {
         let retry_after = findings.iter().map(|finding| finding.retry_after).collect::<Option<Vec<_>>>();
         let mut findings = findings.into_iter();
         let mut all = findings.next()?;
-        for finding in findings {
-            all = finding.subjects.into_iter().fold(all.about(finding.members), Self::subject);
-        }
+        let (members, subjects): (Vec<_>, Vec<_>) = findings.map(|finding| (finding.members, finding.subjects)).unzip();
+        all = all.about(members.concat()).subjects(subjects.concat());
         all.summary = summaries.join("; ");
         all.fix = fixes[..fixes.len().min(MOST)].join(" ");
         all.retry_after = retry_after.and_then(|waits| waits.into_iter().max());

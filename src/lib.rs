@@ -4,12 +4,14 @@
 //! [`view`] arranges that by member, [`rules`] turn it into findings, and [`verdict`] judges them for [`outcome`].
 
 pub mod ansible;
+pub mod cli;
 pub mod collect;
 pub mod config;
 pub mod dns;
 pub mod evidence;
 pub mod files;
 pub mod finding;
+pub mod merge;
 pub mod net;
 pub mod outcome;
 pub mod params;

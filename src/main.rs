@@ -1,5 +1,10 @@
 use std::process::ExitCode;
 
+use etcd_health::{ansible, cli};
+
 fn main() -> ExitCode {
-    etcd_health::ansible::main(std::env::args_os().nth(1).unwrap_or_default().as_ref())
+    // A panic becomes a result, and its message may quote a secret.
+    std::panic::set_hook(Box::new(|_| ()));
+    let words: Vec<_> = std::env::args_os().skip(1).collect();
+    if cli::is_meant(&words) { cli::main(words) } else { ansible::main(words[0].as_ref()) }
 }

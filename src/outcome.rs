@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::finding::{Finding, Retry};
+use crate::merge::facts::Facts;
 use crate::rules::{self, clock};
 use crate::secrets::Secrets;
 use crate::text::{count, printable};
@@ -86,16 +87,18 @@ pub struct Local {
     pub clock_offset: Option<f64>,
     pub clock_reference: Option<String>,
     pub config: Option<String>,
+    pub facts: Facts,
 }
 
 impl Outcome {
     pub fn of(view: &View) -> Self {
         let evidence = view.evidence;
         let is_live = view.roster == Roster::Live;
-        let voters = view.count_voters(|member| member.serves());
+        let voters = view.count_voters(|member| view.is_up(member));
         let targets =
             view.targets().ok().filter(|_| evidence.params.require.has_targets() || !evidence.params.member.is_empty());
         let reference = clock::reference(view);
+        let verdict = Verdict::of(view);
         let facts = Self {
             quorum: view.quorum(),
             cluster: Cluster {
@@ -119,10 +122,11 @@ impl Outcome {
                 clock_reference: (reference.map(|reference| reference.name))
                     .or_else(|| (evidence.clock.synchronised == Some(true)).then(|| "the kernel".into())),
                 config: evidence.settings().map(|settings| settings.source.clone()),
+                facts: Facts::of(view, &verdict),
             },
             ..Self::default()
         };
-        facts.judged(&Verdict::of(view), evidence.params.require.name()).cleaned(&evidence.secrets)
+        facts.judged(&verdict, evidence.params.require.name()).cleaned(&evidence.secrets)
     }
 
     /// For a run that ended before anything was probed.
@@ -145,12 +149,12 @@ impl Outcome {
             Some(Entry { code, summary, fix, .. }) => {
                 format!("{code}: {summary}{} {fix}", if summary.ends_with(['?', '.']) { "" } else { "." })
             }
-            None => self.headline(require),
+            None => self.headline(verdict, require),
         };
         self
     }
 
-    fn headline(&self, require: &str) -> String {
+    fn headline(&self, verdict: &Verdict, require: &str) -> String {
         let mut line = match self.state {
             State::Absent => "there is no etcd cluster here yet".into(),
             State::Unknown => "no etcd cluster was seen".into(),
@@ -165,6 +169,9 @@ impl Outcome {
         }
         if require != "healthy" {
             line = format!("{require} holds; {line}");
+        }
+        for (_, note) in verdict.findings.iter().filter(|(_, finding)| finding.answers_request) {
+            line.push_str(&format!("; {}", note.summary.split(": ").next().unwrap_or_default()));
         }
         if !self.warnings.is_empty() {
             line.push_str(&format!(" ({})", count(self.warnings.len(), "warning")));
@@ -181,7 +188,8 @@ impl Outcome {
                 // A password that happens to be one of our own words must not change what playbooks branch on.
                 Value::Object(entries) => (entries.iter_mut())
                     .filter(|(key, _)| {
-                        !["code", "severity", "state", "quorum", "health", "status"].contains(&key.as_str())
+                        !["code", "severity", "state", "quorum", "health", "status", "require", "faults"]
+                            .contains(&key.as_str())
                     })
                     .for_each(|(_, item)| clean(item, secrets)),
                 _ => {}
@@ -225,6 +233,11 @@ impl Advice {
 }
 
 impl Row {
+    /// Its name; until its first start it has only a peer URL.
+    pub fn label(&self) -> String {
+        Some(&self.name).filter(|name| !name.is_empty()).or(self.peer_urls.first()).cloned().unwrap_or_default()
+    }
+
     fn of(view: &View, member: &Member) -> Self {
         let texts = |urls: &[crate::url::Url]| urls.iter().map(ToString::to_string).collect();
         let quickest = member.replies().filter(|probe| probe.done).map(|probe| probe.elapsed).min();

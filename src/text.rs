@@ -68,6 +68,11 @@ pub fn quote(word: impl Display) -> String {
     }
 }
 
+/// Enough of a SHA-256 digest to tell things apart.
+pub fn digest(bytes: &[u8]) -> String {
+    data_encoding::HEXLOWER.encode(&aws_lc_rs::digest::digest(&aws_lc_rs::digest::SHA256, bytes).as_ref()[..8])
+}
+
 /// At most `most` characters.
 pub fn clip(text: &str, most: usize) -> String {
     match text.char_indices().nth(most) {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use etcd_client::{Client, ConnectOptions, GetOptions, StatusResponse};
 
 use super::probes::Slot;
-use crate::evidence::{Alarm, Failure, Listing, Read, Status};
+use crate::evidence::{Alarm, Failure, Listing, Opinion, Read, Status};
 use crate::net::Dialer;
 use crate::net::grpc::{self, Refusal, Session};
 use crate::params::Login;
@@ -27,6 +27,14 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&L
         Some(login) => asking.log_in(login).await,
         None => Ok(()),
     }
+}
+
+/// Asks a member again who leads and who belongs.
+pub async fn opinion(url: &Url, dialer: Dialer<'_>) -> Option<Opinion> {
+    let session = Session::new(dialer.connect(url, grpc::ALPN, &|_, _| ()).await.ok()?, url).await.ok()?;
+    let mut client = session.client(ConnectOptions::new()).await.ok()?;
+    let (status, list) = (client.status().await.ok()?, client.member_list().await.ok()?);
+    Opinion::new(status.header()?.member_id(), status.leader(), list.members().iter().map(|member| member.id()))
 }
 
 struct Asking<'a> {

@@ -23,11 +23,22 @@ pub fn describe() -> Host {
         binds_anywhere: nonlocal("ipv4") || nonlocal("ipv6"),
         listeners: None,
         routes: Vec::new(),
+        etcd_started: None,
     }
 }
 
 pub fn name() -> String {
     nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// When a process started, in Unix time.
+pub fn start_of(pid: u32) -> Option<f64> {
+    /// The kernel counts in hundredths of a second since it booted, whatever its own tick.
+    const TICKS: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let started: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
+    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    Some(((super::clock::now() - uptime) * TICKS + started).round() / TICKS)
 }
 
 /// The sockets that listen on `ports`, with their processes. None if the kernel does not show them.

@@ -3,8 +3,8 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use super::{host, peer};
-use crate::evidence::{Failure, Stage};
+use super::{client, host, peer};
+use crate::evidence::{Failure, Opinion, Stage};
 use crate::net::{Dialer, http, tcp};
 use crate::url::Url;
 
@@ -16,12 +16,19 @@ pub enum Inquiry {
     SmallSegments(Url),
     /// Who connects to these local ports, other than from the known addresses?
     Callers { ports: Vec<u16>, known: Vec<IpAddr> },
+    /// How long do the fsyncs of the member at this client URL take?
+    Metrics(Url),
+    /// Do the members at these client URLs still disagree?
+    SecondLook(Vec<Url>),
 }
 
 impl Inquiry {
-    /// The local ports are watched once, whatever has been learnt since.
+    /// Some are made once, whatever has been learnt since.
     pub fn repeats(&self, earlier: &Self) -> bool {
-        self == earlier || matches!((self, earlier), (Self::Callers { .. }, Self::Callers { .. }))
+        match (self, earlier) {
+            (Self::Callers { .. }, Self::Callers { .. }) | (Self::SecondLook(_), Self::SecondLook(_)) => true,
+            _ => self == earlier,
+        }
     }
 }
 
@@ -52,6 +59,13 @@ pub async fn answers_in_small_segments(url: &Url, dialer: Dialer<'_>) -> bool {
         .await
         .err()
         .is_none_or(|failure| url.tls && failure.stage() >= Stage::Tls && failure != Failure::Closed(Stage::Tls))
+}
+
+/// An election or a change of members is over in less than the pause.
+pub async fn second_look<'a>(urls: &[Url], dialer: impl Fn(&Url) -> Dialer<'a>) -> Vec<Opinion> {
+    tokio::time::sleep(Duration::from_millis(300)).await;
+    let ask = |url| tokio::time::timeout(Duration::from_secs(1), client::opinion(url, dialer(url)));
+    futures_util::future::join_all(urls.iter().map(ask)).await.into_iter().flatten().flatten().collect()
 }
 
 /// Rejected connections leave no trace in the socket table, so it is watched until a stranger shows.

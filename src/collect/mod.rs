@@ -8,6 +8,7 @@ mod data;
 mod discovery;
 pub mod host;
 mod inquiry;
+mod metrics;
 mod peer;
 pub(crate) mod plan;
 mod probes;
@@ -31,6 +32,7 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     let deadline = Instant::now() + params.timeout;
     let mut evidence = local(params, controller);
     let ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
+    evidence.host.etcd_started = evidence.instance.process.as_ref().and_then(|process| host::start_of(process.pid));
     if evidence.input_is_usable() {
         data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
@@ -79,6 +81,8 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         alive: Vec::new(),
         small_segments_work: Vec::new(),
         stranger: None,
+        fsyncs: Vec::new(),
+        second_look: Vec::new(),
         discovery: Default::default(),
         params,
         now,

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::inquiry::Inquiry;
 use crate::evidence::{Failure, Origin, Port, Probe, Stage};
 use crate::params::Require;
+use crate::rules::pace;
 use crate::url::Url;
 use crate::view::{Member, Roster, View};
 
@@ -34,7 +35,38 @@ pub fn next(view: &View) -> Plan {
         }
     }
     let is_content = probes.is_empty() && evidence.probes.iter().all(|probe| probe.done || is_given_up(view, probe));
-    Plan { probes, inquiries: inquiries(view), is_content: is_content && !super::discovery::is_awaited(view) }
+    let inquiries = inquiries(view).into_iter().chain(metrics(view)).chain(second_look(view)).collect();
+    Plan { probes, inquiries, is_content: is_content && !super::discovery::is_awaited(view) }
+}
+
+/// Whether the round lasts until this inquiry has ended. The others matter only while their probe is pending.
+pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
+    match inquiry {
+        Inquiry::Callers { .. } | Inquiry::SecondLook(_) => true,
+        Inquiry::Metrics(_) => view.serves(),
+        Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
+    }
+}
+
+/// A page of metrics costs a member more than all other requests together, so not every member is asked.
+fn metrics(view: &View) -> Vec<Inquiry> {
+    let is_demanded = view.evidence.params.fail_on.iter().any(|code| code == pace::DISK_SLOW.name);
+    let first = view.local().or_else(|| view.leader());
+    let is_wanted = |member: &&Member| {
+        is_demanded || first.is_some_and(|first| std::ptr::eq(first, *member)) || view.lag(member).is_some()
+    };
+    let members = view.members.iter().filter(is_wanted);
+    let urls = members.filter_map(|member| Some(member.replies().next()?.url.clone()));
+    urls.map(Inquiry::Metrics).collect()
+}
+
+fn second_look(view: &View) -> Option<Inquiry> {
+    let in_step = view.members.iter().filter(|member| view.lag(member).is_none());
+    let opinions: Vec<_> =
+        in_step.filter_map(|member| member.replies().find_map(|probe| Some((&probe.url, probe.opinion()?)))).collect();
+    let (_, first) = opinions.first()?;
+    let differs = opinions.iter().any(|(_, other)| (other.leader, &other.members) != (first.leader, &first.members));
+    differs.then(|| Inquiry::SecondLook(opinions.iter().map(|(url, _)| (*url).clone()).collect()))
 }
 
 fn inquiries(view: &View) -> Vec<Inquiry> {
@@ -89,7 +121,8 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
             && !own.any(|probe| probe.answer().is_some() && evidence.is_bound(probe));
         want(advertised, port, Origin::Configured);
         if is_unproven {
-            want(evidence.bound(port), port, Origin::Bound);
+            let is_here = |url: &Url| url.ip().is_none_or(|ip| evidence.host.has(ip));
+            want(evidence.bound(port).into_iter().filter(is_here).collect(), port, Origin::Bound);
         }
     }
 
@@ -117,10 +150,12 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
     let is_on_narrow_path = view.evidence.small_segments_work.iter().any(|url| url.host == probe.url.host);
     let patience = match probe.port {
         _ if is_on_narrow_path || view.evidence.stranger.is_some() => GRACE,
+        Port::Peer if view.is_joining() => GRACE,
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
         _ if view.evidence.awaits_discovery(probe) => SUSPECT,
+        Port::Client if member.is_some_and(|member| view.lag(member).is_some()) => GRACE,
         Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
         _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
         Port::Client if view.evidence.params.require == Require::Startable && !probe.connected() => GRACE,
@@ -148,7 +183,10 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
 fn is_met_anyway(view: &View) -> bool {
     let targets = || view.targets().unwrap_or_default();
     match view.evidence.params.require {
-        Require::Quorum | Require::Known | Require::Absent | Require::Listed => view.serves(),
+        Require::Quorum | Require::Known | Require::Absent | Require::Listed | Require::QuorumLost => view.serves(),
+        Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
+            view.forecast().is_some_and(|forecast| forecast.is_safe())
+        }
         Require::Member => targets().iter().all(|target| target.member.is_some_and(Member::serves)),
         Require::Healthy | Require::Startable => false,
     }

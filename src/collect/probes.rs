@@ -11,7 +11,7 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::discovery::{self, Memory};
 use super::inquiry::{self, Inquiry};
-use super::{client, clock, credentials, peer, plan};
+use super::{client, clock, credentials, metrics, peer, plan};
 use crate::dns::Resolver;
 use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Origin, Port, Probe, Stage};
 use crate::net::Dialer;
@@ -42,8 +42,8 @@ struct Round {
     starts: RefCell<Vec<Instant>>,
     /// Something was learnt that may change the plan.
     news: Cell<bool>,
-    /// The local peer port is being watched for callers.
-    watching: Cell<bool>,
+    /// The inquiries under way.
+    inquiring: RefCell<Vec<Inquiry>>,
     resolver: Resolver,
     client: Side,
     peer: Side,
@@ -66,7 +66,7 @@ impl Round {
             evidence: RefCell::new(evidence),
             starts: RefCell::default(),
             news: Cell::default(),
-            watching: Cell::default(),
+            inquiring: RefCell::default(),
             resolver: Resolver::from_system(),
             system_roots: LazyCell::new(credentials::system_roots),
         }
@@ -81,16 +81,21 @@ impl Round {
         let mut asked = Vec::new();
         loop {
             self.age_pending_probes();
-            let plan = plan::next(&View::new(&self.evidence.borrow()));
+            let (plan, is_awaiting) = {
+                let evidence = self.evidence.borrow();
+                let view = View::new(&evidence);
+                (plan::next(&view), self.inquiring.borrow().iter().any(|inquiry| plan::awaits(&view, inquiry)))
+            };
             let is_new = |inquiry: &Inquiry| !asked.iter().any(|old| inquiry.repeats(old));
             let inquiries: Vec<_> = plan.inquiries.into_iter().filter(is_new).collect();
-            let is_content = plan.is_content && inquiries.is_empty() && !self.watching.get();
+            let is_content = plan.is_content && inquiries.is_empty() && !is_awaiting;
             if Instant::now() >= deadline || is_content && !clocks_pending.get() {
                 return;
             }
             tasks.extend(plan.probes.into_iter().map(|probe| self.start(probe)));
             for inquiry in inquiries {
                 asked.push(inquiry.clone());
+                self.inquiring.borrow_mut().push(inquiry.clone());
                 tasks.push(self.inquire(inquiry).boxed_local());
             }
             let news = poll_fn(|cx| {
@@ -158,7 +163,7 @@ impl Round {
     }
 
     async fn inquire(&self, inquiry: Inquiry) {
-        match inquiry {
+        match inquiry.clone() {
             Inquiry::SignOfLife(ip) => {
                 let is_alive = inquiry::is_alive(ip).await;
                 self.evidence.borrow_mut().alive.extend(is_alive.then_some(ip));
@@ -169,12 +174,21 @@ impl Round {
                 self.evidence.borrow_mut().small_segments_work.extend(works.then_some(url));
             }
             Inquiry::Callers { ports, known } => {
-                self.watching.set(true);
                 let stranger = inquiry::stranger(&ports, &known).await;
                 self.evidence.borrow_mut().stranger = stranger;
-                self.watching.set(false);
+            }
+            Inquiry::Metrics(client) => {
+                let url = metrics::place(&self.evidence.borrow(), &client);
+                let origin = if url == client { Origin::Listed } else { Origin::Bound };
+                let fsyncs = metrics::fsyncs(&url, self.dialer(&url, Port::Client, origin)).await;
+                self.evidence.borrow_mut().fsyncs.push((client, fsyncs));
+            }
+            Inquiry::SecondLook(urls) => {
+                let opinions = inquiry::second_look(&urls, |url| self.dialer(url, Port::Client, Origin::Listed)).await;
+                self.evidence.borrow_mut().second_look = opinions;
             }
         }
+        self.inquiring.borrow_mut().retain(|other| *other != inquiry);
         self.news.set(true);
     }
 

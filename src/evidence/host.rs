@@ -17,6 +17,8 @@ pub struct Host {
     pub listeners: Option<Vec<Listener>>,
     /// Read only when a probe has failed.
     pub routes: Vec<Route>,
+    /// When the local etcd's process started, in Unix time.
+    pub etcd_started: Option<f64>,
 }
 
 #[derive(Clone, Debug)]

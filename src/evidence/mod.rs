@@ -4,6 +4,7 @@ mod credentials;
 mod data;
 pub mod discovery;
 mod host;
+mod metrics;
 mod probe;
 
 use std::net::{IpAddr, Ipv4Addr};
@@ -11,7 +12,10 @@ use std::net::{IpAddr, Ipv4Addr};
 pub use self::credentials::{Credentials, PemFile, Unreadable};
 pub use self::data::{DataDir, Inode, Need};
 pub use self::host::{Clock, Host, Interface, LastWords, Listener, Route};
-pub use self::probe::{Alarm, Answer, Failure, Link, Listing, Offset, Origin, Port, Probe, Read, Stage, Status};
+pub use self::metrics::Fsyncs;
+pub use self::probe::{
+    Alarm, Answer, Failure, Link, Listing, Offset, Opinion, Origin, Port, Probe, Read, Stage, Status,
+};
 use crate::config::{Instance, Settings};
 use crate::files::FileError;
 use crate::params::Params;
@@ -52,6 +56,10 @@ pub struct Evidence {
     /// An address that is no member's and was seen connecting to the local peer port.
     pub stranger: Option<IpAddr>,
     pub discovery: discovery::Discovery,
+    /// By the client URL of each member whose metrics were asked for; or why they were not had.
+    pub fsyncs: Vec<(Url, Result<Fsyncs, String>)>,
+    /// What the members said when they were asked again, because they disagreed.
+    pub second_look: Vec<Opinion>,
     pub secrets: Secrets,
 }
 

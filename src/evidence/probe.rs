@@ -117,6 +117,15 @@ pub struct Status {
     pub alarms: Vec<Alarm>,
 }
 
+/// What one member holds true of its cluster, by IDs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Opinion {
+    pub member: u64,
+    pub leader: u64,
+    /// Sorted.
+    pub members: Vec<u64>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alarm {
     NoSpace(u64),
@@ -191,6 +200,12 @@ impl Probe {
             && (self.read() == Some(&Read::NoLeader) || self.status().is_some_and(|status| status.leader.is_none()))
     }
 
+    /// None unless it told of a leader and of the members.
+    pub fn opinion(&self) -> Option<Opinion> {
+        let (member, leader) = (self.answer()?.member_id?, self.status()?.leader?);
+        Opinion::new(member, leader, self.members().iter().map(|listing| listing.id))
+    }
+
     pub fn ip(&self) -> Option<IpAddr> {
         self.link.remote.map(|address| address.ip())
     }
@@ -230,6 +245,22 @@ impl Probe {
     /// A running program spoke, whatever it said.
     pub fn spoke(&self) -> bool {
         self.connected() && !self.hangs()
+    }
+}
+
+impl Opinion {
+    pub fn new(member: u64, leader: u64, members: impl Iterator<Item = u64>) -> Option<Self> {
+        let mut members: Vec<_> = members.take(Listing::MOST).collect();
+        members.sort_unstable();
+        (leader != 0 && !members.is_empty()).then_some(Self { member, leader, members })
+    }
+}
+
+impl Status {
+    /// The major and minor version.
+    pub fn release(&self) -> Option<(u32, u32)> {
+        let mut numbers = self.version.split('.').map(str::parse);
+        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 }
 

@@ -35,6 +35,7 @@ pub struct Params {
     pub controller_time: Option<f64>,
     pub cert_warn_days: f64,
     pub require: Require,
+    pub require_is_given: bool,
     pub member: Vec<String>,
     pub learner: bool,
     pub allow_downtime: bool,
@@ -65,7 +66,7 @@ impl Params {
             ca_cert: raw.path("ca_cert")?,
             client_cert: raw.path("client_cert")?,
             client_key: raw.path("client_key")?,
-            login: Login::new(raw.text("user")?, raw.verbatim("password")?)?,
+            login: login(&raw)?,
             config: raw.path("config")?,
             data_dir: raw.path("data_dir")?,
             ip: raw.text("ip")?.map(|text| bind_address(&text)).transpose()?,
@@ -75,6 +76,7 @@ impl Params {
             controller_time: raw.number("controller_time", 0.0, 1e11)?,
             cert_warn_days: number("cert_warn_days", 0.0, 1e5)?,
             require: Require::parse(&raw.text("require")?.unwrap_or_default())?,
+            require_is_given: raw.is_given("require"),
             member: raw.list("member")?,
             learner: raw.switch("learner")?,
             allow_downtime: raw.switch("allow_downtime")?,
@@ -92,6 +94,9 @@ impl Params {
         }
         if raw.mentions("member") && params.member.is_empty() {
             return Err("member is empty; name a member, or leave it out to mean this host".into());
+        }
+        if params.require == Require::SafeToRemove && params.member.is_empty() && params.merge.is_none() {
+            return Err("safe_to_remove needs member: the name, ID or peer URL of the member to remove".into());
         }
         Ok(params)
     }
@@ -118,6 +123,13 @@ impl Login {
             (None, Some(_)) => Err("password is given without user".into()),
         }
     }
+}
+
+fn login(raw: &Raw) -> Result<Option<Login>, String> {
+    let user = raw.text("user")?;
+    let is_needed = user.as_ref().is_some_and(|user| !user.contains(':'));
+    let inherited = || std::env::var("ETCDCTL_PASSWORD").ok().filter(|password| is_needed && !password.is_empty());
+    Login::new(user, raw.verbatim("password")?.or_else(inherited))
 }
 
 fn unusable(name: &str, value: &str, why: &str) -> String {

@@ -27,6 +27,10 @@ impl Raw {
         self.0.get(name).is_some_and(|value| !value.is_null())
     }
 
+    pub fn is_given(&self, name: &str) -> bool {
+        self.mentions(name) && self.0[name] != ""
+    }
+
     pub fn take(&mut self, name: &str) -> Option<Value> {
         self.0.remove(name).filter(|value| !value.is_null() && value != "")
     }

@@ -8,7 +8,11 @@ pub enum Require {
     Listed,
     Known,
     Absent,
+    QuorumLost,
     Startable,
+    SafeToRestart,
+    SafeToRemove,
+    SafeToAdd,
 }
 
 impl Require {
@@ -21,7 +25,11 @@ impl Require {
         (Self::Listed, "listed", "The member is in the member list, started or not."),
         (Self::Known, "known", "The state is anything but unknown, so a playbook can branch on it."),
         (Self::Absent, "absent", "Every endpoint and configured peer refuses, and this host has no data."),
+        (Self::QuorumLost, "quorum_lost", "It is proved that no majority can be serving, and it stays so through wait_timeout. Restore from a snapshot only then."),
         (Self::Startable, "startable", "Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers. Peers may be down."),
+        (Self::SafeToRestart, "safe_to_restart", "The quorum survives without the member. On its own host, it is startable too."),
+        (Self::SafeToRemove, "safe_to_remove", "The quorum survives the member's removal."),
+        (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),
     ];
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -44,11 +52,16 @@ impl Require {
 
     /// Whether the local member is judged by its files, even while it runs.
     pub fn is_about_next_start(self) -> bool {
-        self == Self::Startable
+        matches!(self, Self::Startable | Self::SafeToRestart)
     }
 
     /// Whether the requirement is about particular members.
     pub fn has_targets(self) -> bool {
-        matches!(self, Self::Member | Self::Listed)
+        matches!(self, Self::Member | Self::Listed) || self.is_change()
+    }
+
+    /// Whether it asks if a change is safe.
+    pub fn is_change(self) -> bool {
+        matches!(self, Self::SafeToRestart | Self::SafeToRemove | Self::SafeToAdd)
     }
 }

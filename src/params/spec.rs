@@ -72,5 +72,5 @@ pub const ARGUMENTS: &[Argument] = &[
     argument("discovery_url", Kind::Text, None,
         "A discovery URL to test for an installer. A /new URL makes a token, so check mode leaves it alone."),
     argument("merge", Kind::Results, None,
-        "Results of this module from all hosts, to turn into one diagnosis. Nothing is probed."),
+        "Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed. Without require, the hosts' own requirement is judged."),
 ];

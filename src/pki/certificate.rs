@@ -2,8 +2,6 @@
 
 use super::names::{self, Constraints, Name};
 use super::signature::{Algorithm, Digest, Key, KeyKind};
-use aws_lc_rs::digest::{SHA256, digest};
-use data_encoding::HEXLOWER;
 use std::net::IpAddr;
 use x509_parser::asn1_rs::{Any, FromDer, Oid, Tag};
 use x509_parser::certificate::X509Certificate;
@@ -111,7 +109,11 @@ impl Certificate {
 
     /// The first 16 hex digits of the SHA-256 fingerprint.
     pub fn fingerprint(&self) -> String {
-        HEXLOWER.encode(&digest(&SHA256, &self.der).as_ref()[..8])
+        crate::text::digest(&self.der)
+    }
+
+    pub fn key_fingerprint(&self) -> String {
+        crate::text::digest(&self.public_key)
     }
 
     /// The DNS names, then the addresses, fit to print.

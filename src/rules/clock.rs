@@ -19,8 +19,8 @@ static CLOCK_SKEW: Code = Code {
 };
 
 /// The controller's time is stamped before the module is uploaded, which can take this long.
-const CONTROLLER_MARGIN: f64 = 120.0;
-const SYNCHRONISE: &str = "(chronyc makestep, or timedatectl set-ntp true)";
+pub const CONTROLLER_MARGIN: f64 = 120.0;
+pub const SYNCHRONISE: &str = "(chronyc makestep, or timedatectl set-ntp true)";
 
 /// What this clock was measured against.
 pub struct Reference {
@@ -116,7 +116,7 @@ fn skipped(view: &View) -> Option<String> {
     }
 }
 
-fn how_far(seconds: f64) -> String {
+pub fn how_far(seconds: f64) -> String {
     format!("{} {}", span(seconds), if seconds > 0.0 { "ahead of" } else { "behind" })
 }
 

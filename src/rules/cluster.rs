@@ -4,18 +4,28 @@ use super::{Topic, reach};
 use crate::evidence::{Origin, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
-use crate::text::{count, list};
-use crate::view::{Member, Roster, View};
+use crate::text::{clip, count, list};
+use crate::view::{Member, Quorum, Roster, View};
 
-pub const TOPIC: Topic = Topic { check: "quorum", codes: &[&CLUSTER_EXISTS, &NO_QUORUM], findings, skipped };
+pub const TOPIC: Topic = Topic { check: "quorum", codes: &[&CLUSTER_EXISTS, &NOT_LOST, &NO_QUORUM], findings, skipped };
 
-static CLUSTER_EXISTS: Code = Code {
+pub static CLUSTER_EXISTS: Code = Code {
     name: "cluster_exists",
     tier: Tier::Gate,
     retry: Retry::No,
     meaning: "`absent` is required, and a cluster exists or cannot be ruled out.",
     detection: "An endpoint or a configured peer does anything but refuse, etcd runs here, or this host has its data.",
     remedy: "Join the existing cluster. Bootstrapping a new one beside it would split the data.",
+};
+
+pub static NOT_LOST: Code = Code {
+    name: "quorum_not_lost",
+    tier: Tier::Gate,
+    retry: Retry::No,
+    meaning: "`quorum_lost` is required, and the cluster serves or is not proved unable to.",
+    detection: "A voter is ruled out when it reports no leader, when its own host finds it stopped, or when it is in \
+        `assume_down` and does not answer. The rest could still be a majority.",
+    remedy: "Do not restore. Once you have seen that the missing members are gone, name them in `assume_down`.",
 };
 
 static NO_QUORUM: Code = Code {
@@ -35,7 +45,7 @@ pub fn unexplained() -> Finding {
 
 fn findings(view: &View) -> Vec<Finding> {
     let is_expected = view.evidence.params.require == Require::Startable;
-    leaderless(view).filter(|_| !is_expected).into_iter().chain(existence(view)).collect()
+    leaderless(view).filter(|_| !is_expected).into_iter().chain(existence(view)).chain(survival(view)).collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -71,6 +81,53 @@ fn leaderless(view: &View) -> Option<Finding> {
     };
     let source = format!("probe of {}", stuck.first()?.url);
     Some(NO_QUORUM.finding(Weight::Fault, summary, fix).source(source))
+}
+
+fn survival(view: &View) -> Option<Finding> {
+    if view.evidence.params.require != Require::QuorumLost {
+        return None;
+    }
+    let possible: Vec<_> = view.voters().filter(|member| !view.is_ruled_out(member)).collect();
+    let is_assumed = |member: &&&Member| view.is_assumed_down(member);
+    let notes =
+        possible.iter().filter(is_assumed).map(|member| format!("; {} is in assume_down, and answers", member.label()));
+    let strangers = view.evidence.params.assume_down.iter().filter(|word| matches!(view.find(word), Ok(None)));
+    let notes = notes.chain(strangers.map(|word| format!("; '{}' in assume_down is no member", clip(word, 80))));
+    let finding = match view.quorum() {
+        Quorum::Lost => return None,
+        Quorum::Held => still_serves(view.answered().filter(|probe| probe.served()).map(|probe| view.label(probe))),
+        Quorum::Unknown if view.knows_voters() => {
+            let finding = may_serve(possible.iter().map(|member| member.label()).collect());
+            Finding { summary: finding.summary.clone() + &notes.take(3).collect::<String>(), ..finding }
+        }
+        Quorum::Unknown => may_serve(Vec::new()),
+    };
+    Some(finding)
+}
+
+/// Why `quorum_lost` is untrue.
+pub fn still_serves(members: impl Iterator<Item = String>) -> Finding {
+    let summary = format!("the cluster has quorum: a linearizable read succeeded on {}", list(members));
+    NOT_LOST.finding(
+        Weight::Fault,
+        summary,
+        "Do not restore. Replace broken members with member remove and member add.",
+    )
+}
+
+/// Why `quorum_lost` is unproven. Without any voters that are `possible`, the voters are unknown.
+pub fn may_serve(possible: Vec<String>) -> Finding {
+    let (summary, fix) = match possible.is_empty() {
+        true => (
+            "the loss of quorum is not proved: no member list could be had".into(),
+            "Do not restore. Run this as root on a host that has the cluster's data; see the other findings.",
+        ),
+        false => (
+            format!("the loss of quorum is not proved: {} may be serving, out of sight from here", list(&possible)),
+            "Do not restore yet. Look at those hosts, and name in assume_down the members that are gone for good.",
+        ),
+    };
+    NOT_LOST.finding(Weight::Fault, summary, fix).about(possible)
 }
 
 fn existence(view: &View) -> Option<Finding> {

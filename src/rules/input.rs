@@ -9,7 +9,7 @@ use crate::view::View;
 
 pub const TOPIC: Topic = Topic {
     check: "config",
-    codes: &[&INVALID_ARGUMENT, &FILE_UNREADABLE, &MODULE_UNUSABLE, &INTERNAL_ERROR],
+    codes: &[&INVALID_ARGUMENT, &FILE_UNREADABLE, &MODULE_UNUSABLE, &INTERNAL_ERROR, &RESULT_MISSING],
     findings,
     skipped,
 };
@@ -51,6 +51,15 @@ static INTERNAL_ERROR: Code = Code {
     meaning: "etcd_health itself failed. This says nothing about the cluster.",
     detection: "A panic, or a round that overran its deadline, as when a file system hangs.",
     remedy: "Report it, with the arguments and the whole result.",
+};
+
+pub static RESULT_MISSING: Code = Code {
+    name: "result_missing",
+    tier: Tier::Input,
+    retry: Retry::No,
+    meaning: "A host in `merge` gave no result. That is info where the other hosts can answer for it.",
+    detection: "What was registered for it says that it was unreachable or skipped, or is not this module's result.",
+    remedy: "Let Ansible reach the host, and run the check there too.",
 };
 
 pub fn invalid_argument(why: &str) -> Finding {

@@ -4,17 +4,21 @@ mod addresses;
 mod alarms;
 mod auth;
 mod certificates;
+pub mod changes;
 pub mod clock;
 pub mod cluster;
 mod data;
 mod discovery;
 pub mod input;
 mod joining;
+mod loopback;
 mod membership;
+pub mod pace;
 mod ports;
 mod proxy;
-mod reach;
+pub mod reach;
 mod rejoin;
+mod shape;
 mod srv;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -44,6 +48,7 @@ pub const TOPICS: &[Topic] = &[
     discovery::TOPIC,
     clock::TOPIC,
     certificates::TOPIC,
+    loopback::TOPIC,
     membership::TOPIC,
     traffic::TOPIC,
     proxy::TOPIC,
@@ -52,6 +57,10 @@ pub const TOPICS: &[Topic] = &[
     cluster::TOPIC,
     alarms::TOPIC,
     alarms::QUOTA,
+    changes::TOPIC,
+    shape::TOPIC,
+    pace::TOPIC,
+    pace::DISK,
 ];
 
 pub fn codes() -> impl Iterator<Item = &'static Code> + Clone {

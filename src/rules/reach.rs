@@ -77,7 +77,7 @@ static HOST_UNREACHABLE: Code = Code {
     remedy: "Check that the host is on and that the address is right. A firewall that drops everything looks the same.",
 };
 
-static MEMBER_DOWN: Code = Code {
+pub static MEMBER_DOWN: Code = Code {
     name: "member_down",
     tier: Tier::Reach,
     retry: Retry::Yes("the member may be starting or restarting"),
@@ -112,9 +112,21 @@ pub fn cite(finding: Finding, probe: &Probe) -> Finding {
 }
 
 fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
-    if view.evidence.params.require == Require::Startable {
-        return weigh_for_start(view, probe);
+    match view.evidence.params.require {
+        Require::Startable => weigh_for_start(view, probe),
+        Require::SafeToRestart if view.changes_local() => weigh_now(view, probe).max(weigh_for_start(view, probe)),
+        Require::SafeToAdd if view.is_joining() => weigh_now(view, probe).max(weigh_for_join(view, probe)),
+        _ => weigh_now(view, probe),
     }
+}
+
+/// A newcomer must reach the peer port of every member that serves.
+fn weigh_for_join(view: &View, probe: &Probe) -> Option<Weight> {
+    let is_needed = view.owner(probe).is_some_and(|member| member.serves() && !member.peer_answers());
+    (probe.port == Port::Peer && is_needed && (is_dead(probe) || view.is_telling(probe))).then_some(Weight::Fault)
+}
+
+fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
     let Some(member) = view.owner(probe) else {
         let is_no_member = view.roster == Roster::Live && is_dead(probe);
         let has_list = matches!(view.roster, Roster::Live | Roster::Stored);
@@ -166,9 +178,11 @@ fn findings(view: &View) -> Vec<Finding> {
         if !is_expected(code) {
             let finding = describe(view, code, weight, &probes).about(probes.iter().map(|probe| view.label(probe)));
             findings.push(cite(
-                finding.hinders_start_if(
-                    probes.iter().any(|probe| probe.port == Port::Peer) && !matches!(code.retry, Retry::Yes(_)),
-                ),
+                finding.hinders_start_if(probes.iter().any(|probe| {
+                    probe.port == Port::Peer
+                        && (!matches!(code.retry, Retry::Yes(_))
+                            || view.is_joining() && weigh_for_join(view, probe).is_some())
+                })),
                 probes[0],
             ));
         }
@@ -317,6 +331,7 @@ fn last_words(view: &View) -> String {
 fn stalled(view: &View, member: &Member) -> Option<Finding> {
     let probe = member.replies().next().filter(|_| !member.serves() && !member.reports_no_leader())?;
     let summary = match probe.read()? {
+        _ if view.lag(member).is_some() && view.evidence.params.require != Require::Member => return None,
         Read::Failed(message) => format!("{} fails a read with '{message}'", view.place(probe)),
         _ if view.serves() && view.evidence.params.require != Require::Absent => {
             format!("{} answers, and does not finish a read", view.place(probe))

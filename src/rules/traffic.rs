@@ -55,10 +55,8 @@ fn findings(view: &View) -> Vec<Finding> {
         let probe =
             member.peer.first().filter(|_| !member.peer.iter().any(|probe| probe.done && probe.answer().is_some()))?;
         let about = [member.label()].into_iter().chain(view.local().map(Member::label));
-        let bites = !member.serves()
-            || view.local().is_some() && !view.local_serves()
-            || view.evidence.params.require.is_about_next_start();
-        let weight = Weight::fault_if(bites);
+        let bites = !member.serves() || view.local().is_some() && !view.local_serves();
+        let weight = Weight::fault_if(bites || view.evidence.params.require.is_about_next_start() || view.is_joining());
         let finding = match () {
             () if view.evidence.small_segments_work.contains(&probe.url) && !probe.done => {
                 blackhole(view, probe, weight)

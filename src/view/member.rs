@@ -135,7 +135,9 @@ fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
     let evidence = view.evidence;
     let bound = view.answered().filter(|probe| evidence.settings().is_some() && evidence.is_bound(probe));
     let id = bound.filter_map(|probe| probe.answer()?.member_id).next();
-    let advertised = evidence.advertised(Port::Peer);
+    // The files on disk may have been changed since the member started.
+    let running = evidence.instance.current().into_iter().flat_map(|own| own.urls(Port::Peer.advertise_flag()));
+    let advertised: Vec<_> = evidence.advertised(Port::Peer).into_iter().chain(running).collect();
     let is_advertised = |url: &Url| {
         let means_here = !url.is_loopback() || view.roster != Roster::Live;
         means_here && advertised.iter().any(|own| evidence.same_place(own, url))

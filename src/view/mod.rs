@@ -1,9 +1,11 @@
 //! The evidence arranged by member: which cluster this is, who is in it, and which probe reached whom.
 
+mod change;
 mod member;
 mod standing;
 mod target;
 
+pub use self::change::Forecast;
 pub use self::member::{Health, Member};
 pub use self::standing::{Quorum, State};
 pub use self::target::Target;
@@ -146,7 +148,10 @@ impl<'a> View<'a> {
     /// The start of an etcdctl command that reaches the cluster as we did.
     pub fn etcdctl(&self) -> String {
         let best = self.answered().filter(|probe| probe.port == Port::Client).max_by_key(|probe| probe.served());
-        let url = best.map_or(&self.evidence.endpoints[0], |probe| &probe.url);
+        self.etcdctl_at(best.map_or(&self.evidence.endpoints[0], |probe| &probe.url))
+    }
+
+    pub fn etcdctl_at(&self, url: &Url) -> String {
         let client = &self.evidence.client;
         let files = [("cacert", client.ca_path()), ("cert", client.cert_path()), ("key", client.key_path())];
         let flags =

@@ -1,5 +1,7 @@
 //! What can be proved of the cluster as a whole.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Member, Roster, View};
@@ -32,9 +34,26 @@ impl View<'_> {
         let possible = self.count_voters(|member| !self.is_ruled_out(member));
         match () {
             () if self.serves() => Quorum::Held,
-            () if self.roster == Roster::Live && !possible.have_quorum() => Quorum::Lost,
+            () if self.knows_voters() && !possible.have_quorum() => Quorum::Lost,
             () => Quorum::Unknown,
         }
+    }
+
+    /// How long the voters that answer may take to elect a leader. Zero if they are too few.
+    pub fn election_time(&self) -> Duration {
+        let configured = self.evidence.settings().and_then(|settings| settings.value("election-timeout").parse().ok());
+        // Each waits a random time of up to twice the timeout before it stands.
+        let longest = Duration::from_millis(configured.unwrap_or(1000u64).saturating_mul(2));
+        if self.count_voters(|member| member.answers()).have_quorum() { longest } else { Duration::ZERO }
+    }
+
+    /// Whether the member list is this cluster's own. A stored one that lacks an endpoint or a configured peer may be
+    /// another cluster's.
+    pub fn knows_voters(&self) -> bool {
+        let is_stray = |probe: &Probe| {
+            probe.origin <= Origin::Configured && !self.evidence.is_this_host(&probe.url) && self.owner(probe).is_none()
+        };
+        self.roster == Roster::Live || self.roster == Roster::Stored && !self.evidence.probes.iter().any(is_stray)
     }
 
     pub fn count_voters(&self, is_up: impl Fn(&Member) -> bool) -> Voters {
@@ -43,9 +62,13 @@ impl View<'_> {
 
     /// Whether the member is proved not to be part of a serving majority. A refusal is no proof: firewalls refuse too.
     pub fn is_ruled_out(&self, member: &Member) -> bool {
+        let is_gone = self.is_assumed_down(member) && !member.probes().any(Probe::spoke);
+        member.reports_no_leader() || is_gone || member.is_local && self.local_is_stopped()
+    }
+
+    pub fn is_assumed_down(&self, member: &Member) -> bool {
         let is_named = |word: &String| self.find(word).ok().flatten().is_some_and(|named| std::ptr::eq(named, member));
-        let is_assumed = self.evidence.params.assume_down.iter().any(is_named) && !member.probes().any(Probe::spoke);
-        member.reports_no_leader() || is_assumed || member.is_local && self.local_is_stopped()
+        self.evidence.params.assume_down.iter().any(is_named)
     }
 
     /// No etcd process is here, and nothing listens where it would.

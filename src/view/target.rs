@@ -61,7 +61,13 @@ impl<'a> View<'a> {
             },
             None => {
                 let peer_urls: Vec<_> = Url::parse(word).into_iter().collect();
-                let is_local = self.evidence.advertised(Port::Peer).iter().any(|own| peer_urls.contains(own));
+                let is_here = |url: &Url| {
+                    let is_own =
+                        self.evidence.is_this_host(url) || self.evidence.params.access_ip.as_ref() == Some(&url.host);
+                    is_own && !url.is_loopback() && self.local().is_none()
+                };
+                let is_local = self.evidence.advertised(Port::Peer).iter().any(|own| peer_urls.contains(own))
+                    || peer_urls.iter().any(is_here);
                 let label = if is_local { self.local_label() } else { clip(word, 80) };
                 Target { label, member: None, peer_urls, is_local }
             }

@@ -109,6 +109,7 @@ pub const KEYS: &[Key] = &[
     key("local.clock_offset", Number, Nullable, "This clock minus the reference, in seconds."),
     key("local.clock_reference", Text, Nullable, "What this clock was compared with."),
     key("local.config", Text, Nullable, "The file or process that etcd's settings were read from."),
+    key("local.facts", AnyObject, Always, "What `merge` compares between hosts. Its keys may change between releases."),
 ];
 
 /// The keys directly under a path; the top ones for "".

@@ -1,6 +1,6 @@
 //! The Markdown pages.
 
-use etcd_health::finding::{Code, Retry, Tier};
+use etcd_health::finding::{Code, Tier};
 use etcd_health::params::Require;
 use etcd_health::params::spec::ARGUMENTS;
 use etcd_health::rules;
@@ -83,12 +83,7 @@ pub fn codes() -> String {
 }
 
 fn entry(code: &Code) -> String {
-    let retry = match code.retry {
-        Retry::No => "No.".into(),
-        Retry::Yes(reason) => format!("Yes: {reason}."),
-        Retry::If(condition) => format!("Only if {condition}."),
-    };
-    let Code { name, meaning, detection, remedy, .. } = code;
+    let Code { name, meaning, detection, remedy, retry, .. } = code;
     format!(
         "### `{name}`\n\n{meaning}\n\n- **Detection:** {detection}\n- **Fix:** {remedy}\n- **Retry:** {retry}\n\
         - **Check:** `{}`",

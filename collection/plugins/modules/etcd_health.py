@@ -83,9 +83,17 @@ options:
       listed: The member is in the member list, started or not.
       known: The state is anything but unknown, so a playbook can branch on it.
       absent: Every endpoint and configured peer refuses, and this host has no data.
+      quorum_lost: >-
+        It is proved that no majority can be serving, and it stays so through wait_timeout. Restore from a snapshot only
+        then.
       startable: >-
         Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers.
         Peers may be down.
+      safe_to_restart: The quorum survives without the member. On its own host, it is startable too.
+      safe_to_remove: The quorum survives the member's removal.
+      safe_to_add: >-
+        The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's
+        host they are tried.
   member:
     description: >-
       Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if
@@ -126,7 +134,9 @@ options:
     description: A discovery URL to test for an installer. A /new URL makes a token, so check mode leaves it alone.
     type: str
   merge:
-    description: Results of this module from all hosts, to turn into one diagnosis. Nothing is probed.
+    description: >-
+      Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed.
+      Without require, the hosts' own requirement is judged.
     type: raw
 notes:
   - "Run it with C(become: true) on a member's host, so that it can read etcd's settings, keys and data."
@@ -269,7 +279,7 @@ checks:
   description: >-
     What was looked at, by the name of the check. The names are C(config), C(addresses), C(ports), C(permissions),
     C(data), C(discovery), C(clock), C(certificates), C(membership), C(peers), C(access), C(members), C(quorum),
-    C(alarms), C(quota).
+    C(alarms), C(quota), C(disk).
   type: dict
   returned: always
   contains:
@@ -392,4 +402,8 @@ local:
       description: The file or process that etcd's settings were read from.
       type: str
       returned: always, and may be null
+    facts:
+      description: What C(merge) compares between hosts. Its keys may change between releases.
+      type: dict
+      returned: always
 '''

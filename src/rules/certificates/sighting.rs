@@ -91,6 +91,7 @@ fn is_alike(a: &Fault, b: &Fault) -> bool {
 pub fn fails(view: &View, port: Port) -> bool {
     let own = |probe: &&Probe| view.evidence.is_bound(probe) && probe.port == Port::Client;
     match port {
+        Port::Peer if view.is_joining() => true,
         _ if view.evidence.params.require.is_about_next_start() => port == Port::Client || view.members.len() != 1,
         Port::Client => {
             view.local_runs()
@@ -153,6 +154,7 @@ fn presented(view: &View) -> Vec<Sighting> {
         let is_served = owner.map_or(view.serves() && !probe.is_endpoint(), |member| member.serves());
         let bites = match probe.port {
             Port::Client => probe.origin == Origin::Given || !is_served && owner.is_none_or(|member| !member.answers()),
+            Port::Peer if view.is_joining() => true,
             Port::Peer if evidence.params.require.is_about_next_start() => view.members.len() != 1,
             Port::Peer => !is_served && view.members.len() != 1 || view.local().is_some() && !view.serves(),
         };

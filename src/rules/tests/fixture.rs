@@ -154,6 +154,13 @@ impl Cluster {
             .status(names, |status| status.is_learner = true)
     }
 
+    /// They follow the leader so many entries behind, and so do not finish a read.
+    pub fn lags(self, names: &str, entries: u64) -> Self {
+        let behind = self.nodes[0].client.as_ref().unwrap().status.as_ref().unwrap().raft_index - entries;
+        self.answer(names, |answer| answer.read = Read::Unanswered)
+            .status(names, |status| status.applied_index = behind)
+    }
+
     /// Added, and never started.
     pub fn unstarted(self, names: &str) -> Self {
         self.refuses(names).node(names, |node| (node.listing.name, node.listing.client_urls) = Default::default())
@@ -283,6 +290,8 @@ impl Cluster {
             alive: Vec::new(),
             small_segments_work: Vec::new(),
             stranger: None,
+            fsyncs: Vec::new(),
+            second_look: Vec::new(),
             discovery: Default::default(),
             secrets: params.secrets(),
             params,
@@ -373,8 +382,8 @@ impl Node {
         let status = Status {
             version: "3.5.16".into(),
             leader: Some(0xa),
-            raft_index: 100,
-            applied_index: 100,
+            raft_index: 10_000,
+            applied_index: 10_000,
             db_size: 1 << 20,
             db_in_use: 1 << 20,
             ..Status::default()

@@ -92,6 +92,7 @@ impl Case {
             };
             cluster = fate.peer.iter().fold(cluster, |cluster, failure| cluster.peer_fails(name, failure.clone()));
         }
+        cluster = if self.require == "safe_to_remove" { cluster.arg("member", "a") } else { cluster };
         cluster = if self.has_data { cluster } else { cluster.no_data() };
         self.here.iter().fold(cluster, |cluster, index| cluster.on(NAMES[*index]))
     }

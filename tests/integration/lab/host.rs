@@ -85,7 +85,7 @@ impl Host {
 
     /// Joins the other namespaces here, so that nsenter need not fork and the child is the
     /// program itself.
-    fn launch(&self, mut command: Command) -> Child {
+    pub fn launch(&self, mut command: Command) -> Child {
         self.net.enter(|| {
             self.net.join("uts");
             self.net.join("pid_for_children");

@@ -26,7 +26,9 @@ impl Report {
         self.ensure(self["/failed"] == false, "a pass");
         for finding in self.list("/findings") {
             let code = finding["code"].as_str().unwrap();
-            let fine = finding["severity"] == "info" || allowed.contains(&code);
+            // Many tests save time with two members.
+            let is_even = code == "even_voter_count" && self["/cluster/voters"].as_u64().is_some_and(|n| n % 2 == 0);
+            let fine = finding["severity"] == "info" || allowed.contains(&code) || is_even;
             self.ensure(fine, format!("no false alarm {code}"));
         }
         self

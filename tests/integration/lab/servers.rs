@@ -32,7 +32,7 @@ pub fn http(host: &Host, port: u16, status: &str, body: &str) {
 }
 
 /// Passes connections on to another port of the same host. `edit` may change what comes back.
-pub fn relay(host: &Host, port: u16, to: u16, edit: fn(&mut [u8])) {
+pub fn relay(host: &Host, port: u16, to: u16, edit: impl Fn(&mut [u8]) + Clone + Send + 'static) {
     let inside = host.clone();
     tcp(host, port, move |mut client| {
         let mut server = inside.net.enter(|| TcpStream::connect((inside.ip, to)))?;

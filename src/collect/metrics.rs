@@ -1,0 +1,29 @@
+//! Reads a member's metrics.
+
+use std::time::Duration;
+
+use crate::evidence::{Evidence, Failure, Fsyncs, Port};
+use crate::net::Dialer;
+use crate::net::http::Session;
+use crate::url::Url;
+
+/// They can only add a warning, so they do not hold the round up for long.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// Where to ask for the member at `client`. A plain metrics port of the local member spares a handshake.
+pub fn place(evidence: &Evidence, client: &Url) -> Url {
+    let own = evidence.instance.current().filter(|_| evidence.listens_at(Port::Client, client));
+    let mut urls = own.into_iter().flat_map(|settings| {
+        let plain = settings.urls("listen-metrics-urls").into_iter().filter(|url| !url.tls);
+        plain.chain(settings.urls("listen-client-http-urls"))
+    });
+    urls.next().map_or_else(|| client.clone(), |url| url.dialable())
+}
+
+/// The error is the rest of a sentence that begins with the member.
+pub async fn fsyncs(url: &Url, dialer: Dialer<'_>) -> Result<Fsyncs, String> {
+    let request = async { Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?.get("/metrics").await };
+    let reply = tokio::time::timeout(PATIENCE, request).await.map_err(|_| "does not give them in time")?;
+    let reply = reply.map_err(|failure: Failure| failure.to_string())?;
+    Fsyncs::parse(&reply.text()).ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))
+}

@@ -1,0 +1,97 @@
+//! What a result carries only so that `merge` can compare it with the others.
+
+use serde::{Deserialize, Serialize};
+
+use crate::evidence::{Failure, Origin, Probe, Stage};
+use crate::finding::Weight;
+use crate::text::{commas, digest, unique};
+use crate::verdict::Verdict;
+use crate::view::View;
+
+/// A longer CA file is a system bundle or the like, and is not compared.
+const MOST_AUTHORITIES: usize = 4;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    pub require: String,
+    /// Unix time by this host's clock.
+    pub time: Option<i64>,
+    /// The codes that break something, whether or not the requirement is among it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<String>,
+    /// The IDs of the voters that are proved not to serve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ruled_out: Vec<String>,
+    /// This host's own `host:port`s that accepted a connection.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub listens_at: Vec<String>,
+    /// When its etcd started, by this host's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started: Option<f64>,
+    /// The other hosts' that refused or stayed silent.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cannot_reach: Vec<String>,
+    /// Digests of the keys of the CAs that it holds its peers to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trust: Option<Sourced<Vec<String>>>,
+    /// Until members have met: `initial-cluster`, sorted, and a digest of the token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bootstrap: Option<Sourced<(String, String)>>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Sourced<T> {
+    pub value: T,
+    pub source: String,
+}
+
+impl Facts {
+    pub fn of(view: &View, verdict: &Verdict) -> Self {
+        let evidence = view.evidence;
+        let places = |fits: &dyn Fn(&Probe) -> bool| {
+            let outward =
+                evidence.probes.iter().filter(|probe| !probe.url.is_loopback() && probe.origin != Origin::Guessed);
+            unique(outward.filter(|probe| fits(probe)).map(|probe| probe.url.authority()))
+        };
+        let is_own = |probe: &Probe| {
+            evidence.is_this_host(&probe.url)
+                || probe.answer().is_some() && view.owner(probe).is_some_and(|member| member.is_local)
+        };
+        let is_missed = |probe: &Probe| match probe.failure() {
+            Some(Failure::Refused | Failure::NoRoute) => true,
+            Some(Failure::Silent(Stage::Tcp)) => probe.elapsed.as_secs() > 0,
+            _ => false,
+        };
+        let faults =
+            verdict.findings.iter().filter(|(_, finding)| finding.weight >= Weight::Fault && !finding.answers_request);
+        let ruled_out = view.voters().filter(|member| view.knows_voters() && view.is_ruled_out(member));
+        Self {
+            require: evidence.params.require.name().into(),
+            time: Some(evidence.now),
+            faults: unique(faults.map(|(_, finding)| finding.code.name.to_owned())),
+            ruled_out: ruled_out.filter_map(|member| Some(format!("{:x}", member.id()?))).collect(),
+            listens_at: places(&|probe| probe.connected() && is_own(probe)),
+            started: evidence.host.etcd_started,
+            cannot_reach: places(&|probe| is_missed(probe) && !is_own(probe)),
+            trust: trust(view),
+            bootstrap: bootstrap(view).filter(|_| !view.serves() || view.members.len() == 1),
+        }
+    }
+}
+
+fn trust(view: &View) -> Option<Sourced<Vec<String>>> {
+    let evidence = view.evidence;
+    let side = if evidence.settings().is_some() { &evidence.peer } else { &evidence.client };
+    let roots = side.roots().filter(|roots| roots.len() <= MOST_AUTHORITIES)?;
+    // A CA that was renewed with the same key is the same CA.
+    Some(Sourced { value: roots.iter().map(|root| root.key_fingerprint()).collect(), source: side.ca_path()?.into() })
+}
+
+fn bootstrap(view: &View) -> Option<Sourced<(String, String)>> {
+    let settings = view.evidence.settings().filter(|settings| settings.value("initial-cluster-state") == "new")?;
+    let mut entries: Vec<_> = settings.initial_cluster().iter().map(|(name, url)| format!("{name}={url}")).collect();
+    entries.sort();
+    let value = (commas(&entries), digest(settings.value("initial-cluster-token").as_bytes()));
+    (!entries.is_empty()).then(|| Sourced { value, source: settings.source_of("initial-cluster").into() })
+}

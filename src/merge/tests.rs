@@ -1,0 +1,186 @@
+use serde_json::{Value, json};
+
+use crate::evidence::{Failure, Stage};
+use crate::outcome::Outcome;
+use crate::rules::tests::fixture::{Cluster, NOW};
+use crate::verdict::Severity;
+
+fn result(cluster: Cluster) -> Value {
+    serde_json::to_value(cluster.check()).unwrap()
+}
+
+/// The results of a, b and c, each on its own host.
+fn each(cluster: impl Fn(&str) -> Cluster) -> Vec<Value> {
+    ["a", "b", "c"].map(|name| result(cluster(name).on(name))).into()
+}
+
+fn merge(results: impl Into<Value>) -> Outcome {
+    merge_with(results, json!({}))
+}
+
+fn merge_with(results: impl Into<Value>, mut arguments: Value) -> Outcome {
+    arguments["merge"] = results.into();
+    crate::run::check(arguments.as_object().unwrap().clone(), |_, _| ())
+}
+
+fn nothing_installed() -> Cluster {
+    Cluster::three().refuses("a b c").no_data()
+}
+
+#[test]
+fn healthy_hosts_make_a_healthy_cluster() {
+    let outcome = merge(each(|_| Cluster::three()));
+    outcome.is_clean().stands("healthy", "held");
+    assert_eq!((outcome.members.len(), outcome.cluster.fault_tolerance), (3, Some(1)));
+}
+
+#[test]
+fn the_cause_is_on_the_host_that_can_see_it() {
+    let mut results = each(|_| Cluster::three().refuses("c"));
+    results[2] = result(Cluster::three().refuses("c").on("c").set("listen-peer-urls", "http://10.9.9.9:2380"));
+    let outcome = merge(results);
+    outcome.fails("bind_ip_not_local").says("on host-c: ").retries(false).stands("degraded", "held");
+    assert_eq!(outcome.cause.unwrap().subjects[0], "host-c");
+}
+
+#[test]
+fn what_all_hosts_see_is_told_once_in_the_words_of_its_own_host() {
+    let outcome = merge(each(|_| Cluster::three().refuses("c")));
+    outcome.fails("member_down").says("Start etcd on host-c").retries(true);
+    assert_eq!(outcome.msg.matches("refuses").count(), 1, "{}", outcome.msg);
+}
+
+#[test]
+fn a_port_that_listens_there_and_refuses_here_is_blocked() {
+    for failure in [Failure::Refused, Failure::Silent(Stage::Tcp)] {
+        let results =
+            each(|name| if name == "c" { Cluster::three() } else { Cluster::three().fails("c", failure.clone()) });
+        merge(results)
+            .fails("port_blocked")
+            .says("on host-c")
+            .says("host-a and host-b")
+            .retries(false)
+            .lacks("member_down");
+    }
+}
+
+#[test]
+fn a_member_that_started_after_the_others_looked_is_not_blocked() {
+    let late = || Cluster::three().with(|evidence| evidence.host.etcd_started = Some(NOW as f64 + 0.3));
+    merge(each(|name| if name == "c" { late() } else { Cluster::three().refuses("c") }))
+        .fails("member_down")
+        .retries(true);
+}
+
+#[test]
+fn clocks_within_the_limit_may_be_too_far_apart() {
+    let clocks = |a: f64, c: f64| {
+        merge(each(|name| {
+            Cluster::three().time_server(match name {
+                "a" => a,
+                "c" => c,
+                _ => 0.0,
+            })
+        }))
+    };
+    clocks(0.3, -0.9).passes().warns("clock_skew").says("host-c is 1.2 s behind");
+    clocks(0.3, -0.6).is_clean();
+}
+
+#[test]
+fn the_times_of_the_results_explain_a_certificate() {
+    let fresh = || Cluster::three().tls().certificate("a b c", |request| request.starts = -60);
+    let behind = || fresh().with(|evidence| evidence.now -= 7200);
+    let results = each(|name| if name == "c" { behind() } else { fresh() });
+    merge(results).blames("clock_skew").says("on host-c the clock is about 2.0 h behind");
+    merge(each(|_| behind())).blames("cert_not_yet_valid");
+}
+
+#[test]
+fn the_host_with_the_other_ca_is_named() {
+    let mut results = each(|_| nothing_installed().tls().require("startable"));
+    merge(results.clone()).is_clean();
+    results[0]["local"]["facts"]["trust"]["value"] = json!(["0123456789abcdef"]);
+    merge(results).fails("cert_untrusted").says("on host-a is not the one on host-b and host-c");
+}
+
+#[test]
+fn bootstrap_settings_must_agree_before_the_first_start_only() {
+    let short = "a=http://10.0.0.1:2380,b=http://10.0.0.2:2380";
+    let differ = |base: fn() -> Cluster, flag, value| {
+        merge(each(|name| if name == "b" { base().set(flag, value) } else { base() }))
+    };
+    let planned = || nothing_installed().require("startable");
+    differ(planned, "initial-cluster", short)
+        .fails("initial_cluster_mismatch")
+        .says("host-b lacks c=http://10.0.0.3:2380");
+    differ(planned, "initial-cluster-token", "other")
+        .fails("initial_cluster_mismatch")
+        .says("initial-cluster-token on host-b");
+    differ(Cluster::three, "initial-cluster", short).is_clean();
+}
+
+#[test]
+fn hosts_that_are_each_healthy_alone_are_not_one_cluster() {
+    let results = each(|_| Cluster::three().apart("a").apart("b").apart("c"));
+    merge(results).fails("cluster_id_mismatch").says("3 different clusters").stands("degraded", "held");
+}
+
+#[test]
+fn the_others_answer_for_a_missing_host_s_health_and_for_nothing_else() {
+    let with_gap = |results: Vec<Value>, gap: Value| json!({"one": results[0], "two": results[1], "three": gap});
+    for gap in [json!({"unreachable": true, "msg": "ssh"}), json!({"skipped": true}), json!(null), json!({}), json!("")]
+    {
+        merge(with_gap(each(|_| Cluster::three()), gap.clone()))
+            .is_clean()
+            .has(Severity::Info, "result_missing")
+            .says("three");
+        let absent = with_gap(each(|_| nothing_installed().require("absent")), gap.clone());
+        merge(absent).cannot_tell("cluster_exists").says("three").stands("unknown", "unknown");
+        merge(with_gap(each(|_| nothing_installed().require("startable")), gap.clone())).cannot_tell("result_missing");
+        merge(json!([gap])).cannot_tell("result_missing");
+    }
+}
+
+#[test]
+fn absent_must_hold_on_every_host() {
+    let absent = json!({"require": "absent"});
+    let mut results = each(|_| nothing_installed().require("known"));
+    merge_with(results.clone(), absent.clone()).is_clean().stands("absent", "unknown");
+    merge(results.clone()).fails("member_down");
+    results[1] = result(Cluster::three().refuses("a b c").on("b").require("known"));
+    merge_with(results, absent).fails("cluster_exists").says("host-b");
+}
+
+#[test]
+fn each_host_s_word_on_its_own_member_adds_up_to_proof() {
+    let lost = json!({"require": "quorum_lost"});
+    let five = |name| result(Cluster::of(5).refuses("b c d e").leaderless("a").on(name));
+    merge_with([five("a"), five("b")], lost.clone()).cannot_tell("quorum_not_lost").says("c, d and e may be serving");
+    merge_with([five("a"), five("b"), five("c")], lost.clone()).passes().stands("unavailable", "lost");
+    merge_with([five("a"), five("b")], json!({"require": "quorum_lost", "assume_down": "e"})).passes();
+    merge_with([five("a"), five("b"), five("c"), result(Cluster::of(5).on("d"))], lost).fails("quorum_not_lost");
+}
+
+#[test]
+fn ignore_and_fail_on_apply_to_the_whole() {
+    let results = each(|_| Cluster::of(4));
+    merge_with(results.clone(), json!({"ignore": "even_voter_count"})).is_clean();
+    merge_with(results, json!({"fail_on": "warning"})).fails("even_voter_count");
+}
+
+#[test]
+fn what_is_not_results_is_refused() {
+    for (merged, why) in [
+        (json!([]), "empty"),
+        (json!(7), "takes a list"),
+        (json!("[1"), "takes a list"),
+        (json!(vec![0; 1001]), "limit"),
+    ] {
+        merge(merged).cannot_tell("invalid_argument").says(why);
+    }
+    merge_with(each(|_| Cluster::three()), json!({"require": "startable"}))
+        .cannot_tell("invalid_argument")
+        .says("host-a");
+    merge(Value::from(each(|_| Cluster::three())).to_string()).is_clean();
+}
