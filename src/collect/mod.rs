@@ -8,10 +8,12 @@ mod data;
 mod discovery;
 pub mod host;
 mod inquiry;
+pub mod log;
 mod metrics;
 mod peer;
 pub(crate) mod plan;
 mod probes;
+mod program;
 mod routes;
 mod srv;
 
@@ -26,6 +28,7 @@ use crate::params::raw::split_list;
 use crate::params::{Login, Params};
 use crate::secrets::Secrets;
 use crate::url::{CLIENT_PORT, Url};
+use crate::view::View;
 
 /// `controller` is this clock minus the controller's, taken once when the module started.
 pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyhow::Result<Evidence> {
@@ -33,6 +36,13 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     let mut evidence = local(params, controller);
     let ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
     evidence.host.etcd_started = evidence.instance.process.as_ref().and_then(|process| host::start_of(process.pid));
+    // Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
+    let is_version_needed = params.require.is_about_next_start()
+        || evidence.data.has_wal != Ok(true)
+            && evidence.settings().is_some_and(|own| own.get("discovery-srv").is_some());
+    if is_version_needed {
+        evidence.instance.version = program::etcd_version(&evidence.instance);
+    }
     if evidence.input_is_usable() {
         data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
@@ -45,6 +55,13 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     }
     if some_failed || params.require.is_about_next_start() {
         evidence.host.listeners = host::listeners(&ports);
+    }
+    if some_failed && !View::new(&evidence).local_runs() {
+        let log = evidence.instance.files.as_ref().and_then(|files| files.log.as_ref());
+        evidence.last_words = log.and_then(|log| log::last_words(log, &evidence.secrets));
+    }
+    if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
+        evidence.instance.version = program::etcd_version(&evidence.instance);
     }
     Ok(evidence)
 }
@@ -96,15 +113,17 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     }
 }
 
-/// The first source that names any: the caller, etcdctl's variable in etcd's settings, what etcd advertises.
+/// The first source that names any: the caller, etcdctl's variable in etcd's settings, what etcd advertises or binds.
 fn endpoints(named: &[String], instance: &Instance, tls: bool) -> Vec<Url> {
     let urls = |texts: &[String]| texts.iter().filter_map(|text| Url::parse_or(text, tls, CLIENT_PORT).ok()).collect();
     let variable = credentials::variable(instance, "ETCDCTL_ENDPOINTS");
-    let advertised = instance.current().map(|settings| settings.urls("advertise-client-urls"));
-    let sources: [Vec<Url>; 4] = [
+    let own =
+        |flag| instance.current().iter().flat_map(|settings| settings.urls(flag)).map(|url| url.dialable()).collect();
+    let sources: [Vec<Url>; 5] = [
         urls(named),
         urls(&variable.map(|setting| split_list(&setting.value)).unwrap_or_default()),
-        advertised.unwrap_or_default().iter().map(Url::dialable).collect(),
+        own("advertise-client-urls"),
+        own("listen-client-urls"),
         urls(&["127.0.0.1".into()]),
     ];
     crate::text::unique(sources.into_iter().find(|urls| !urls.is_empty()).unwrap_or_default())

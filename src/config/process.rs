@@ -1,35 +1,68 @@
 //! The etcd processes that share this network namespace.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 
-use super::{Process, Setting, from_environment};
-use crate::files;
+use super::disk::{Disk, Unread};
+use super::launch::{Launch, Root};
+use super::shell::Word;
+use super::{Account, Program, Settings, account, command};
 
-pub fn running() -> Vec<Process> {
-    let own_network = fs::read_link("/proc/self/ns/net").ok();
-    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries
-        .filter_map(|entry| entry.file_name().to_str()?.parse::<u32>().ok())
-        .filter(|pid| fs::read(format!("/proc/{pid}/comm")).is_ok_and(|name| name == b"etcd\n"))
-        .filter(|pid| fs::read_link(format!("/proc/{pid}/ns/net")).ok() == own_network)
-        .filter_map(read)
+pub struct Running {
+    pub pid: u32,
+    /// Or the config file that hides them.
+    pub settings: Result<Settings, Unread>,
+    /// This user may see only its command line.
+    pub is_veiled: bool,
+    /// The systemd service that it belongs to.
+    pub unit: Option<String>,
+}
+
+pub fn running(disk: &Disk) -> Vec<Running> {
+    let is_etcd =
+        |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| command::is_etcd(name.trim_end()));
+    // Unlike the link to a namespace, any user may look at its files, and each namespace has its own.
+    let network = |process: &str| fs::metadata(format!("/proc/{process}/net/dev")).ok().map(|file| file.ino());
+    let pids = fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let own_network = network("self");
+    pids.filter(is_etcd)
+        .filter(|pid| network(&pid.to_string()) == own_network)
+        .filter_map(|pid| read(disk, pid))
         .collect()
 }
 
-fn read(pid: u32) -> Option<Process> {
+fn read(disk: &Disk, pid: u32) -> Option<Running> {
     let source = format!("etcd process {pid}");
-    let setting = |value: &str| Setting { value: value.into(), source: source.clone() };
-    let command = files::read_text(format!("/proc/{pid}/cmdline")).ok().filter(|command| !command.is_empty())?;
-    let environment = files::read_text(format!("/proc/{pid}/environ")).ok()?;
-    let variables = environment.split('\0').filter_map(|pair| pair.split_once('='));
-    let mut settings =
-        from_environment(&source, variables.map(|(name, value)| (name.into(), setting(value))).collect());
-    let mut words = command.split('\0').skip(1).peekable();
-    while let Some(word) = words.next() {
-        let word = word.trim_start_matches('-');
-        let separate = || words.next_if(|next| !next.starts_with('-') && !next.is_empty()).unwrap_or("true");
-        let (flag, value) = word.split_once('=').map_or((word, None), |(flag, value)| (flag, Some(value)));
-        settings.values.insert(flag.into(), setting(value.unwrap_or_else(separate)));
-    }
-    Some(Process { pid, settings: Some(settings) })
+    let text = |file: &str| disk.text(&format!("/proc/{pid}/{file}")).ok();
+    let link = |file: &str| disk.link(&format!("/proc/{pid}/{file}"));
+    let words = |text: String| text.split_terminator('\0').map(|word| Word::new(word, &source)).collect::<Vec<_>>();
+    let arguments = words(text("cmdline")?).get(1..).filter(|arguments| command::serves(arguments))?.to_vec();
+    let environment = text("environ").map(words);
+    let mut launch = Launch {
+        source: source.clone(),
+        arguments: Some(arguments),
+        root: if environment.is_some() { Root::Process(pid) } else { Root::Host },
+        directory: link("cwd"),
+        user: text("status").and_then(|status| user(disk, &status)),
+        program: link("exe").map(|_| Program::File(format!("/proc/{pid}/exe"))),
+        ..Launch::default()
+    };
+    environment.iter().flatten().for_each(|word| launch.assign(word));
+    let unit = text("cgroup")
+        .and_then(|groups| Some(groups.split(['/', '\n']).rfind(|part| part.ends_with(".service"))?.into()));
+    Some(Running { pid, settings: launch.settings(disk), is_veiled: environment.is_none(), unit })
+}
+
+fn user(disk: &Disk, status: &str) -> Option<Account> {
+    let numbers = |key: &str| {
+        let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap_or_default();
+        line.split_whitespace().filter_map(|number| number.parse::<u32>().ok())
+    };
+    // The last of the four IDs is the one that counts for files.
+    let gids = numbers("Gid:").next_back().into_iter().chain(numbers("Groups:"));
+    Some(account::numbered(disk, numbers("Uid:").next_back()?, gids.collect()))
 }

@@ -1,7 +1,8 @@
 //! etcd's settings by flag name, each with the place that it came from.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::flags;
 use crate::url::Url;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +15,73 @@ pub struct Settings {
     pub environment: BTreeMap<String, Setting>,
     /// Whom etcd runs as. None if unknown.
     pub user: Option<Account>,
+    /// What was found wrong while reading, in that order.
+    pub flaws: Vec<Flaw>,
+    /// Why there may be more settings than these, so that nothing follows from one being unset.
+    pub gap: Option<String>,
+    /// Flags whose values are only known once etcd is started, as with `$(hostname)`.
+    pub unresolved: BTreeSet<String>,
+    /// Paths as etcd sees them, where `values` has them otherwise.
+    pub inner_paths: BTreeMap<String, String>,
+    /// The file of `--config-file`, which then holds all the values.
+    pub config_file: Option<String>,
+    pub program: Option<Program>,
+    pub log: Option<Log>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Program {
+    /// A path, or a name to look for.
+    File(String),
+    Image(String),
+}
+
+/// Where etcd's standard error goes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Log {
+    Unit(String),
+    /// A container of a static pod, whose name the kubelet extends by the node's.
+    Pod {
+        namespace: String,
+        name: String,
+        container: String,
+    },
+    File(String),
+}
+
+/// Something in a file that its reader would refuse or pass over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flaw {
+    pub source: String,
+    pub kind: FlawKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FlawKind {
+    /// It keeps any etcd from starting. `fix` is a clause without a stop.
+    Refused { what: String, fix: String },
+    /// The same, for two things that exclude each other.
+    Clash { what: String, fix: String },
+    /// A config file's value is not of the type that its key takes.
+    WrongType { flag: String, wanted: &'static str },
+    /// A line that was meant to set this flag has no effect.
+    Lost { flag: String, why: String, fix: String },
+    /// etcd passes over a variable or a key, which was probably meant to be `flag`.
+    Misspelt { name: String, flag: &'static str },
+    /// The name of a flag on the command line, which not every etcd has.
+    Doubtful { flag: String },
+    /// A flag is on the command line, and its variable is set at `variable`.
+    Shadows { flag: String, variable: String },
+}
+
+impl Flaw {
+    pub fn refused(source: impl Into<String>, what: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { source: source.into(), kind: FlawKind::Refused { what: what.into(), fix: fix.into() } }
+    }
+
+    pub fn lost(source: impl Into<String>, flag: &str, why: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { source: source.into(), kind: FlawKind::Lost { flag: flag.into(), why: why.into(), fix: fix.into() } }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,6 +122,25 @@ impl Settings {
     /// Where a value is set, or would be.
     pub fn source_of(&self, flag: &str) -> &str {
         self.values.get(flag).map_or(&self.source, |setting| &setting.source)
+    }
+
+    /// A flag as the operator writes it here: a variable, a key or a flag.
+    pub fn spelling(&self, flag: &str) -> String {
+        let is_variable = |flag: &str| {
+            self.variable(&flags::variable(flag))
+                .is_some_and(|own| Some(&own.source) == self.get(flag).map(|set| &set.source))
+        };
+        match self.values.contains_key(flag) {
+            _ if self.config_file.is_some() => super::config_file::key(flag),
+            true if is_variable(flag) => flags::variable(flag),
+            false if self.values.keys().any(|flag| is_variable(flag)) => flags::variable(flag),
+            _ => format!("--{flag}"),
+        }
+    }
+
+    /// The value as etcd is given it, before a path is turned into this host's.
+    pub fn written(&self, flag: &str) -> &str {
+        self.inner_paths.get(flag).map_or_else(|| self.value(flag), String::as_str)
     }
 
     pub fn is_on(&self, flag: &str) -> bool {

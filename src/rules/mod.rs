@@ -18,6 +18,7 @@ mod ports;
 mod proxy;
 pub mod reach;
 mod rejoin;
+mod settings;
 mod shape;
 mod srv;
 #[cfg(test)]
@@ -40,6 +41,7 @@ pub struct Topic {
 
 pub const TOPICS: &[Topic] = &[
     input::TOPIC,
+    settings::TOPIC,
     addresses::TOPIC,
     ports::TOPIC,
     writable::TOPIC,

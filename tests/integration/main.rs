@@ -22,6 +22,8 @@ mod pace;
 mod proxy;
 mod quorum;
 mod reaching;
+mod settings;
+mod settings_installers;
 mod srv;
 mod starting_data;
 mod starting_ports;

@@ -311,7 +311,10 @@ impl Cluster {
             ("initial-cluster", peers.join(",")),
         ];
         let mut settings = Settings { source: CONFIG.into(), ..Settings::default() };
-        let values = usual.into_iter().map(|(flag, value)| (flag.to_owned(), value)).chain(self.flags.clone());
+        let pairs = [("cert-file", ""), ("key-file", "-key"), ("peer-cert-file", ""), ("peer-key-file", "-key")];
+        let pairs = pairs.into_iter().filter(|_| client.tls).map(|(flag, end)| (flag, format!("/ssl/member{end}.pem")));
+        let values =
+            usual.into_iter().chain(pairs).map(|(flag, value)| (flag.to_owned(), value)).chain(self.flags.clone());
         for (flag, value) in values {
             let source = format!("{CONFIG}:{}", settings.values.len() + 1);
             settings.values.entry(flag).or_insert(Setting { value: String::new(), source }).value = value;
