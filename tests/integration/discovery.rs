@@ -53,6 +53,11 @@ fn startable(member: &Member) -> Report {
     report
 }
 
+/// Leaves the module unable to tell that the installed etcd is too old for v3 discovery.
+fn hide_version(member: &Member) {
+    member.host.shell("mount -n --bind /dev/null /usr/local/bin/etcd");
+}
+
 #[test]
 fn a_cluster_forms_and_the_token_stops_counting() {
     lab::run(|lab| {
@@ -183,7 +188,7 @@ fn the_services_certificate_is_checked_against_the_hosts_store() {
     });
 }
 
-/// No etcd 3.6 is at hand, so the keys are written as its source writes them, and the member is never started.
+/// No etcd 3.6 is at hand, so the keys are written as its source writes them.
 #[test]
 fn v3_tokens_are_read_from_any_endpoint() {
     lab::run(|lab| {
@@ -193,6 +198,9 @@ fn v3_tokens_are_read_from_any_endpoint() {
         member.set("DISCOVERY", "");
         member.set("DISCOVERY_TOKEN", TOKEN);
         member.set("DISCOVERY_ENDPOINTS", &dead);
+        startable(member).hides("discovery_unreachable");
+        assert!(member.bootstraps(), "etcd knows v3 discovery");
+        hide_version(member);
         startable(member).fails("discovery_unreachable").names(&dead).retry(true);
         member.set("DISCOVERY_ENDPOINTS", format!("{dead},{}", service.client_url()));
         member.set("DISCOVERY_CACERT", CA_FILE);
@@ -223,6 +231,7 @@ fn v3_discovery_logs_in_and_takes_the_https_proxy() {
         member.set("DISCOVERY", "");
         member.set("DISCOVERY_TOKEN", TOKEN);
         member.set("DISCOVERY_ENDPOINTS", format!("http://{}:{PLAIN_PORT}", service.ip));
+        hide_version(member);
         member.set("DISCOVERY_USER", "root:mistaken");
         member.set_variable("HTTPS_PROXY", proxy.url(""));
         startable(member).fails("discovery_unreachable").names("authentication failed").hides("mistaken");

@@ -129,6 +129,53 @@ fn the_records_scheme_must_be_the_members() {
     });
 }
 
+fn without_tls(lab: &Lab) -> (Report, bool) {
+    let mut cluster = planned(lab, 1);
+    publish(cluster.each(|member| member.tls = false), &[records(PLAIN, "0 0 2380", "a")]);
+    (startable(&cluster.install()[0]), cluster[0].bootstraps())
+}
+
+#[test]
+fn plain_records_alone_do_for_3_5() {
+    lab::run_on("3.5", |lab| {
+        let (report, bootstraps) = without_tls(lab);
+        report.passes().ensure(bootstraps, "etcd to start");
+    });
+}
+
+#[test]
+fn plain_records_alone_stop_3_4() {
+    lab::run_on("3.4", |lab| {
+        let (report, bootstraps) = without_tls(lab);
+        report.fails("srv_missing").names(SECURE).ensure(!bootstraps, "etcd to end");
+    });
+}
+
+fn under_both_names(lab: &Lab) -> Cluster {
+    let mut cluster = planned(lab, 2);
+    publish(&cluster, &[records(SECURE, "0 0 2380", "ab"), records(PLAIN, "0 0 2380", "ab")]);
+    cluster.install();
+    cluster
+}
+
+#[test]
+fn records_under_both_names_split_3_5() {
+    lab::run_on("3.5", |lab| {
+        let mut cluster = under_both_names(lab);
+        startable(&cluster[0]).fails("scheme_mismatch").names(PLAIN).retry(false);
+        cluster.start()[0].wait_for_log("cluster ID mismatch");
+    });
+}
+
+#[test]
+fn records_under_both_names_do_for_3_4() {
+    lab::run_on("3.4", |lab| {
+        let mut cluster = under_both_names(lab);
+        startable(&cluster[0]).passes();
+        cluster.up();
+    });
+}
+
 #[test]
 fn peers_from_dns_are_probed() {
     lab::run(|lab| {

@@ -63,15 +63,21 @@ async fn ask_own(errand: Errand<'_>) {
     let Some(settings) = bootstrap(&errand.evidence.borrow()) else { return };
     // A member that joins asks its peers, and no service.
     let is_new = settings.value("initial-cluster-state") != "existing";
-    if let Some(url) = settings.get("discovery") {
+    // etcd ignores a variable that it does not know.
+    let version = errand.evidence.borrow().instance.version;
+    let (knows_v2, knows_v3) = (version.is_none_or(|own| own < (3, 7)), version.is_none_or(|own| own >= (3, 6)));
+    if let Some(url) = settings.get("discovery").filter(|_| knows_v2) {
         if is_new {
             errand.finish(v2::read_own(errand, &url.value, &settings).await);
         }
     } else if let Some(domain) = settings.get("discovery-srv") {
-        let knows_suffix = errand.evidence.borrow().instance.version != Some((3, 3));
-        let suffix = if knows_suffix { settings.value("discovery-srv-name") } else { "" };
+        let suffix = if version == Some((3, 3)) { "" } else { settings.value("discovery-srv-name") };
         srv::look_up(errand.evidence, errand.resolver, &domain.value, suffix).await;
-    } else if is_new && settings.get("discovery-endpoints").is_some() && settings.get("initial-cluster").is_none() {
+    } else if is_new
+        && knows_v3
+        && settings.get("discovery-endpoints").is_some()
+        && settings.get("initial-cluster").is_none()
+    {
         errand.finish(v3::read(errand, &settings).await);
     }
 }
