@@ -167,6 +167,9 @@ impl Outcome {
         if self.state == State::Healthy && self.checks.get("alarms").is_some_and(|check| check["status"] == "skipped") {
             line.push_str("; alarms could not be checked");
         }
+        if require == "startable" && self.local.config.is_none() {
+            line.push_str("; no etcd settings were found, so only the host was checked");
+        }
         if require != "healthy" {
             line = format!("{require} holds; {line}");
         }

@@ -19,10 +19,11 @@ const MOST_ENTRIES: usize = 4096;
 
 pub fn inspect(given: Option<&str>, settings: Option<&Settings>, is_usual_port: bool) -> DataDir {
     let set = |flag| settings.and_then(|settings| settings.get(flag)).map(|setting| setting.value.as_str());
+    let is_sure = |flag| settings.is_none_or(|settings| settings.is_sure_of(flag));
     let look = |path: &str, is_named: bool| {
         let wal_dir = set("wal-dir").map(String::from);
         // A relative path in the settings starts from etcd's working directory, not from ours.
-        let is_certain = is_named && wal_dir.as_ref().is_none_or(|path| path.starts_with('/'));
+        let is_certain = is_named && is_sure("wal-dir") && wal_dir.as_ref().is_none_or(|path| path.starts_with('/'));
         let data = DataDir { wal_dir, is_certain, ..DataDir::empty(path) };
         let logs = log_files(&data.log_dir());
         DataDir {
@@ -33,7 +34,7 @@ pub fn inspect(given: Option<&str>, settings: Option<&Settings>, is_usual_port: 
         }
     };
     match given.or(set("data-dir")) {
-        Some(path) => look(path, given.is_some() || path.starts_with('/')),
+        Some(path) => look(path, given.is_some() || is_sure("data-dir") && path.starts_with('/')),
         None if is_usual_port => {
             let mut usual = USUAL.iter().map(|path| look(path, false));
             usual.find(|data| data.has_wal != Ok(false)).unwrap_or_else(|| look(USUAL[0], false))

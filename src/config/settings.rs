@@ -143,6 +143,12 @@ impl Settings {
         self.inner_paths.get(flag).map_or_else(|| self.value(flag), String::as_str)
     }
 
+    /// Whether `value` is what etcd will have, and not a default or a placeholder for something unseen.
+    pub fn is_sure_of(&self, flag: &str) -> bool {
+        let is_out_of_sight = self.get(flag).is_none() && (self.gap.is_some() || self.inner_paths.contains_key(flag));
+        !self.unresolved.contains(flag) && !is_out_of_sight
+    }
+
     pub fn is_on(&self, flag: &str) -> bool {
         matches!(self.value(flag), "1" | "t" | "T" | "true" | "True" | "TRUE")
     }

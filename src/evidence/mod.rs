@@ -20,7 +20,7 @@ use crate::config::{Instance, Settings};
 use crate::files::FileError;
 use crate::params::Params;
 use crate::secrets::Secrets;
-use crate::url::Url;
+use crate::url::{CLIENT_PORT, Url};
 
 pub const LISTEN_FLAGS: [&str; 4] =
     ["listen-client-urls", "listen-peer-urls", "listen-metrics-urls", "listen-client-http-urls"];
@@ -87,7 +87,12 @@ impl Evidence {
     pub fn sockets(&self) -> Vec<Url> {
         match self.instance.files.as_ref().into_iter().chain(self.instance.current()).collect::<Vec<_>>() {
             known if known.is_empty() => {
-                let client = self.endpoints[0].with_host(self.params.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into()));
+                // Another host's port may be a load balancer's.
+                let is_here = |url: &&Url| url.is_loopback() || url.ip().is_some_and(|ip| self.host.has(ip));
+                let usual = || self.endpoints.iter().find(|url| url.usual_peer().is_some());
+                let port = self.endpoints.iter().find(is_here).or_else(usual).map_or(CLIENT_PORT, |url| url.port);
+                let ip = self.params.ip.unwrap_or(Ipv4Addr::UNSPECIFIED.into());
+                let client = self.endpoints[0].with_host(ip).with_port(port);
                 [client.usual_peer(), Some(client)].into_iter().flatten().collect()
             }
             known => known.iter().flat_map(|settings| LISTEN_FLAGS.map(|flag| settings.urls(flag))).flatten().collect(),

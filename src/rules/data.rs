@@ -1,16 +1,17 @@
 //! Whether the local data and the cluster belong together.
 
-use super::Topic;
 use super::rejoin::{caution, rejoin, replace, set_aside};
+use super::{Topic, ports};
+use crate::config::{Setting, Settings};
 use crate::evidence::{Listing, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{commas, list, unique};
+use crate::text::{commas, list, quote, unique};
 use crate::url::Url;
 use crate::view::{Roster, View};
 
 pub const TOPIC: Topic = Topic { check: "data", codes: &[&STALE, &REMOVED, &LOST], findings, skipped };
 
-pub const UNKNOWN_PLACE: &str = "neither data_dir nor the settings give the data directory's full path";
+pub const UNKNOWN_PLACE: &str = "the data directory's path is not certain; give data_dir";
 
 static STALE: Code = Code {
     name: "stale_data_dir",
@@ -82,12 +83,14 @@ fn of_another_cluster(view: &View) -> Option<Finding> {
     let is_lone = own_list.len() == 1;
     let wins = |id: &u64| {
         let is_at = |url: &Url| heard(*id).any(|probe| evidence.same_place(url, &probe.url));
-        let is_strong = heard(*id).any(Probe::served) || voices(own) == 0 && (is_lone || voices(*id) > 1);
-        let expects_us = heard(*id).any(|probe| row_for_here(view, probe.members()).is_some());
+        let row = heard(*id).find_map(|probe| row_for_here(view, probe.members()));
+        // Peers without a quorum that knew this host as started may be the stale ones, as after a restore here.
+        let awaits_us = row.is_some_and(|row| row.client_urls.is_empty());
+        let is_strong = heard(*id).any(Probe::served) || awaits_us && voices(own) == 0 && (is_lone || voices(*id) > 1);
         let replaced_ours = voices(*id) > 1 && own_list.iter().flat_map(|row| &row.peer_urls).any(is_at);
         let is_named = configured.iter().any(|(_, url)| is_at(url));
         let is_asked = evidence.settings().is_none() && !view.local_runs() && heard(*id).any(Probe::is_endpoint);
-        is_strong && (expects_us || replaced_ours || is_asked || is_named && never_had_peers(view))
+        is_strong && (row.is_some() || replaced_ours || is_asked || is_named && never_had_peers(view))
     };
     let theirs = evidence.probes.iter().filter_map(Probe::cluster_id).filter(|id| *id != own).find(wins)?;
 
@@ -150,17 +153,24 @@ fn lost(view: &View) -> Option<Finding> {
     // The founders of a new cluster are listed by name from the beginning, and get client URLs as each starts.
     let local = view.local().filter(|local| view.roster == Roster::Live && !local.listing.client_urls.is_empty())?;
     let is_blank = data.is_certain && data.log.is_some_and(|log| log.is_blank && log.member_id == local.listing.id);
-    let running_in = evidence.instance.process.as_ref().and_then(|process| process.settings.as_ref()?.get("data-dir"));
-    let moves = evidence.settings().and_then(|next| next.get("data-dir")).zip(running_in);
-    let moves = moves.filter(|(next, now)| next.value != now.value).map(|(_, now)| &now.value);
+    let running = evidence.instance.process.as_ref().and_then(|process| process.settings.as_ref());
+    let differs =
+        |now: &&Settings| evidence.settings().is_some_and(|next| next.written("data-dir") != now.written("data-dir"));
+    let moves = running.filter(|now| differs(now) && ports::rival(view).is_none()).and_then(|now| now.get("data-dir"));
     let is_stopped = !view.local_runs() && !local.answers() && !local.peer_answers();
     if !(data.is_unused() || is_blank) || !is_stopped && moves.is_none() {
         return None;
     }
     let (name, path) = (local.label(), &data.path);
-    if let Some(now) = moves {
+    if let Some(Setting { value: now, .. }) = moves {
         let summary = format!("{name} runs on the data in {now}, and would next start in {path}, which has none");
-        return Some(LOST.finding(Weight::Fault, summary, "Put data-dir back, or stop etcd and move the data there."));
+        // Leaving a default install behind is the usual way to set a packaged etcd up.
+        let weight = Weight::fault_if(!is_default_install(view, &local.listing));
+        return Some(LOST.finding(
+            weight,
+            summary,
+            "To keep that data, put data-dir back, or stop etcd and move it there.",
+        ));
     }
     let summary = format!("{name} has run in this cluster before, and its data is gone from {path}");
     let steps = if is_blank { rejoin(view, Some(&local.listing)) } else { replace(view, &local.listing) };
@@ -191,8 +201,11 @@ fn of_a_lone_member(view: &View) -> Option<Finding> {
         describe(own, rows),
         list(&named)
     );
+    let urls = quote(commas(evidence.advertised(Port::Peer)));
+    let update = format!("run etcdctl member update {:x} --peer-urls={urls} and only then ", row.id);
     let fix = format!(
-        "To keep that data, add the others with etcdctl member add. If you are sure that it is not needed, {}",
+        "To keep that data, {}add the others with etcdctl member add. If you are sure that it is not needed, {}",
+        if is_default { &update } else { "" },
         set_aside(view)
     );
     // A member that was restored from a snapshot looks the same, but for its address.

@@ -21,7 +21,11 @@ pub fn finding(view: &View) -> Option<Finding> {
     let require = evidence.params.require;
     // Installers pass through all of these states on the way to a join.
     let is_asked = require.is_about_next_start() || require == Require::Member && evidence.params.member.is_empty();
-    if !is_newcomer(view) || !is_asked && !evidence.data.has_database {
+    let read = ["name", CLUSTER, STATE, "initial-cluster-token", Port::Peer.advertise_flag()];
+    if !is_newcomer(view)
+        || !read.iter().all(|flag| settings.is_sure_of(flag))
+        || !is_asked && !evidence.data.has_database
+    {
         return None;
     }
     let joins = settings.value(STATE) == "existing";
@@ -42,7 +46,8 @@ pub fn finding(view: &View) -> Option<Finding> {
 
 /// Whether this host is set up for a member that has no data and does not run.
 pub fn is_newcomer(view: &View) -> bool {
-    view.evidence.settings().is_some() && view.is_related && view.evidence.data.is_unused() && !view.local_runs()
+    let is_member = view.evidence.settings().is_some_and(|own| !matches!(own.value("proxy"), "on" | "readonly"));
+    is_member && view.is_related && view.evidence.data.is_unused() && !view.local_runs()
 }
 
 /// The command that announces the local member.

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::Topic;
-use crate::config::Settings;
+use crate::config::{Log, Settings};
 use crate::evidence::{LISTEN_FLAGS, Listener, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{list, quote, unique};
@@ -40,7 +40,24 @@ fn findings(view: &View) -> Vec<Finding> {
         let held: Vec<_> = others.iter().copied().filter(|listener| &listener.owner == owner).collect();
         describe(view, &held, &claims)
     };
-    unique(others.iter().map(|listener| &listener.owner)).into_iter().map(finding).collect()
+    unique(others.iter().map(|listener| &listener.owner)).into_iter().map(finding).chain(predecessor(view)).collect()
+}
+
+/// Before an installation, the only settings to be found may be those of an etcd that a package started.
+fn predecessor(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let ip = evidence.params.ip.filter(|ip| !ip.is_loopback() && evidence.params.require.is_about_next_start())?;
+    let pid = evidence.instance.process.as_ref()?.pid;
+    let bound = [evidence.bound(Port::Client), evidence.bound(Port::Peer)].concat();
+    if bound.is_empty() || !bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
+        return None;
+    }
+    let summary = format!(
+        "an etcd (process {pid}) already has {}, and is not set up for {ip}",
+        list(bound.iter().map(Url::authority))
+    );
+    let fix = format!("Before another is installed, {}", stop(Some(pid), running_service(view), bound[0].port));
+    Some(PORT_IN_USE.finding(Weight::Warning, summary, fix).source(&evidence.settings()?.source))
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -68,7 +85,7 @@ fn claims<'a>(view: &View<'a>) -> Vec<Claim<'a>> {
         return usual.map(|url| Claim { url, source: "etcd's listen URLs" }).collect();
     };
     let of = |flag| settings.urls(flag).into_iter().map(move |url| Claim { url, source: settings.source_of(flag) });
-    let claims: Vec<_> = LISTEN_FLAGS.into_iter().flat_map(of).collect();
+    let claims: Vec<_> = LISTEN_FLAGS.into_iter().filter(|flag| settings.is_sure_of(flag)).flat_map(of).collect();
     // With a rival running, the files may be mere leftovers. They count if the caller asked for their member in vain.
     let is_missed = |probe: &Probe| {
         probe.is_endpoint()
@@ -92,11 +109,23 @@ fn overlaps(listener: &Listener, url: &Url) -> bool {
 }
 
 /// The settings of a running etcd that has the member's client port and is not the member that the files describe.
-fn rival<'a>(view: &View<'a>) -> Option<&'a Settings> {
+pub fn rival<'a>(view: &View<'a>) -> Option<&'a Settings> {
     let instance = &view.evidence.instance;
     let (running, files) = (instance.process.as_ref()?.settings.as_ref()?, instance.files.as_ref()?);
-    let differs = |flag| running.value(flag) != files.value(flag);
-    (differs("data-dir") && (differs("name") || differs(Port::Peer.advertise_flag()))).then_some(running)
+    let differs = |flag| files.is_sure_of(flag) && running.written(flag) != files.written(flag);
+    // However much the files have changed, a restart of the same unit ends the old process first.
+    let is_another = match (running_service(view), &files.log) {
+        (Some(service), Some(Log::Unit(unit))) => service != unit,
+        _ => differs("name"),
+    };
+    (is_another && differs("data-dir")).then_some(running)
+}
+
+/// The systemd service of the local etcd process.
+fn running_service<'a>(view: &View<'a>) -> Option<&'a String> {
+    let pid = view.evidence.instance.process.as_ref()?.pid;
+    let is_its = |listener: &&Listener| listener.owner.as_ref().is_some_and(|(owner, _)| *owner == pid);
+    view.evidence.host.listeners.iter().flatten().find(is_its)?.service.as_ref()
 }
 
 /// Whether the socket is the running member's own, which a restart frees. None if that cannot be told.
@@ -149,12 +178,18 @@ fn describe(view: &View, held: &[&Listener], claims: &[Claim]) -> Finding {
         view.evidence.host.name,
         list(held.iter().map(|listener| listener.address)),
     );
-    let stop = match (owner, service) {
-        (_, Some(service)) => format!("stop it, if it is not needed: systemctl disable --now {}", quote(service)),
-        (Some((pid, _)), None) => format!("stop process {pid}, if it is not needed."),
-        (None, None) => format!("stop it. As root, this names it: ss -ltnp 'sport = :{}'", address.port()),
-    };
+    let pid = owner.as_ref().map(|(pid, _)| *pid);
+    let stop = stop(pid, service.as_ref(), address.port());
     let fix = format!("Choose another port in {}, or {stop}", list(hit.iter().map(|claim| claim.source)));
     let finding = PORT_IN_USE.finding(Weight::Fault, summary, fix).about([view.local_label()]);
-    finding.source(hit[0].source).with("pid", owner.as_ref().map(|(pid, _)| pid)).with("service", service)
+    finding.source(hit[0].source).with("pid", pid).with("service", service)
+}
+
+/// The end of a sentence.
+fn stop(pid: Option<u32>, service: Option<&String>, port: u16) -> String {
+    match (pid, service) {
+        (_, Some(service)) => format!("stop it, if it is not needed: systemctl disable --now {}", quote(service)),
+        (Some(pid), None) => format!("stop process {pid}, if it is not needed."),
+        (None, None) => format!("stop it. As root, this names it: ss -ltnp 'sport = :{port}'"),
+    }
 }

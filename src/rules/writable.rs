@@ -1,7 +1,7 @@
 //! Whether the user that etcd runs as can write to its data directory.
 
 use super::Topic;
-use crate::config::Account;
+use crate::config::{Account, Program};
 use crate::evidence::{DataDir, Inode, Need};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::quote;
@@ -22,8 +22,16 @@ static UNWRITABLE: Code = Code {
 
 fn findings(view: &View) -> Vec<Finding> {
     let (data, settings) = (&view.evidence.data, view.evidence.settings());
-    let user = settings.and_then(|settings| settings.user.as_ref());
-    let obstacle = |inode: &Inode| misfit(inode).or_else(|| denial(data, inode, user?)).zip(Some(inode.path.clone()));
+    // A container has the directory mounted, whatever lies above it; and a running etcd has evidently got there.
+    let is_mounted = settings.is_some_and(|own| matches!(own.program, Some(Program::Image(_))));
+    let running = view.evidence.instance.process.as_ref().and_then(|process| process.settings.as_ref());
+    let is_inside = running.is_some_and(|running| running.value("data-dir") == data.path);
+    let user = |inode: &Inode| match inode.need {
+        Need::Enter | Need::Create if is_mounted || is_inside => None,
+        _ => settings?.user.as_ref(),
+    };
+    let obstacle =
+        |inode: &Inode| misfit(inode).or_else(|| denial(data, inode, user(inode)?)).zip(Some(inode.path.clone()));
     let finding = |((summary, fix), path)| {
         let source = settings.map_or("the data_dir argument", |settings| settings.source_of("data-dir"));
         UNWRITABLE.finding(Weight::Fault, summary, fix).about([view.local_label()]).subject(path).source(source)
@@ -37,7 +45,10 @@ fn skipped(view: &View) -> Option<String> {
         () if !view.start_matters() => None,
         () if !data.is_certain => Some(super::data::UNKNOWN_PLACE.into()),
         () if data.hidden.is_some() => data.hidden.clone(),
-        () => settings.and_then(|own| own.user.as_ref()).is_none().then(|| "etcd's user is not known".into()),
+        () => settings
+            .and_then(|own| own.user.as_ref())
+            .is_none()
+            .then(|| "etcd's user is not known, or its unit makes the directory".into()),
     }
 }
 

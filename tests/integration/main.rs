@@ -27,6 +27,7 @@ mod settings_installers;
 mod srv;
 mod starting_data;
 mod starting_ports;
+mod starting_user;
 mod storage;
 mod traffic;
 mod waiting;

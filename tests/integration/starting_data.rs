@@ -291,7 +291,7 @@ fn a_data_directory_that_even_root_cannot_use() {
         refuses_to_start(&mut cluster[0], "read-only file system");
         cluster.check(0, json!({})).fails("data_dir_unwritable").names("read-only").rc(1).retry(false);
 
-        host.shell("mount -n -o remount,rw /var/lib/etcd");
+        host.shell("umount -n /var/lib/etcd");
         cluster.check(0, startable()).passes();
         cluster.up();
     });

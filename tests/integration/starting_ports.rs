@@ -69,6 +69,9 @@ fn the_etcd_that_a_package_started_holds_the_ports() {
         let mut packaged = host.spawn(packaged);
         lab::wait_until("the packaged etcd serves", || packaged.log().contains("ready to serve client"));
 
+        let preflight = lab::with(&startable(), json!({"ip": host.ip}));
+        host.check(preflight).warns("port_in_use").mentions("port_in_use", "localhost:2379");
+
         cluster.install();
         cluster.check(0, startable()).fails("port_in_use").names("another etcd").names("127.0.0.1:2379");
         cluster[0].start();
@@ -105,10 +108,13 @@ fn a_host_is_tried_before_anything_is_installed() {
         let given = json!({"require": "startable", "ip": host.ip, "data_dir": "/var/lib/etcd"});
         let report = host.check(startable());
         report.passes().has("/checks/ports/status", "passed");
+        report.ensure(report.text.contains("only the host was checked"), "a word on what was left out");
         for check in ["config", "addresses", "data", "permissions"] {
             report.has(&format!("/checks/{check}/status"), "skipped");
         }
         host.check(lab::with(&given, json!({"ip": "192.0.2.200"}))).fails("bind_ip_not_local");
+        let _web_server = squat(&host, "0.0.0.0", 443, false);
+        host.check(lab::with(&given, json!({"endpoints": format!("{}:443", lab::ROUTER)}))).passes();
         for port in [2379, 2380] {
             let mut squatter = squat(&host, &host.ip.to_string(), port, false);
             host.check(startable()).fails("port_in_use").names(port);

@@ -39,7 +39,14 @@ fn data_of_another_cluster_is_stale_on_its_own_host_only() {
 
 #[test]
 fn without_a_quorum_elsewhere_the_data_is_to_be_left_alone() {
-    logged(stopped().leaderless("a b"), 0xc, 0x01d).check().fails("stale_data_dir").says("change nothing");
+    let cluster = || logged(stopped().leaderless("a b"), 0xc, 0x01d);
+    cluster().node("c", |node| node.listing.client_urls.clear()).check().fails("stale_data_dir").says("change nothing");
+    cluster().check().lacks("stale_data_dir");
+}
+
+#[test]
+fn a_restored_member_is_not_stale_beside_the_remains_of_its_old_cluster() {
+    Cluster::three().on("c").apart("c").refuses("a").leaderless("b").check().lacks("stale_data_dir");
 }
 
 #[test]
@@ -51,7 +58,7 @@ fn a_lone_member_s_old_peers_may_have_moved_on() {
 #[test]
 fn lone_data_is_a_fault_only_if_a_default_install_wrote_it() {
     let lone = |host| stored(nothing_runs(), &[(0xc, host)], &[]).require("startable").check();
-    lone("localhost").fails("stale_data_dir");
+    lone("localhost").fails("stale_data_dir").says("member update c");
     lone("10.0.0.3").is_clean().has(Severity::Info, "stale_data_dir");
 }
 

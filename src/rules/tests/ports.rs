@@ -1,5 +1,5 @@
 use super::fixture::Cluster;
-use crate::config::Setting;
+use crate::config::{Log, Setting};
 use crate::evidence::Listener;
 
 fn held(cluster: Cluster, address: &str, by: Option<&str>) -> Cluster {
@@ -65,4 +65,27 @@ fn files_for_another_etcd_matter_only_to_a_start() {
     changed(&["name", "data-dir"]).check().passes().lacks("port_in_use");
     changed(&["name", "data-dir"]).require("startable").check().checked("ports", "failed");
     changed(&["data-dir"]).require("startable").check().lacks("port_in_use");
+}
+
+#[test]
+fn a_restart_of_the_same_unit_frees_its_ports_however_the_files_changed() {
+    let next_start_by = |unit: &'static str| {
+        let cluster = Cluster::three().on("b").require("startable").with(move |evidence| {
+            let files = evidence.instance.files.as_mut().unwrap();
+            files.log = Some(Log::Unit(unit.into()));
+            ["name", "data-dir"].iter().for_each(|flag| files.values.get_mut(*flag).unwrap().value.push('2'));
+            evidence.host.listeners.iter_mut().flatten().for_each(|own| own.service = Some("etcd.service".into()));
+        });
+        cluster.check()
+    };
+    next_start_by("etcd.service").lacks("port_in_use");
+    next_start_by("kv.service").fails("port_in_use").says("another etcd").says("disable --now etcd.service");
+}
+
+#[test]
+fn a_default_port_is_not_claimed_while_settings_are_out_of_sight() {
+    let unset = || held(stopped().set("listen-peer-urls", ""), "127.0.0.1:2380", Some("nc"));
+    unset().check().fails("port_in_use");
+    let partial = unset().with(|evidence| evidence.instance.files.as_mut().unwrap().gap = Some("a script".into()));
+    partial.check().lacks("port_in_use");
 }

@@ -1,5 +1,5 @@
 use super::fixture::Cluster;
-use crate::config::Account;
+use crate::config::{Account, Program};
 use crate::evidence::{Inode, Need};
 use crate::outcome::Outcome;
 
@@ -12,12 +12,15 @@ fn inode(path: &str, need: Need, uid: u32, gid: u32, mode: u32) -> Inode {
 }
 
 fn start_as(uid: Option<u32>, inode: Inode) -> Outcome {
-    let cluster = Cluster::three().on("b").refuses("b").require("startable").with(move |evidence| {
+    stopped(uid, inode).check()
+}
+
+fn stopped(uid: Option<u32>, inode: Inode) -> Cluster {
+    Cluster::three().on("b").refuses("b").require("startable").with(move |evidence| {
         let user = uid.map(|uid| Account { name: "etcd".into(), uid, gids: vec![uid, STAFF] });
         evidence.instance.files.as_mut().unwrap().user = user;
         evidence.data.inodes = vec![inode.clone()];
-    });
-    cluster.check()
+    })
 }
 
 #[test]
@@ -48,4 +51,15 @@ fn a_read_only_mount_matters_only_where_etcd_writes() {
     let read_only = |need| Inode { is_on_read_only_mount: true, ..inode("/var", need, 0, 0, 0o755) };
     start_as(None, read_only(Need::Create)).fails("data_dir_unwritable").says("read-only");
     start_as(None, read_only(Need::Enter)).is_clean();
+}
+
+#[test]
+fn a_container_does_not_pass_through_the_host_s_parents() {
+    let in_container = |need| {
+        let image = || Some(Program::Image("etcd:3.5".into()));
+        let cluster = stopped(Some(ETCD), inode("/var/lib", need, 0, 0, 0o700));
+        cluster.with(move |evidence| evidence.instance.files.as_mut().unwrap().program = image()).check()
+    };
+    in_container(Need::Enter).is_clean();
+    in_container(Need::Fill).fails("data_dir_unwritable");
 }

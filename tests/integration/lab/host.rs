@@ -13,6 +13,9 @@ use super::{Network, Process, Report};
 
 const PATH: &str = "/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
+/// The user and group ID of an ordinary account.
+pub const USER: u32 = 1234;
+
 /// A handle to a host. Its clones are the same host.
 #[derive(Clone)]
 pub struct Host {
@@ -42,6 +45,21 @@ impl Host {
         module.arg(self.write("/run/module-arguments", text));
         module.envs(env.iter().copied());
         Report::new(&self.run(module))
+    }
+
+    /// Runs the module as [`USER`].
+    #[track_caller]
+    pub fn check_as_user(&self, arguments: Value) -> Report {
+        let mut module = self.command_as_user("etcd_health");
+        module.arg(self.write("/run/module-arguments", arguments.to_string()));
+        Report::new(&self.run(module))
+    }
+
+    /// A command that runs as [`USER`], without privileges. It sees the test's files as its own.
+    pub fn command_as_user(&self, program: &str) -> Command {
+        let mut command = self.command("unshare");
+        command.args([format!("--map-user={USER}"), format!("--map-group={USER}")]).arg(program);
+        command
     }
 
     /// Writes a file, and returns `path` for use as an argument.

@@ -23,7 +23,7 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 
 pub use cluster::Cluster;
-pub use host::Host;
+pub use host::{Host, USER};
 pub use member::{CA_FILE, Layout, Member, Role};
 pub use network::{Network, ROUTER};
 pub use pki::{Certificate, Template};
