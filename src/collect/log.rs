@@ -47,7 +47,16 @@ pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
             (last_fatal(text.lines())?, format!("The journal of {unit}"))
         }
     };
-    Some(LastWords { line: clip(&printable(&secrets.mask_quoted(&line)), LONGEST), source })
+    Some(LastWords { line: clip(&printable(&without_tokens(&secrets.mask_quoted(&line))), LONGEST), source })
+}
+
+/// A log may hold a discovery token that the settings no longer have.
+fn without_tokens(line: &str) -> String {
+    let mask = |part: &str| match part.trim_start_matches(|c: char| c.is_ascii_hexdigit()) {
+        rest if part.len() - rest.len() >= 24 => format!("***{rest}"),
+        _ => part.into(),
+    };
+    line.split('/').map(mask).collect::<Vec<_>>().join("/")
 }
 
 /// `lines` are the newest first.
@@ -129,6 +138,12 @@ mod tests {
         ] {
             assert_eq!(last_fatal(log.lines().rev()).as_deref(), Some(expected));
         }
+    }
+
+    #[test]
+    fn a_token_is_masked_and_a_member_s_id_is_not() {
+        let line = "GET https://d.test/0123456789abcdef0123456789abcdef/8e9e05c52164694d: 404";
+        assert_eq!(without_tokens(line), "GET https://d.test/***/8e9e05c52164694d: 404");
     }
 
     #[test]

@@ -66,12 +66,13 @@ pub fn choose(
 /// A given file is read through the unit or the pod that uses it, or else by itself.
 fn narrow(disk: &Disk, search: Search, path: &str) -> Result<Search, FileError> {
     let uses = |found: &Installed| found.reads.iter().any(|own| disk.is_same_file(own, path));
-    disk.bytes(path).map_err(|(_, error)| error)?;
+    let is_empty = disk.bytes(path).map_err(|(_, error)| error)?.trim_ascii().is_empty();
     let found: Vec<_> = search.found.into_iter().filter(uses).collect();
     if !found.is_empty() {
         return Ok(Search { found, unreadable: Vec::new() });
     }
     match installed::read(disk, path) {
+        Ok(_) if is_empty => Err(FileError::Unusable("is empty".into())),
         Ok(found) => Ok(Search { found: vec![found], unreadable: Vec::new() }),
         Err((unread, error)) if disk.is_same_file(&unread, path) => Err(error),
         Err(unread) => Ok(Search { found, unreadable: vec![unread] }),

@@ -99,7 +99,7 @@ fn run_script(
     depth: u8,
 ) -> Result<Option<Launch>, Unread> {
     // A script may change any variable, so none is taken as known.
-    let commands = shell::commands(path, text, &|_| None);
+    let commands = shell::commands(path, &launch.with_unix_lines(path, text), &|_| None);
     launch.reads.push(path.into());
     if commands.len() > 1 {
         launch.gap = Some(format!("the script {path} may add settings"));

@@ -6,13 +6,14 @@ use super::{Flaw, FlawKind, Setting, Settings};
 
 /// The sections, and the keys in them whose flags are not at the top level. A key `k` stands for the flag `prefix + k`.
 #[rustfmt::skip]
-const SECTIONS: [(&str, &str, &str); 6] = [
+const SECTIONS: [(&str, &str, &str); 7] = [
     ("client-transport-security", "", "cert-file key-file client-cert-file client-key-file client-cert-auth trusted-ca-file ca-file auto-tls"),
     ("peer-transport-security", "peer-", "cert-file key-file client-cert-file client-key-file client-cert-auth trusted-ca-file ca-file auto-tls"),
     ("socket-options", "socket-", "reuse-port reuse-address"),
-    ("discovery-config", "discovery-", "token endpoints"),
-    ("discovery-config.secure", "discovery-", "cert key cacert insecure-transport insecure-skip-tls-verify"),
-    ("discovery-config.auth", "discovery-", "password"),
+    ("discovery-config", "discovery-", "token"),
+    ("discovery-config.client", "discovery-", "endpoints"),
+    ("discovery-config.client.secure", "discovery-", "cert key cacert insecure-transport insecure-skip-tls-verify"),
+    ("discovery-config.client.auth", "discovery-", "password"),
 ];
 
 /// Flags that a config file cannot set under their own names, in at least one version.
@@ -20,6 +21,9 @@ const NO_KEYS: &str = "config-file version client-crl-file peer-crl-file client-
     peer-cert-allowed-hostname raft-read-timeout raft-write-timeout experimental-peer-skip-client-san-verification \
     peer-skip-client-san-verification experimental-snapshot-catchup-entries log-output discovery-dial-timeout \
     discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout";
+
+/// Three times as many as etcd has.
+const MOST_KEYS: usize = 500;
 
 /// Gives `values`, `flaws` and `gap`. The error is a limit that the file passes.
 pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
@@ -30,6 +34,7 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
         settings.gap = Some(format!("{path} is not valid YAML"));
     }
     match document.root.filter(|root| !root.is_null()) {
+        Some(root) if keys(&root) > MOST_KEYS => return Err(format!("has more than {MOST_KEYS} keys")),
         Some(root) if matches!(*root.value, Value::Map(_)) => take(&mut settings, "", &root),
         Some(root) => {
             let fix = "write 'key: value' lines; a file of NAME=value lines belongs in EnvironmentFile=, not in --config-file";
@@ -45,8 +50,12 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
     Ok(settings)
 }
 
+fn keys(node: &Node) -> usize {
+    node.entries().iter().map(|(_, value)| 1 + keys(value)).sum()
+}
+
 pub fn syntax_error(path: &str, line: usize, why: &str) -> Flaw {
-    let fix = "correct the indentation (spaces, never tabs) or the quotes, there or just above";
+    let fix = "correct the spaces (plain ones, never tabs) or the quotes, there or just above";
     Flaw::refused(format!("{path}:{line}"), format!("the file is not valid YAML: {why}"), fix)
 }
 
@@ -76,8 +85,11 @@ fn take(settings: &mut Settings, section: &str, map: &Node) {
             continue;
         }
         let prefix = SECTIONS.iter().find(|(own, ..)| *own == section).map_or("", |(_, prefix, _)| prefix);
-        let flag =
-            if path == "discovery-config.auth.username" { "discovery-user".into() } else { format!("{prefix}{name}") };
+        let flag = if path == "discovery-config.client.auth.username" {
+            "discovery-user".into()
+        } else {
+            format!("{prefix}{name}")
+        };
         let kind =
             flags::kind(&flag).filter(|kind| *kind != Kind::Obsolete && !NO_KEYS.split(' ').any(|own| own == flag));
         match kind.filter(|_| key(&flag) == path || flag == "discovery-user") {
@@ -91,7 +103,7 @@ fn take(settings: &mut Settings, section: &str, map: &Node) {
                 });
                 settings.values.insert(flag, Setting { value, source });
             }
-            None if settings.flaws.len() < 64 => {
+            None => {
                 let meant = flags::meant_by(&flag).or_else(|| flags::meant_by(name.trim_start_matches("etcd_")));
                 if let Some(meant) =
                     meant.filter(|meant| key(meant) != path && !NO_KEYS.split(' ').any(|own| own == *meant))
@@ -99,7 +111,6 @@ fn take(settings: &mut Settings, section: &str, map: &Node) {
                     settings.flaws.push(Flaw { source, kind: FlawKind::Misspelt { name: path, flag: meant } });
                 }
             }
-            None => {}
         }
     }
 }

@@ -1,5 +1,8 @@
 //! The flags of etcd 3.3 to 3.7: what each takes, and which versions have it.
 
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
 /// The minor version of the newest etcd 3 that the table covers.
 pub const NEWEST: u32 = 7;
 
@@ -28,15 +31,14 @@ pub enum Kind {
     Obsolete,
 }
 
-pub fn all() -> impl Iterator<Item = Flag> {
-    TABLE
-        .iter()
-        .flat_map(|&(kind, since, until, names)| names.split(' ').map(move |name| Flag { name, kind, since, until }))
-}
+static BY_NAME: LazyLock<BTreeMap<&str, Flag>> = LazyLock::new(|| {
+    let row = |&(kind, since, until, names): &(Kind, u32, u32, &'static str)| {
+        names.split(' ').map(move |name| (name, Flag { name, kind, since, until }))
+    };
+    TABLE.iter().flat_map(row).collect()
+});
 
 pub fn find(name: &str) -> Option<Flag> {
-    static BY_NAME: std::sync::LazyLock<std::collections::BTreeMap<&str, Flag>> =
-        std::sync::LazyLock::new(|| all().map(|flag| (flag.name, flag)).collect());
     BY_NAME.get(name).copied()
 }
 
@@ -47,8 +49,9 @@ pub fn kind(name: &str) -> Option<Kind> {
 /// The flag that an unknown name is probably a slip for.
 pub fn meant_by(name: &str) -> Option<&'static str> {
     let name = crate::text::clip(name, 80).to_lowercase().replace('_', "-");
-    let known = all().filter(|flag| flag.kind != Kind::Obsolete);
-    let (distance, flag) = known.map(|flag| (strsim::damerau_levenshtein(&name, flag.name), flag.name)).min()?;
+    let known =
+        BY_NAME.values().filter(|flag| flag.kind != Kind::Obsolete && flag.name.len().abs_diff(name.len()) <= 2);
+    let (distance, flag) = known.map(|flag| (strsim::osa_distance(&name, flag.name), flag.name)).min()?;
     (distance <= (name.len() / 6).min(2)).then_some(flag)
 }
 

@@ -115,7 +115,9 @@ pub fn read_as_sourced(disk: &Disk, path: &str) -> Option<Installed> {
 pub fn detect(bytes: &[u8]) -> Option<Format> {
     let text = yaml::decode(bytes);
     let lines = || {
-        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with(['#', ';']) && *line != "---")
+        text.split(['\r', '\n'])
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with(['#', ';']) && *line != "---")
     };
     let keys =
         || lines().filter_map(|line| line.split_once(':')).map(|(key, _)| key.trim_matches(['"', '\'', '{', ' ']));
@@ -124,7 +126,8 @@ pub fn detect(bytes: &[u8]) -> Option<Format> {
         line.split_once('=').is_some_and(|(name, _)| env_file::is_name(name.trim_start_matches("export ").trim()))
     };
     let is_flag = |line: &str| {
-        line.strip_prefix('-').is_some_and(|rest| rest.trim_start_matches('-').starts_with(char::is_alphabetic))
+        line.strip_prefix('-')
+            .is_some_and(|rest| rest.strip_prefix('-').unwrap_or(rest).starts_with(char::is_alphabetic))
     };
     let is_setting = |key: &str| super::flags::find(key).is_some() || key.ends_with("-transport-security");
     let is_yaml = || keys().filter(|key| is_setting(key)).count() > lines().filter(is_assignment).count();
@@ -158,7 +161,7 @@ fn read_as(disk: &Disk, path: &str, bytes: &[u8], format: Format) -> Result<Opti
             Some(Launch { arguments: Some(vec![Word::new(format!("--config-file={path}"), &path)]), ..launch })
         }
         Format::Flags => {
-            let words = shell::commands(path, &text, &|name| snap_variable(disk, name));
+            let words = shell::commands(path, &launch.with_unix_lines(path, &text), &|name| snap_variable(disk, name));
             Some(Launch { arguments: Some(words.concat()), ..launch })
         }
         Format::Unit => systemd::read(disk, path, path.rsplit('/').next().unwrap_or_default(), &text)?,

@@ -5,11 +5,12 @@ use std::path::Path;
 
 use super::disk::{Disk, Unread};
 use super::env_file::Environment;
-use super::flags::{self, Kind};
+use super::flags::{self, Flag, Kind};
 use super::shell::Word;
-use super::{Account, Flaw, FlawKind, Log, Program, Setting, Settings, config_file};
+use super::{Account, Flaw, FlawKind, Log, Program, Setting, Settings, config_file, values};
 use crate::files::FileError;
-use crate::text::clip;
+use crate::secrets::mask_credentials;
+use crate::text::{clip, size};
 
 /// One way in which etcd is started, or would be.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +57,10 @@ impl Mount {
 
 /// The most flaws that are kept of one launch.
 const MOST_FLAWS: usize = 64;
+const MOST_VARIABLES: usize = 1000;
+/// Of one value, in bytes and in items with commas between.
+const LONGEST_VALUE: usize = 16 << 10;
+const MOST_ITEMS: usize = 128;
 
 impl Launch {
     pub fn of(path: &str) -> Self {
@@ -74,6 +79,16 @@ impl Launch {
             self.unresolved.extend((!word.is_known).then(|| name.clone()));
             self.environment.insert(name, setting);
         }
+    }
+
+    /// A text for a shell, which would take a carriage return as part of the word before it.
+    pub fn with_unix_lines(&mut self, path: &str, text: &str) -> String {
+        let is_run = |line: &str| line.starts_with("#!") || !line.trim_start().starts_with('#');
+        if let Some(index) = text.split('\n').position(|line| line.ends_with('\r') && is_run(line)) {
+            let what = "the shell takes the carriage return of a Windows line end for part of the line";
+            self.flaws.push(Flaw::refused(format!("{path}:{}", index + 1), what, "save the file with Unix line ends"));
+        }
+        text.replace("\r\n", "\n")
     }
 
     /// A file that the start needs is not there.
@@ -101,30 +116,48 @@ impl Launch {
             settings.values.values().filter(is_there).count()
         };
         settings.source = self.reads.iter().rev().max_by_key(share).unwrap_or(&self.source).clone();
+        self.check_size(&settings).map_err(|why| (settings.source.clone(), FileError::Unusable(why)))?;
         self.locate_paths(disk, &mut settings);
         self.flaws.truncate(MOST_FLAWS);
         let Self { environment, user, program, log, flaws, gap, .. } = self;
         Ok(Settings { environment, user, program, log: settings.log.or(log), flaws, gap, ..settings })
     }
 
+    fn check_size(&self, settings: &Settings) -> Result<(), String> {
+        // Kubernetes gives a process several variables for each service.
+        if self.environment.len() > MOST_VARIABLES && !matches!(self.root, Root::Process(_)) {
+            return Err(format!("sets more than {MOST_VARIABLES} variables"));
+        }
+        let is_huge = |value: &str| value.len() > LONGEST_VALUE || value.split(',').count() > MOST_ITEMS;
+        let endpoints = self.environment.get_key_value("ETCDCTL_ENDPOINTS");
+        settings
+            .values
+            .iter()
+            .chain(endpoints)
+            .find(|(_, setting)| is_huge(&setting.value))
+            .map_or(Ok(()), |(name, _)| {
+                Err(format!("gives {name} more than {MOST_ITEMS} items or {}", size(LONGEST_VALUE as u64)))
+            })
+    }
+
     /// As Go's `flag` package does, but on past the first error.
     fn take_arguments(&mut self, settings: &mut Settings) {
         let mut words = self.arguments.iter().flatten().peekable();
-        let mut switch = None;
+        let mut last = None;
         while let Some(word) = words.next() {
-            let after = switch.take();
             let Some(body) =
                 word.text.strip_prefix("--").or(word.text.strip_prefix('-')).filter(|body| !body.is_empty())
             else {
                 match word.is_known {
                     true if word.text == "--" && words.peek().is_none() => {}
-                    true => self.flaws.push(stray(word, after)),
+                    true => self.flaws.push(stray(word, last)),
                     false => self.gap = Some(format!("an argument in {} is only known once etcd starts", word.source)),
                 }
                 continue;
             };
             let (name, attached) = body.split_once('=').map_or((body, None), |(name, value)| (name, Some(value)));
             let flag = flags::find(name);
+            last = flag;
             if flag.is_none_or(|flag| flag.since > 3 || flag.until < flags::NEWEST) && (word.is_known || flag.is_some())
             {
                 // What follows a space is a value that was meant to stand apart, and may be a secret.
@@ -133,10 +166,7 @@ impl Launch {
             }
             let (value, from) = match (attached, flag.map(|flag| flag.kind)) {
                 (Some(value), _) => (value, word),
-                (None, Some(Kind::Switch | Kind::Obsolete)) => {
-                    switch = Some(name);
-                    ("true", word)
-                }
+                (None, Some(Kind::Switch | Kind::Obsolete)) => ("true", word),
                 (None, kind) => match words.next_if(|next| kind.is_some() || !next.text.starts_with('-')) {
                     Some(next) => (next.text.as_str(), next),
                     None => {
@@ -290,13 +320,21 @@ impl Launch {
 }
 
 /// etcd takes no argument that is not a flag.
-fn stray(word: &Word, after_switch: Option<&str>) -> Flaw {
-    let text = clip(word.text.split('=').next().unwrap_or_default(), 40);
-    let fix = match after_switch {
-        Some(flag) if !text.trim().is_empty() => format!("write --{flag}={text}"),
-        _ if text.starts_with('\\') => "remove what follows the backslash at the end of the line".into(),
-        _ if text.starts_with(['\u{2013}', '\u{2014}']) => "write two hyphens in place of the dash".into(),
-        _ if text.starts_with('\u{feff}') => "save the file without a byte-order mark".into(),
+fn stray(word: &Word, after: Option<Flag>) -> Flaw {
+    let is_secret = after.is_some_and(|flag| flag.name.starts_with("discovery")) || word.text.contains("discovery");
+    let text = if is_secret {
+        "***".into()
+    } else {
+        clip(&mask_credentials(word.text.split('=').next().unwrap_or_default()), 40)
+    };
+    let fix = match after {
+        Some(flag) if flag.kind == Kind::Switch && values::truth(&text).is_some() => {
+            format!("write --{}={text}", flag.name)
+        }
+        _ if word.text.starts_with('\\') => "remove what follows the backslash at the end of the line".into(),
+        _ if word.text.starts_with(['\u{2013}', '\u{2014}']) => "write two hyphens in place of the dash".into(),
+        _ if word.text.starts_with('\u{feff}') => "save the file without a byte-order mark".into(),
+        _ if word.text.starts_with('#') => "move the comment to a line of its own".into(),
         _ => "remove it, or the space before it".into(),
     };
     Flaw::refused(word.written_at(), format!("etcd refuses the argument '{text}', which is not a flag"), fix)

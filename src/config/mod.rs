@@ -16,6 +16,8 @@ mod process;
 mod settings;
 pub mod shell;
 mod systemd;
+#[cfg(test)]
+mod tests;
 pub mod unit;
 pub mod values;
 pub mod version;
@@ -61,6 +63,8 @@ impl Instance {
 
     /// The settings in force: the process's, or else the files'.
     pub fn current(&self) -> Option<&Settings> {
-        self.process.as_ref().and_then(|process| process.settings.as_ref()).or(self.files.as_ref())
+        let running = self.process.as_ref().and_then(|process| process.settings.as_ref());
+        // Behind a missing or ruined file, etcd's defaults would only be a wrong guess.
+        running.into_iter().chain(&self.files).find(|settings| settings.gap.is_none() || !settings.values.is_empty())
     }
 }

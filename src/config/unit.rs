@@ -21,7 +21,8 @@ pub struct Service {
 }
 
 pub fn parse(path: &str, text: &str) -> Service {
-    let lines = text.trim_start_matches('\u{feff}').lines().zip(1..);
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    let lines = text.lines().zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.trim_start().starts_with(['#', ';']));
     let (mut service, mut is_inside) = (Service::default(), false);
     loop {

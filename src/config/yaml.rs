@@ -41,7 +41,12 @@ pub struct Document {
 
 /// The error is a limit that was passed, as the rest of a sentence that begins with the path.
 pub fn parse(bytes: &[u8]) -> Result<Document, String> {
-    let (mut text, mut error) = (decode(bytes), None);
+    let mut text = decode(bytes);
+    // Text copied from a web page has these, and the parser would blame some other line.
+    let is_key = |key: &str| key.trim().chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let pasted = text.lines().position(|line| line.split_once(":\u{a0}").is_some_and(|(key, _)| is_key(key)));
+    let mut error = pasted.map(|index| (index + 1, "a no-break space follows the colon".to_owned()));
+    text = if pasted.is_some() { text.replace('\u{a0}', " ") } else { text };
     for _ in 0..=MOST_MENDED {
         let mut reader = Reader { parser: Parser::new_from_str(&text), anchors: BTreeMap::new(), size: (0, 0) };
         match reader.node(0) {

@@ -304,6 +304,7 @@ fn config_files_that_etcd_refuses() {
             format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
             STARTS,
         );
+        bench.file("a no-break space", text.replacen(": ", ":\u{a0}", 1), INVALID);
         bench.file("an env file", "ETCD_NAME=solo\nETCD_DATA_DIR=/var/lib/etcd\n", INVALID);
     });
 }

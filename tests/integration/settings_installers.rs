@@ -215,6 +215,23 @@ fn a_file_that_cannot_be_read_never_hides_the_live_answer() {
 }
 
 #[test]
+fn a_config_file_deleted_since_the_start_never_hides_the_live_answer() {
+    lab::run(|lab| {
+        let host = lab.host("bare");
+        let url = format!("http://{}:2379", host.ip);
+        let config = host.write(
+            "/etc/kv.yml",
+            format!("data-dir: /var/lib/a\nlisten-client-urls: {url}\nadvertise-client-urls: {url}\n"),
+        );
+        start(&host, &format!("exec etcd --config-file={config}"));
+        fs::remove_file(host.path(&config)).unwrap();
+        host.check(json!({"endpoints": url, "access_ip": host.ip}))
+            .warns("config_invalid")
+            .mentions("config_invalid", config);
+    });
+}
+
+#[test]
 fn a_config_file_broken_since_the_start_never_hides_the_live_answer() {
     lab::run(|lab| {
         let host = lab.host("edited");

@@ -94,7 +94,7 @@ fn skipped(view: &View) -> Option<String> {
 fn minor(view: &View) -> Option<u32> {
     let reported = || {
         let mut own = view.answered().filter(|probe| view.evidence.is_bound(probe));
-        own.find_map(|probe| crate::config::version::parse(&probe.status()?.version))
+        own.find_map(|probe| probe.status()?.release())
     };
     view.evidence.instance.version.or_else(reported).filter(|(major, _)| *major == 3).map(|(_, minor)| minor)
 }
@@ -139,8 +139,10 @@ fn finding(code: &'static Code, weight: Weight, source: &str, what: &str, fix: &
     code.finding(weight, printable(what), printable(&fix)).subject(file).source(source)
 }
 
-/// A value in quotes. Only its first line is shown, since an open quote may have taken in a secret below.
+/// A value in quotes. An open quote or a backslash may have drawn a secret into it, so it is cut where one could begin.
 fn show(value: &str) -> String {
-    let first = value.split('\n').next().unwrap_or_default();
-    format!("'{}'", clip(&crate::secrets::mask_credentials(first), 120))
+    let lower = value.to_ascii_lowercase();
+    let end = ["\n", "discovery", "password"].iter().filter_map(|mark| lower.find(mark)).min();
+    let shown = end.map_or(value.into(), |end| format!("{}...", &value[..end]));
+    format!("'{}'", clip(&crate::secrets::mask_credentials(&shown), 120))
 }

@@ -131,7 +131,10 @@ fn bad_value(subject: &Subject, flag: Flag, setting: &Setting) -> Option<Finding
     let (name, value) = (subject.files.spelling(flag.name), subject.files.written(flag.name));
     let value = if setting.value.is_empty() { "" } else { value };
     let why = match flag.kind {
-        Kind::Path if value.starts_with(['"', '\'']) && flag.name.ends_with("-file") => "no file has that name".into(),
+        Kind::Path if value.starts_with(['"', '\'']) || value.contains(" #") || value.trim() != value => {
+            let what = format!("etcd takes all of {} as the path in {name}", show(value));
+            return Some(finding(&CONFIG_INVALID, Weight::Warning, &setting.source, &what, advice(value)));
+        }
         _ if flag.name == "log-level"
             && subject.minor == Some(4)
             && (value != value.to_lowercase() || value == "warning") =>

@@ -18,6 +18,7 @@ mod ports;
 mod properties;
 mod proxy;
 mod reach;
+mod settings;
 mod shape;
 mod srv;
 pub mod tls;
