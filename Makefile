@@ -2,6 +2,8 @@
 # make demo    a real cluster on loopback, broken in three ways
 # make test    unit tests, integration tests on each of ETCD_VERSIONS, the collection, Molecule
 # make dist    the collection, the static binaries and their checksums, in dist/ (see docs/install.md)
+# make bench   the release binary against etcdctl, side by side (see docs/performance.md)
+# make soak    the long forms of the tests for false verdicts; SEED=n varies them
 # make lint    every linter
 # make docs    rewrites the reference pages from the source
 # make tools   everything that plain `cargo test` and the above need, into .tools/
@@ -31,10 +33,14 @@ LAB_ETCDS := etcd-3.5 etcd-3.4 etcd-3.3
 DEV := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$$PATH"
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
+# Runs cargo test on the built module. It shows the lines of figures, or all the output after a failure.
+figures = output=$$(LAB_ETCD=$(firstword $(ETCD_VERSIONS)) ETCD_HEALTH_BIN="$(CURDIR)/library/etcd_health" \
+	cargo test --locked $(1) --show-output) || { echo "$$output"; exit 1; }; echo "$$output" | sed -n 's/^= //p'
+
 export PROTOC := $(TOOLS)/protoc/bin/protoc
 
 .PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
-.PHONY: collection dist test-collection test-dist tools-cross
+.PHONY: bench soak collection dist test-collection test-dist tools-cross
 .NOTPARALLEL:
 
 build: protoc
@@ -97,6 +103,15 @@ test-dist:
 
 tools-cross:
 	rustup target add aarch64-unknown-linux-gnu powerpc64le-unknown-linux-gnu || $(GET_RELEASE) rust-cross
+
+bench: collection
+	@$(GET) net ansible $(ETCD)
+	@$(GET_RELEASE) sshd
+	$(call figures,--bench speed -- --test-threads=1 $(TESTS))
+
+soak: build
+	@$(GET) net $(ETCD)
+	export SOAK=1; $(call figures,--test integration -- --test-threads=1 soak)
 
 docs: protoc
 	UPDATE=1 cargo test --locked --test reference

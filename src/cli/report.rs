@@ -2,8 +2,8 @@
 
 use crate::outcome::{Entry, Outcome, Row, word};
 use crate::rules;
-use crate::text::{size, span, unique};
-use crate::verdict::Severity;
+use crate::text::{size, unique};
+use crate::verdict::{NOT_RUN, Severity};
 
 const WIDTH: usize = 110;
 
@@ -20,8 +20,8 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
     let paint = |colour: Colour, text: &str| {
         if coloured { format!("\x1b[{}m{text}\x1b[0m", colour as u8) } else { text.into() }
     };
-    let was_refused = outcome.local.facts.time.is_none() && outcome.members.is_empty() && outcome.findings.len() == 1;
-    let checks = outcome.checks.iter().filter(|_| !was_refused).map(|(name, check)| {
+    let was_run = |(_, check): &(&String, &serde_json::Value)| check["reason"] != NOT_RUN;
+    let checks = outcome.checks.iter().filter(was_run).map(|(name, check)| {
         let status = check["status"].as_str().unwrap_or_default();
         let is_own = |entry: &&Entry| rules::code(&entry.code).is_some_and(|code| rules::check_of(code) == name);
         let own = outcome.findings.iter().filter(is_own).filter(|entry| entry.severity != Severity::Info);
@@ -52,7 +52,7 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
     let end = match (&outcome.cause, outcome.retry.after) {
         (None, _) => format!("{}\n", paint(Colour::Green, &outcome.msg)),
         (Some(cause), after) => {
-            let advice = after.map_or("no".into(), |after| format!("yes, in {}", span(after as f64)));
+            let advice = after.map_or("no".into(), |after| format!("yes, in {after} s"));
             let state = format!("{:<8} {}, quorum {}\n", "state", word(outcome.state), word(outcome.quorum));
             format!(
                 "{state}{}{:<8} {advice}: {}\n",

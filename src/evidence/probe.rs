@@ -259,8 +259,7 @@ impl Opinion {
 impl Status {
     /// The major and minor version.
     pub fn release(&self) -> Option<(u32, u32)> {
-        let mut numbers = self.version.split('.').map(str::parse);
-        Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+        crate::config::version::parse(&self.version)
     }
 }
 

@@ -70,13 +70,15 @@ fn firewalls(hosts: &[Host]) -> Vec<Insight> {
         if places.is_empty() {
             return None;
         }
-        let ports = list(places.iter().filter_map(|place| place.rsplit(':').next()));
+        let ports = list(places.iter().filter_map(|place| Some(format!("{}/tcp", place.rsplit(':').next()?))));
         let (name, from) = (&target.name, names(&sources));
         let summary = format!(
             "etcd on {name} listens at {}, and from {from} that is refused or silent: a firewall is in the way",
             list(&places)
         );
-        let fix = format!("Open port {ports} on {name} to {from}. Look at outgoing rules and security groups too.");
+        let fix = format!(
+            "Let {from} through to {ports} on {name}: look at the firewalls at both ends, and at any security group."
+        );
         let weight = Weight::fault_if(sources.iter().any(|host| host.result.state != State::Healthy));
         let Insight { finding, .. } = insight("port_blocked", weight, summary, fix, &[target])?;
         let replaces = &["member_down", "host_unreachable", "port_blocked"];
@@ -163,7 +165,7 @@ fn authorities(hosts: &[Host], require: Require) -> Option<Insight> {
 }
 
 fn cluster_ids(hosts: &[Host]) -> Option<Insight> {
-    let camps = camps(hosts, |host| host.result.cluster.id.as_ref());
+    let camps = camps(hosts, |host| host.result.local.facts.own_cluster.as_ref().or(host.result.cluster.id.as_ref()));
     let odd: Vec<_> = camps.iter().skip(1).flat_map(|(_, camp)| camp).copied().collect();
     if odd.is_empty() {
         return None;
@@ -174,7 +176,7 @@ fn cluster_ids(hosts: &[Host]) -> Option<Insight> {
     summary.extend(difference.as_ref().map(|(_, how)| format!("; {how}")));
     let fix = format!(
         "Take a snapshot of each cluster, and choose the one to keep. Once that has quorum, join the other hosts \
-        ({}, if you keep {}'s) with etcdctl member add and an empty data directory.",
+        ({}, if you keep {}'s) with etcdctl member add, the initial-cluster that it prints, and an empty data directory.",
         names(&odd),
         camps[0].1[0].name
     );

@@ -23,6 +23,9 @@ pub struct Facts {
     /// The IDs of the voters that are proved not to serve.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ruled_out: Vec<String>,
+    /// The cluster that this host's etcd is in, if that is not the one in the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_cluster: Option<String>,
     /// This host's own `host:port`s that accepted a connection.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listens_at: Vec<String>,
@@ -65,17 +68,23 @@ impl Facts {
         };
         let faults =
             verdict.findings.iter().filter(|(_, finding)| finding.weight >= Weight::Fault && !finding.answers_request);
+        let foreign = || evidence.probes.iter().filter(|probe| view.is_foreign(probe));
         let ruled_out = view.voters().filter(|member| view.knows_voters() && view.is_ruled_out(member));
         Self {
             require: evidence.params.require.name().into(),
             time: Some(evidence.now),
             faults: unique(faults.map(|(_, finding)| finding.code.name.to_owned())),
             ruled_out: ruled_out.filter_map(|member| Some(format!("{:x}", member.id()?))).collect(),
+            own_cluster: foreign()
+                .find(|probe| evidence.is_bound(probe))
+                .and_then(Probe::cluster_id)
+                .map(|id| format!("{id:x}")),
             listens_at: places(&|probe| probe.connected() && is_own(probe)),
             started: evidence.host.etcd_started,
             cannot_reach: places(&|probe| is_missed(probe) && !is_own(probe)),
             trust: trust(view),
-            bootstrap: bootstrap(view).filter(|_| !view.serves() || view.members.len() == 1),
+            bootstrap: bootstrap(view)
+                .filter(|_| !view.serves() || view.members.len() == 1 || foreign().next().is_some()),
         }
     }
 }

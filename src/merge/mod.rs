@@ -122,9 +122,12 @@ fn possible_voters(params: &Params, hosts: &[Host], members: &[Row]) -> Vec<Stri
 fn quorum(hosts: &[Host], members: &[Row], possible: &[String]) -> Quorum {
     let any = |quorum| hosts.iter().any(|host| host.result.quorum == quorum);
     let all = members.iter().filter(|row| !row.is_learner && row.id.is_some()).count();
+    // A host that rules anyone out vouches for its member list.
+    let is_sure = |result: &Outcome| result.cluster.voters.is_some() || !result.local.facts.ruled_out.is_empty();
+    let is_proof = all > 0 && hosts.iter().any(|host| is_sure(&host.result));
     match () {
         () if any(Quorum::Held) => Quorum::Held,
-        () if any(Quorum::Lost) || all > 0 && !(Voters { all, up: possible.len() }).have_quorum() => Quorum::Lost,
+        () if any(Quorum::Lost) || is_proof && !(Voters { all, up: possible.len() }).have_quorum() => Quorum::Lost,
         () => Quorum::Unknown,
     }
 }

@@ -7,7 +7,7 @@ use super::hosts::Host;
 use crate::finding::{Finding, Tier, Weight};
 use crate::outcome::Entry;
 use crate::params::Require;
-use crate::rules;
+use crate::rules::{self, reach::LOOK_THERE};
 use crate::text::list;
 use crate::verdict::Severity;
 
@@ -58,7 +58,14 @@ fn one(
         Severity::Info => Weight::Info,
         _ => Weight::fault_if(is_error(teller)),
     };
-    let finding = code.finding(weight, place + &entry.summary, entry.fix.replace("this host", here));
+    let to_fix: Vec<_> =
+        entry.subjects.iter().filter_map(|subject| homes.get(subject.as_str())).map(|home| &home.name).collect();
+    let fix = match entry.fix.contains(LOOK_THERE) && to_fix.len() == entry.subjects.len() {
+        // Those hosts have been heard, and would have given a deeper cause.
+        true => format!("Start etcd on {}, and read its log if it does not stay up.", list(&to_fix)),
+        false => entry.fix.replace("this host", here),
+    };
+    let finding = code.finding(weight, place + &entry.summary.replace("this host", "the host"), fix);
     let is_cause = host.result.findings.first().is_some_and(|first| std::ptr::eq(first, entry)) && host.result.rc != 0;
     let finding = Finding {
         retry_after: if is_cause { host.result.retry.after } else { finding.retry_after },
@@ -66,7 +73,6 @@ fn one(
         evidence: entry.evidence.clone(),
         ..finding
     };
-    let to_fix = entry.subjects.iter().filter_map(|subject| homes.get(subject.as_str())).map(|home| &home.name);
     let seen_on = group.iter().filter(|_| !is_remote).map(|(host, _)| &host.name);
     Some((is_own(teller), is_error(teller), finding.subjects(seen_on.chain(to_fix).chain(&entry.subjects))))
 }

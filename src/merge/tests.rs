@@ -127,6 +127,16 @@ fn hosts_that_are_each_healthy_alone_are_not_one_cluster() {
 }
 
 #[test]
+fn members_that_were_bootstrapped_apart_are_not_blamed_on_old_data() {
+    let alone = "c=http://10.0.0.3:2380";
+    let results = each(|name| {
+        let cluster = Cluster::three().apart("c").client_fails("c", Failure::Silent(Stage::Request));
+        if name == "c" { cluster.set("initial-cluster", &format!("a=http://10.0.0.1:2380,{alone}")) } else { cluster }
+    });
+    merge(results).fails("cluster_id_mismatch").says("host-c lacks b=").lacks("stale_data_dir");
+}
+
+#[test]
 fn the_others_answer_for_a_missing_host_s_health_and_for_nothing_else() {
     let with_gap = |results: Vec<Value>, gap: Value| json!({"one": results[0], "two": results[1], "three": gap});
     for gap in [json!({"unreachable": true, "msg": "ssh"}), json!({"skipped": true}), json!(null), json!({}), json!("")]

@@ -115,7 +115,7 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
             let mends = forecast.is_safe_with(missing.len());
             let fix = match forecast.change {
                 _ if mends => bring_back(forecast),
-                Change::Restart(_) if is_small => "Add a third voter first, or set allow_downtime.".into(),
+                Change::Restart(_) if is_small => "Go to three voters first, or set allow_downtime.".into(),
                 _ => "Change one member at a time.".into(),
             };
             finding(Weight::Fault, "would lose the quorum", fix).map(|finding| finding.retry_if(mends))

@@ -86,6 +86,8 @@ pub static MEMBER_DOWN: Code = Code {
     remedy: "Run etcd_health on that host, where it can see why.",
 };
 
+pub const LOOK_THERE: &str = "Start etcd there. If it does not stay up, run etcd_health on";
+
 /// The failed probes that stand for something wrong, each with how much it matters.
 pub fn failing<'a>(view: &View<'a>) -> Vec<(&'a Probe, Weight)> {
     let weighed = view.evidence.probes.iter().filter(|probe| probe.failure().is_some());
@@ -313,7 +315,7 @@ fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[
                 _ if view.evidence.last_words.is_some() && labels.contains(&view.local_label()) => {
                     format!("Run etcd_health on the other hosts too. On this one: {}", last_words(view))
                 }
-                _ => format!("Start etcd there. If it does not stay up, run etcd_health on {hosts} to see why."),
+                _ => format!("{LOOK_THERE} {hosts} to see why."),
             };
             finding(verb(what[0], what[1]), fix)
         }

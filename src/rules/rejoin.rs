@@ -5,7 +5,13 @@ use crate::evidence::Listing;
 use crate::text::quote;
 use crate::view::View;
 
-const START: &str = "start etcd with initial-cluster-state=existing";
+/// A join fails unless `initial-cluster` names every member.
+fn start(view: &View) -> &'static str {
+    match view.evidence.configured_peers().len() < view.members.len() {
+        true => "start etcd with initial-cluster-state=existing and every member in initial-cluster",
+        false => "start etcd with initial-cluster-state=existing",
+    }
+}
 
 pub fn caution(others_have_quorum: bool) -> &'static str {
     match others_have_quorum {
@@ -22,12 +28,12 @@ pub fn set_aside(view: &View) -> String {
 /// For a member with the wrong data. `row` is what the cluster has for this host.
 pub fn rejoin(view: &View, row: Option<&Listing>) -> String {
     let commands = [renames(view)].into_iter().chain(announcements(view, row)).collect::<Vec<_>>().join(" && ");
-    format!("To join afresh, stop etcd, run this, which keeps the data as a backup, and {START}: {commands}")
+    format!("To join afresh, stop etcd, run this, which keeps the data as a backup, and {}: {commands}", start(view))
 }
 
 /// For a member without data.
 pub fn replace(view: &View, row: &Listing) -> String {
-    format!("To join afresh, run this and {START}: {}", announcements(view, Some(row)).join(" && "))
+    format!("To join afresh, run this and {}: {}", start(view), announcements(view, Some(row)).join(" && "))
 }
 
 /// A rename beside the original needs no space, and leaves the data directory's mount and owner as they are.

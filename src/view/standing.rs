@@ -53,7 +53,9 @@ impl View<'_> {
         let is_stray = |probe: &Probe| {
             probe.origin <= Origin::Configured && !self.evidence.is_this_host(&probe.url) && self.owner(probe).is_none()
         };
-        self.roster == Roster::Live || self.roster == Roster::Stored && !self.evidence.probes.iter().any(is_stray)
+        // Some releases do not store a promotion, so a stored learner may be a voter by now.
+        let is_sound = !self.evidence.probes.iter().any(is_stray) && self.voters().count() == self.members.len();
+        self.roster == Roster::Live || self.roster == Roster::Stored && is_sound
     }
 
     pub fn count_voters(&self, is_up: impl Fn(&Member) -> bool) -> Voters {

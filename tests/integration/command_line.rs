@@ -41,13 +41,20 @@ fn each_format_follows_a_member_going_down() {
         run(&host, "").shows(1, "\ncause    member_down: kv-c").shows(1, "\nretry    yes");
         run(&host, "--nagios --require quorum").shows(1, "ETCD WARNING - ");
         assert_eq!(run(&host, "--nagios").shows(2, "ETCD CRITICAL - member_down").out.lines().count(), 1);
-        let json = run(&host, "--json --wait-timeout 1");
+        let json = run(&host, "--json");
         assert_eq!(serde_json::from_str::<Value>(&json.shows(1, "").out).unwrap()["cause"]["code"], "member_down");
-        assert!(json.err.starts_with("waiting, ") && json.err.contains("member_down"), "{}", json.err);
 
         host.write("/run/a.json", json.out);
         host.write("/run/c.json", run(&cluster[2].host, "--json").out);
         run(&host, "--merge /run/a.json --merge /run/c.json").shows(1, "Start etcd on rack-c");
+
+        let mut command = host.command("sh");
+        command.args(["-c", "etcd_health --wait-timeout 900 > /run/report"]);
+        let mut waiting = host.spawn(command);
+        lab::wait_until("stderr says why it waits", || waiting.log().contains(" left: member_down: kv-c"));
+        cluster[2].start();
+        lab::wait_until("the wait is over", || waiting.has_ended());
+        assert!(host.shell("cat /run/report").contains("etcd is healthy"));
     });
 }
 

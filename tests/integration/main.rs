@@ -24,6 +24,7 @@ mod quorum;
 mod reaching;
 mod settings;
 mod settings_installers;
+mod soak;
 mod srv;
 mod starting_data;
 mod starting_ports;

@@ -97,7 +97,19 @@ fn data_that_may_not_be_read_is_a_skipped_check() {
 }
 
 #[test]
-fn the_stored_list_stands_in_for_the_bootstrap_settings_and_proves_nothing() {
+fn a_stored_list_proves_a_loss_only_if_it_is_whole_and_has_no_learner() {
+    let rows = [(0xa, "10.0.0.1"), (0xb, "10.0.0.2"), (0xc, "10.0.0.3")];
+    let lost = |rows: &[(u64, &str)]| stored(nothing_runs(), rows, &[]).require("quorum_lost");
+    lost(&rows).arg("assume_down", "a").check().passes();
+    lost(&rows[2..]).check().cannot_tell("quorum_not_lost");
+    let promoted = lost(&rows).with(|evidence| {
+        evidence.data.stored.as_mut().unwrap().members[..2].iter_mut().for_each(|row| row.is_learner = true);
+    });
+    promoted.check().cannot_tell("quorum_not_lost");
+}
+
+#[test]
+fn the_stored_list_stands_in_for_the_bootstrap_settings() {
     let shrunk =
         || stored(nothing_runs().fails("a", Failure::Prohibited), &[(0xb, "10.0.0.2"), (0xc, "10.0.0.3")], &[]);
     shrunk().check().fails("member_down").names("b c").stands("unavailable", "unknown").lacks("port_blocked");

@@ -170,6 +170,10 @@ impl Cluster {
     /// Runs the module on a member's host with an installer's arguments, and `more` over them.
     #[track_caller]
     pub fn check(&self, index: usize, more: Value) -> Report {
+        self[index].host.check(self.arguments(index, more))
+    }
+
+    pub fn arguments(&self, index: usize, more: Value) -> Value {
         let member = &self[index];
         let mut arguments = json!({
             "endpoints": self.endpoints(),
@@ -181,7 +185,7 @@ impl Cluster {
             arguments["client_cert"] = member.cert_file(Role::Admin).into();
             arguments["client_key"] = member.key_file(Role::Admin).into();
         }
-        member.host.check(super::with(&arguments, more))
+        super::with(&arguments, more)
     }
 }
 

@@ -42,6 +42,10 @@ impl Network {
         self.enter(|| succeed(Command::new(tool("net/bin/nft")).arg(script)));
     }
 
+    pub fn drop_rules(&self) {
+        self.enter(|| succeed(Command::new(tool("net/bin/nft")).arg("flush ruleset")));
+    }
+
     /// Sets a kernel parameter under `/proc/sys/net`.
     pub fn sysctl(&self, path: &str, value: &str) {
         self.enter(|| fs::write(format!("/proc/sys/net/{path}"), value).unwrap());
@@ -78,7 +82,7 @@ impl Network {
     }
 
     /// Moves the calling thread into one of the namespaces of the same host.
-    pub(super) fn join(&self, kind: &str) {
+    pub fn join(&self, kind: &str) {
         let namespace = File::open(self.namespace(kind)).unwrap();
         setns(namespace, CloneFlags::empty()).unwrap();
     }

@@ -40,6 +40,10 @@ impl Process {
         wait_until("the process stops", || fs::read_to_string(&status).unwrap().contains("(stopped)"));
     }
 
+    pub fn thaw(&self) {
+        kill(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGCONT).unwrap();
+    }
+
     pub fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }

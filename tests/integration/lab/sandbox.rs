@@ -31,7 +31,7 @@ pub fn isolate(etcd: &str, test: impl FnOnce()) {
         process::exit(1);
     });
     thread::spawn(|| {
-        thread::sleep(WATCHDOG);
+        thread::sleep(WATCHDOG * if env::var_os("SOAK").is_some() { 30 } else { 1 });
         eprintln!("the test hangs");
         print_logs();
         process::exit(1);

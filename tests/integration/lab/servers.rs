@@ -5,8 +5,7 @@ use std::net::{IpAddr, Shutdown, TcpListener, TcpStream};
 use std::process::{Command, Stdio};
 use std::thread;
 
-use super::sandbox::tool;
-use super::{Host, Process, ROUTER, wait_until};
+use super::{Host, Process, ROUTER, tool, wait_until};
 
 /// Hands each connection to `port` on `host` to `serve`, on a thread of its own.
 pub fn tcp(host: &Host, port: u16, serve: impl Fn(TcpStream) -> io::Result<()> + Clone + Send + 'static) {
