@@ -48,8 +48,9 @@ ifeq ($(PROFILE),debug)
 	cargo build --locked
 	install -D -m 755 "$(CARGO_TARGET_DIR)/debug/etcd_health" library/etcd_health
 else
-# With --target the flag reaches only the module, not the build scripts and macros.
-	RUSTFLAGS="$(RUSTFLAGS) -C target-feature=+crt-static" cargo build --locked --release --target $(TARGET)
+# With --target the flags reach only the module, not the build scripts and macros.
+	RUSTFLAGS="$(RUSTFLAGS) -C target-feature=+crt-static -C force-unwind-tables=no" \
+		cargo build --locked --release --target $(TARGET)
 	install -D -m 755 "$(CARGO_TARGET_DIR)/$(TARGET)/release/etcd_health" library/etcd_health
 endif
 

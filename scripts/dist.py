@@ -92,7 +92,8 @@ def has_library(rustc: str, target: str) -> bool:
 
 def build(machine: str, variables: dict[str, str]) -> Path:
     target = RELEASED[machine]
-    flags = f"{os.environ.get('RUSTFLAGS', '')} -C target-feature=+crt-static"
+    flags = os.environ.get("RUSTFLAGS", "")
+    flags += " -C target-feature=+crt-static -C force-unwind-tables=no"
     command = ["cargo", "build", "--locked", "--release", "--target", target]
     environment = os.environ | variables | {"RUSTFLAGS": flags}
     subprocess.run(command, cwd=PROJECT, env=environment, check=True)

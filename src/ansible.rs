@@ -2,28 +2,29 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::process::ExitCode;
 
 use serde_json::{Map, Value};
 
 use crate::outcome::Outcome;
 use crate::rules::input::invalid_argument;
 use crate::secrets::Secrets;
-use crate::{files, run};
+use crate::{exit, files, run};
 
 /// Room for `merge` with the results of a thousand hosts.
 pub const LIMIT: u64 = 8 << 20;
 
-pub fn main(path: &Path) -> ExitCode {
-    let outcome = match arguments(path) {
+pub fn main(path: &Path) -> ! {
+    let work = || match arguments(path) {
         Ok(arguments) => run::check(arguments, |_, _| ()),
         Err(why) => {
             let why = format!("the arguments file {} {why}", path.display());
             Outcome::refused(invalid_argument(&why), &Secrets::default())
         }
     };
-    let printed = serde_json::to_string(&outcome).is_ok_and(|json| writeln!(std::io::stdout(), "{json}").is_ok());
-    ExitCode::from(if printed { outcome.rc } else { 2 })
+    exit::with_result(work, |outcome| {
+        let printed = serde_json::to_string(outcome).is_ok_and(|json| writeln!(std::io::stdout(), "{json}").is_ok());
+        if printed { outcome.rc } else { 2 }
+    })
 }
 
 fn arguments(path: &Path) -> Result<Map<String, Value>, String> {

@@ -9,6 +9,7 @@ pub mod collect;
 pub mod config;
 pub mod dns;
 pub mod evidence;
+mod exit;
 pub mod files;
 pub mod finding;
 pub mod merge;

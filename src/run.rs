@@ -1,7 +1,6 @@
-//! From arguments to a result, whatever happens on the way.
+//! From arguments to a result: one round, or as many as the wait takes.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -20,12 +19,7 @@ const PAUSE: Duration = Duration::from_millis(500);
 const OVERRUN: Duration = Duration::from_secs(5);
 
 /// `progress` is told of each round that another will follow, and of the time left.
-pub fn check(arguments: Map<String, Value>, progress: impl FnMut(&Outcome, Duration)) -> Outcome {
-    let attempt = catch_unwind(AssertUnwindSafe(|| rounds(arguments, progress)));
-    attempt.unwrap_or_else(|panic| Outcome::refused(internal_error(&describe_panic(panic)), &Secrets::default()))
-}
-
-fn rounds(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, Duration)) -> Outcome {
+pub fn check(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, Duration)) -> Outcome {
     let params = match Params::parse(arguments) {
         Ok(params) => params,
         Err(why) => return Outcome::refused(invalid_argument(&why), &Secrets::default()),
@@ -50,7 +44,7 @@ fn rounds(arguments: Map<String, Value>, mut progress: impl FnMut(&Outcome, Dura
     }
 }
 
-/// Runs on a thread of its own, so that neither a panic nor a hang keeps the result from being printed.
+/// Runs on a thread of its own, so that a hang cannot keep the result from being printed.
 /// With the result comes the time in which an election could still give the cluster a leader.
 fn round(params: &Params, controller: Option<f64>, memory: collect::Memory) -> (Outcome, Duration) {
     let (sender, receiver) = mpsc::channel();
@@ -62,25 +56,11 @@ fn round(params: &Params, controller: Option<f64>, memory: collect::Memory) -> (
         };
         sender.send(collect::round(&own, controller, &memory).map(judge)).is_ok()
     };
-    let why = match thread::Builder::new()
-        .spawn(work)
-        .map(|worker| (receiver.recv_timeout(params.timeout + OVERRUN), worker))
-    {
-        Ok((Ok(Ok(outcome)), _)) => return outcome,
-        Ok((Ok(Err(error)), _)) => format!("{error:#}"),
-        Ok((Err(RecvTimeoutError::Timeout), _)) => "the round overran its timeout; a file system may be hanging".into(),
-        Ok((Err(RecvTimeoutError::Disconnected), worker)) => {
-            worker.join().err().map(describe_panic).unwrap_or_default()
-        }
+    let why = match thread::Builder::new().spawn(work).map(|_| receiver.recv_timeout(params.timeout + OVERRUN)) {
+        Ok(Ok(Ok(judged))) => return judged,
+        Ok(Ok(Err(error))) => format!("{error:#}"),
+        Ok(Err(_)) => "the round overran its timeout; a file system may be hanging".into(),
         Err(error) => format!("cannot start a thread: {error}"),
     };
     (Outcome::refused(internal_error(&why), &params.secrets()), Duration::ZERO)
-}
-
-fn describe_panic(payload: Box<dyn std::any::Any + Send>) -> String {
-    let message =
-        payload.downcast_ref::<String>().map(String::as_str).or_else(|| payload.downcast_ref::<&str>().copied());
-    // A panic's message may quote data between backticks.
-    let message = message.and_then(|message| message.split('`').next()).unwrap_or("no message");
-    format!("panic: {}", crate::text::clip(message, 200))
 }

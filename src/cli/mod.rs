@@ -14,7 +14,8 @@ use crate::outcome::Outcome;
 use crate::rules::input::invalid_argument;
 use crate::secrets::Secrets;
 use crate::text::{clip, span};
-use crate::{run, verdict::Rc};
+use crate::verdict::Rc;
+use crate::{exit, run};
 
 /// Whether the words are for the command line, and not Ansible's one path to its arguments.
 pub fn is_meant(words: &[OsString]) -> bool {
@@ -24,21 +25,23 @@ pub fn is_meant(words: &[OsString]) -> bool {
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
     let (format, command) = flags::parse(words);
-    let outcome = match command {
-        Ok(Command::Help) => return print(&help::usage(), 0),
-        Ok(Command::Version) => return print(concat!("etcd_health ", env!("CARGO_PKG_VERSION")), 0),
-        Ok(Command::Explain(code)) => {
-            return help::explain(code.as_deref()).map_or_else(refuse, |text| print(&text, 0));
-        }
-        Ok(Command::Check(arguments)) => run::check(arguments, progress(format)),
-        Err(why) if format == Format::Report => return refuse(why),
-        Err(why) => Outcome::refused(invalid_argument(&why), &Secrets::default()),
-    };
+    let show = move |outcome: &Outcome| show(format, outcome);
+    ExitCode::from(match command {
+        Ok(Command::Help) => print(&help::usage(), 0),
+        Ok(Command::Version) => print(concat!("etcd_health ", env!("CARGO_PKG_VERSION")), 0),
+        Ok(Command::Explain(code)) => help::explain(code.as_deref()).map_or_else(refuse, |text| print(&text, 0)),
+        Ok(Command::Check(arguments)) => exit::with_result(|| run::check(arguments, progress(format)), show),
+        Err(why) if format == Format::Report => refuse(why),
+        Err(why) => show(&Outcome::refused(invalid_argument(&why), &Secrets::default())),
+    })
+}
+
+fn show(format: Format, outcome: &Outcome) -> u8 {
     match format {
-        Format::Json => print(&serde_json::to_string(&outcome).unwrap_or_default(), outcome.rc),
-        Format::Report => print(&report::render(&outcome, wants_colour()), outcome.rc),
+        Format::Json => print(&serde_json::to_string(outcome).unwrap_or_default(), outcome.rc),
+        Format::Report => print(&report::render(outcome, wants_colour()), outcome.rc),
         Format::Nagios => {
-            let (line, status) = report::nagios(&outcome);
+            let (line, status) = report::nagios(outcome);
             print(&line, status)
         }
     }
@@ -67,12 +70,12 @@ fn wants_colour() -> bool {
 }
 
 /// A reader that has left, as `head` does, does not change the status.
-fn print(text: &str, status: u8) -> ExitCode {
+fn print(text: &str, status: u8) -> u8 {
     let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
-    ExitCode::from(status)
+    status
 }
 
-fn refuse(why: String) -> ExitCode {
+fn refuse(why: String) -> u8 {
     let _ = writeln!(std::io::stderr(), "etcd_health: {}\nSee etcd_health --help.", crate::text::printable(&why));
-    ExitCode::from(Rc::CannotTell as u8)
+    Rc::CannotTell as u8
 }
