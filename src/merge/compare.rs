@@ -23,6 +23,7 @@ pub struct Insight {
 pub fn all(hosts: &[Host], require: Require, max_clock_offset: f64) -> Vec<Insight> {
     let single = [
         clock_against_certificates(hosts).or_else(|| clocks(hosts, max_clock_offset)),
+        strays(hosts),
         authorities(hosts, require),
         cluster_ids(hosts).or_else(|| bootstraps(hosts)),
     ];
@@ -85,6 +86,27 @@ fn firewalls(hosts: &[Host]) -> Vec<Insight> {
         Some(Insight { finding: finding.about([target.label().to_owned()]), replaces })
     };
     hosts.iter().filter_map(blocked).collect()
+}
+
+/// A router may not translate for the very host behind it, so an address is a dead end only if no host reaches it.
+fn strays(hosts: &[Host]) -> Option<Insight> {
+    let is_silent = |host: &Host, place: &str| {
+        let names_it = |entry: &Entry| entry.summary.split([' ', ',']).any(|word| word == place);
+        host.result.findings.iter().any(|entry| entry.code == "host_unreachable" && names_it(entry))
+    };
+    let strays = hosts.iter().filter_map(|host| Some((host, host.result.local.facts.stray.as_ref()?)));
+    let dead = strays.filter(|(_, (place, _))| hosts.len() > 1 && hosts.iter().all(|host| is_silent(host, place)));
+    let (odd, addresses): (Vec<_>, Vec<_>) = dead.unzip();
+    let (host, (place, bound)) = (odd.first()?, addresses.first()?);
+    let mut summary =
+        format!("{} advertises {place}, which is not an address of its own and which no host can reach", host.name);
+    summary.extend((odd.len() > 1).then(|| format!("; likewise {}", names(&odd[1..]))));
+    let fix = format!(
+        "Advertise {bound} on {} (in Kubespray, access_ip), or have the router and its firewall pass {place} to it.",
+        host.name
+    );
+    let weight = Weight::fault_if(hosts.iter().any(|host| host.result.state != State::Healthy));
+    insight("access_ip_mismatch", weight, summary, fix, &odd)
 }
 
 /// Each clock may be within the limit of its reference, and two of them still too far apart.

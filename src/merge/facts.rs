@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Failure, Origin, Probe, Stage};
+use crate::evidence::{Failure, Origin, Port, Probe, Stage};
 use crate::finding::Weight;
 use crate::text::{commas, digest, unique};
+use crate::url::Url;
 use crate::verdict::Verdict;
 use crate::view::View;
 
@@ -35,6 +36,9 @@ pub struct Facts {
     /// The other hosts' that refused or stayed silent.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cannot_reach: Vec<String>,
+    /// While its etcd does not listen: an advertised `host:port` that is on no interface and silent, and the bound IP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stray: Option<(String, String)>,
     /// Digests of the keys of the CAs that it holds its peers to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trust: Option<Sourced<Vec<String>>>,
@@ -82,11 +86,25 @@ impl Facts {
             listens_at: places(&|probe| probe.connected() && is_own(probe)),
             started: evidence.host.etcd_started,
             cannot_reach: places(&|probe| is_missed(probe) && !is_own(probe)),
+            stray: stray(view),
             trust: trust(view),
             bootstrap: bootstrap(view)
                 .filter(|_| !view.serves() || view.members.len() == 1 || foreign().next().is_some()),
         }
     }
+}
+
+fn stray(view: &View) -> Option<(String, String)> {
+    let evidence = view.evidence;
+    let listens = evidence.probes.iter().any(|probe| evidence.is_bound(probe) && probe.connected());
+    let bound = evidence.bound(Port::Client).into_iter().find(|url| !url.is_loopback() && !url.is_wildcard())?;
+    let is_silent = |url: &Url| {
+        let failure = evidence.probe(Port::Client, url).and_then(Probe::failure);
+        matches!(failure, Some(Failure::NoRoute | Failure::Silent(Stage::Tcp)))
+    };
+    let foreign = |url: &Url| !evidence.is_this_host(url) && url.host != bound.host;
+    let url = evidence.advertised(Port::Client).into_iter().find(|url| !listens && foreign(url) && is_silent(url))?;
+    Some((url.authority(), bound.host))
 }
 
 fn trust(view: &View) -> Option<Sourced<Vec<String>>> {

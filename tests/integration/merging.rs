@@ -81,3 +81,22 @@ fn stopped_hosts_prove_together_what_none_can_alone() {
         merge(&cluster, lost, json!({})).rc(0).state("unavailable", "lost");
     });
 }
+
+#[test]
+fn an_access_ip_that_no_host_reaches_is_found_before_the_install() {
+    lab::run(|lab| {
+        let cluster = Cluster::plan(lab, 2);
+        let (first, second) = (&cluster[0].host, &cluster[1].host);
+        let merged = |access_ip: &str| {
+            let each =
+                json!({"require": "known", "timeout": 2, "endpoints": format!("{}:2379,{access_ip}:2379", first.ip)});
+            let own = second.check(with(&each, json!({"ip": second.ip, "access_ip": access_ip})));
+            first.check(json!({"merge": [first.check(each)[""], own[""]]}))
+        };
+        merged("203.0.113.200").fails("access_ip_mismatch").names("203.0.113.200").names(second.ip).retry(false);
+
+        // A refusal shows that the address leads somewhere, though not from the host behind it.
+        second.net.filter(&format!("ip saddr {} tcp sport 2379 drop", first.ip));
+        merged(&first.ip.to_string()).hides("access_ip_mismatch");
+    });
+}
