@@ -3,6 +3,7 @@
 import json
 import shlex
 import time
+from datetime import timedelta
 from pathlib import Path
 
 from controller import BINARY, DIST, MODULE, TOOLS, VERSION, Controller
@@ -52,6 +53,24 @@ class FromTarball(Controller):
         )
         self.assertEqual(status, 0, output)
         self.assertIn("Every keyword worked", output)
+
+    def test_the_role_fails_once_and_outlasts_an_unreachable_host(self) -> None:
+        (port,) = free_ports(1)
+        (self.home / "hosts").write_text(
+            f"gone ansible_host=127.0.0.1 ansible_port={port} ansible_ssh_args=-Fnone\n"
+            "good ansible_connection=local\nodd ansible_connection=local\n"
+        )
+        status, output = self.play("role.yml", "-ihosts")
+        self.assertEqual(status, 0, output)
+        self.assertIn("UNREACHABLE", output)
+        self.assertIn("Diagnosis: healthy", output)
+
+        self.cluster.authority.issue("expired", ends=timedelta(days=-1))
+        status, output = self.play("role.yml", "-ihosts", "-eodd_certificate=expired")
+        failures = [line for line in output.splitlines() if "FAILED!" in line]
+        self.assertEqual((status, len(failures)), (2, 1), output)
+        self.assertIn("cert_expired: on odd: ", failures[0])
+        self.assertNotIn("Diagnosis:", output)
 
     def test_the_password_is_in_no_log(self) -> None:
         secret = "correct-horse-battery"

@@ -9,23 +9,20 @@
 
 - name: Diagnose etcd  # noqa var-naming[no-role-prefix] run-once[task]
   etcd_ops.health.etcd_health:
-    merge: "{{ dict(etcd_health_hosts | zip(check_results)) }}"
+    merge: "{{ dict.fromkeys(etcd_health_hosts, {}) | combine(dict(check_hosts | zip(check_results))) }}"
+    # What only the comparison shows is judged by the same terms.
+    fail_on: "{{ etcd_health_arguments.fail_on | default('') }}"
+    ignore: "{{ etcd_health_arguments.ignore | default('') }}"
+    max_clock_offset: "{{ etcd_health_arguments.max_clock_offset | default('') }}"
   vars:
     # A host that has left the play may still hold the result of an earlier check.
-    check_results: >-
-      {%- set results = [] -%}
-      {%- for host in etcd_health_hosts -%}
-      {{- results.append(hostvars[host].etcd_health_result | default({}) if host in ansible_play_batch else {}) or '' -}}
-      {%- endfor -%}
-      {{ results }}
+    check_hosts: "{{ etcd_health_hosts | select('in', ansible_play_batch) | list }}"
+    check_results: "{{ check_hosts | map('extract', hostvars, 'etcd_health_result') | map('default', {}) | list }}"
     # The controller may not be Linux, so a host on which the module has just run does the merging.
     check_able: >-
-      {%- for host in ansible_play_batch
-            if hostvars[host].etcd_health_result.rc is defined
-            and hostvars[host].etcd_health_result.cause.code | default('') != 'module_unusable' -%}
-      {{ host }}{{ ' ' }}
-      {%- endfor -%}
-  delegate_to: "{{ check_able.split() | first | default(inventory_hostname) }}"
+      {{ check_hosts | zip(check_results) | selectattr('1.rc', 'defined')
+         | rejectattr('1.msg', 'match', 'module_unusable') | map('first') | list }}
+  delegate_to: "{{ check_able | first | default(inventory_hostname) }}"
   run_once: true
   register: etcd_health_diagnosis
   failed_when: etcd_health_fail | bool and etcd_health_diagnosis.rc != 0
