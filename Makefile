@@ -31,7 +31,9 @@ ETCD := etcd-$(firstword $(ETCD_VERSIONS))
 # Some tests choose their own version.
 LAB_ETCDS := etcd-3.5 etcd-3.4 etcd-3.3
 DEV := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$$PATH"
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
+LAB := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$(TOOLS)/net/bin:$$PATH" LAB_ETCD_BIN="$(TOOLS)/$(ETCD)/bin" \
+	ANSIBLE_COLLECTIONS_PATH="$(STAGE)/installed"
+SHELL_SCRIPTS := .ci/run molecule/lab/bin/systemctl $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
 # Runs cargo test on the built module. It shows the lines of figures, or all the output after a failure.
 figures = output=$$(LAB_ETCD=$(firstword $(ETCD_VERSIONS)) ETCD_HEALTH_BIN="$(CURDIR)/library/etcd_health" \
@@ -74,9 +76,14 @@ test-integration: build
 			cargo test --locked --test integration -- --test-threads=$(TEST_THREADS) $(TESTS) || exit; \
 	done
 
-test-molecule: build
-	@$(GET) dev $(ETCD)
-	for scenario in $(SCENARIOS); do $(DEV) molecule test --scenario-name $$scenario || exit; done
+# Each scenario runs in namespaces of its own, and nothing outlives it.
+test-molecule: collection
+	@$(GET) net $(ETCD)
+	$(LAB) ansible-galaxy collection install --force "$(STAGE)"/*.tar.gz
+	for scenario in $(SCENARIOS); do \
+		[ $$scenario = default ] && base= || base=--base-config=molecule/lab/base.yml; \
+		$(LAB) molecule/lab/sandbox.sh molecule $$base test --scenario-name $$scenario || exit; \
+	done
 
 collection: build
 	@$(GET) dev
@@ -127,7 +134,8 @@ lint: protoc
 	$(DEV) shellcheck $(SHELL_SCRIPTS)
 	mkdir -p .ansible/lint/ansible_collections/etcd_ops
 	ln -sfn "$(CURDIR)/collection" .ansible/lint/ansible_collections/etcd_ops/health
-	$(DEV) ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.ansible/lint" ansible-lint
+	$(DEV) ANSIBLE_COLLECTIONS_PATH="$(CURDIR)/.ansible/lint" \
+		ANSIBLE_ROLES_PATH="$(CURDIR)/examples/kubespray/roles:$(CURDIR)/molecule/lab/roles" ansible-lint
 
 tools: protoc
 	@$(GET) net dev $(LAB_ETCDS)

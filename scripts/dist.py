@@ -22,7 +22,7 @@ sys.path.append(str(PROJECT / "collection/plugins"))
 from plugin_utils.binaries import RELEASED, file_name, machine_of  # noqa: E402
 
 # What the tarball holds besides collection/ and the binaries.
-EXTRAS = ("docs",)
+EXTRAS = ("docs", "examples/kubespray", "examples/playbooks")
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
 

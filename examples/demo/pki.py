@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta, timezone
 from ipaddress import ip_address
 from pathlib import Path
@@ -24,10 +25,16 @@ class Authority:
         draft = self._draft("ca", self.key, -YEAR, YEAR)
         self._sign("ca", draft.add_extension(x509.BasicConstraints(True, None), critical=True))
 
-    def issue(self, name: str, starts: timedelta = -YEAR, ends: timedelta = YEAR) -> None:
-        """A certificate for both ends of a loopback connection. The times count from now."""
+    def issue(
+        self,
+        name: str,
+        starts: timedelta = -YEAR,
+        ends: timedelta = YEAR,
+        addresses: Sequence[str] = ("127.0.0.1",),
+    ) -> None:
+        """A certificate for both ends of a connection. The times count from now."""
         key = ec.generate_private_key(ec.SECP256R1())
-        names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+        names = x509.SubjectAlternativeName([x509.IPAddress(ip_address(ip)) for ip in addresses])
         usages = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
         draft = self._draft(name, key, starts, ends).add_extension(names, critical=False)
         self._sign(name, draft.add_extension(x509.ExtendedKeyUsage(usages), critical=False))

@@ -1,0 +1,4 @@
+---
+etcd:
+  children:
+    nodes:

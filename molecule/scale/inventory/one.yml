@@ -1,0 +1,4 @@
+---
+etcd:
+  hosts:
+    node1:
