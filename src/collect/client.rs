@@ -63,6 +63,7 @@ impl Asking<'_> {
             Listing::new(member.id(), member.name(), member.peer_urls(), member.client_urls(), member.is_learner())
         };
         let members = Listing::list(response.members().iter().map(listing))?;
+        self.slot.afford(&members)?;
         self.identify(response.header());
         self.slot.answer(|answer| answer.members = Some(members));
         Ok(())

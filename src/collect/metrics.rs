@@ -22,7 +22,10 @@ pub fn place(evidence: &Evidence, client: &Url) -> Url {
 
 /// The error is the rest of a sentence that begins with the member.
 pub async fn fsyncs(url: &Url, dialer: Dialer<'_>) -> Result<Fsyncs, String> {
-    let request = async { Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?.get("/metrics").await };
+    let request = async {
+        let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
+        session.for_long_pages().get("/metrics").await
+    };
     let reply = tokio::time::timeout(PATIENCE, request).await.map_err(|_| "does not give them in time")?;
     let reply = reply.map_err(|failure: Failure| failure.to_string())?;
     Fsyncs::parse(&reply.text()).ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))

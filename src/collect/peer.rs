@@ -18,6 +18,7 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Fa
     let connection = dialer.connect(url, &[], &|stage, link| slot.reached(stage, link)).await?;
     let mut session = Session::new(connection, url).await?;
     let (cluster_id, members) = member_list(&session.get("/members").await?)?;
+    slot.afford(&members)?;
     slot.answer(|answer| (answer.cluster_id, answer.members) = (Some(cluster_id), Some(members)));
 
     let (sent, timer) = (super::clock::now(), Instant::now());

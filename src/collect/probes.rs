@@ -13,8 +13,8 @@ use super::discovery::{self, Memory};
 use super::inquiry::{self, Inquiry};
 use super::{client, clock, credentials, metrics, peer, plan};
 use crate::dns::Resolver;
-use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Origin, Port, Probe, Stage};
-use crate::net::Dialer;
+use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Listing, Origin, Port, Probe, Stage};
+use crate::net::{Budget, Dialer};
 use crate::params::Login;
 use crate::pki::{Certificate, Identity};
 use crate::url::Url;
@@ -45,6 +45,7 @@ struct Round {
     /// The inquiries under way.
     inquiring: RefCell<Vec<Inquiry>>,
     resolver: Resolver,
+    budget: Budget,
     client: Side,
     peer: Side,
     system_roots: LazyCell<Vec<Certificate>>,
@@ -68,13 +69,14 @@ impl Round {
             news: Cell::default(),
             inquiring: RefCell::default(),
             resolver: Resolver::from_system(),
+            budget: Budget::default(),
             system_roots: LazyCell::new(credentials::system_roots),
         }
     }
 
     async fn drive(&self, deadline: Instant, memory: &Memory) {
         let mut tasks: FuturesUnordered<LocalBoxFuture<()>> = FuturesUnordered::new();
-        tasks.push(Box::pin(discovery::ask(&self.evidence, &self.resolver, memory, &self.news)));
+        tasks.push(Box::pin(discovery::ask(&self.evidence, &self.resolver, &self.budget, memory, &self.news)));
         let clocks_pending = Cell::new(true);
         let clocks = self.ask_time_servers().map(|()| clocks_pending.set(false));
         let mut clocks = std::pin::pin!(clocks.fuse());
@@ -120,9 +122,7 @@ impl Round {
         self.evidence.borrow_mut().probes.push(probe);
         Box::pin(async move {
             let dialer = self.dialer(&url, port, origin);
-            let is_trusted =
-                if url.tls { dialer.roots.is_some() && origin != Origin::Guessed } else { origin <= Origin::Found };
-            let login = self.login.as_ref().filter(|_| is_trusted || origin <= Origin::Found && url.is_loopback());
+            let login = self.login.as_ref().filter(|_| self.may_know_password(&url, origin));
             let outcome = match port {
                 Port::Client => client::ask(slot, &url, dialer, login).await,
                 Port::Peer => peer::ask(slot, &url, dialer).await,
@@ -140,10 +140,21 @@ impl Round {
         })
     }
 
+    /// Anyone can get a certificate from a public CA, so only our own CA vouches for a URL that a server named.
+    fn may_know_password(&self, url: &Url, origin: Origin) -> bool {
+        let ours = &self.client.credentials;
+        match origin {
+            Origin::Given | Origin::Found => !url.tls || url.is_loopback() || self.roots(ours).is_some(),
+            Origin::Guessed => false,
+            _ => url.tls && !ours.trusts_any && ours.roots().is_some(),
+        }
+    }
+
     fn dialer(&self, url: &Url, port: Port, origin: Origin) -> Dialer<'_> {
         let side = if port == Port::Client { &self.client } else { &self.peer };
         Dialer {
             resolver: &self.resolver,
+            budget: &self.budget,
             roots: if url.tls { self.roots(&side.credentials) } else { None },
             identity: side.identity.as_ref(),
             // Nobody is told to use the address that etcd binds, so its certificate need not name it.
@@ -225,6 +236,11 @@ impl Slot<'_> {
 
     pub fn reached(&self, stage: Stage, link: &Link) {
         self.update(|probe| (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone()));
+    }
+
+    /// Whether the round has the memory to keep this list.
+    pub fn afford(&self, members: &[Listing]) -> Result<(), Failure> {
+        self.round.budget.keep(members.iter().map(Listing::footprint).sum())
     }
 
     /// Adds to the answer, which from now on exists.

@@ -287,6 +287,12 @@ impl Listing {
         Self { id, name: clip(name, 253), peer_urls: urls(peer_urls), client_urls: urls(client_urls), is_learner }
     }
 
+    /// About how many bytes it takes in memory.
+    pub fn footprint(&self) -> usize {
+        let urls = self.peer_urls.iter().chain(&self.client_urls).map(|url| 96 + url.host.len());
+        size_of::<Self>() + self.name.len() + urls.sum::<usize>()
+    }
+
     pub fn list(members: impl Iterator<Item = Self>) -> Result<Vec<Self>, Failure> {
         let members: Vec<_> = members.take(Self::MOST + 1).collect();
         let too_many = || Failure::NotEtcd(format!("a list of over {} members", Self::MOST));

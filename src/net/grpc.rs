@@ -1,13 +1,17 @@
 //! etcd's client API over a connection of our own making.
 
+use bytes::Bytes;
 use etcd_client::{Channel, Client, ConnectOptions, Error};
 use http::Uri;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
 use hyper::client::conn::http2;
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use tonic::body::Body;
 use tower::BoxError;
 use tower::util::BoxCloneSyncService;
 
+use super::budget::MOST_ANSWER;
 use super::{Connection, Witness};
 use crate::evidence::Failure;
 use crate::text::clip;
@@ -37,7 +41,8 @@ impl Session {
             let (mut sender, uri) = (sender.clone(), format!("{origin}{}", request.uri().path()));
             async move {
                 *request.uri_mut() = uri.parse::<Uri>()?;
-                Ok::<_, BoxError>(sender.send_request(request).await?.map(Body::new))
+                let (head, body) = sender.send_request(request).await?.into_parts();
+                Ok::<_, BoxError>(http::Response::from_parts(head, whole(body).await?))
             }
         };
         Ok(Self { channel: Channel::Custom(BoxCloneSyncService::new(tower::service_fn(call))), witness })
@@ -55,11 +60,40 @@ impl Session {
         };
         let from_etcd = ["etcdserver:", "auth:", "context "].iter().any(|start| message.starts_with(start));
         match broken {
-            true => Refusal::Broken(self.witness.failure(is_http2)),
+            true => Refusal::Broken(match self.witness.failure(is_http2) {
+                Failure::Closed(_) if is_abuse(&error) => Failure::NotEtcd("broken or abusive HTTP/2".into()),
+                other => other,
+            }),
             false if from_etcd => Refusal::Said(clip(&message, 120)),
             false => Refusal::Broken(Failure::NotEtcd(format!("HTTP/2 that is not etcd's ({})", clip(&message, 80)))),
         }
     }
+}
+
+/// Whether it was our side that gave the connection up.
+fn is_abuse(error: &Error) -> bool {
+    let Error::GRpcStatus(status) = error else { return false };
+    let mut causes = std::iter::successors(std::error::Error::source(status), |cause| cause.source());
+    causes.any(|cause| cause.downcast_ref().is_some_and(h2::Error::is_library))
+}
+
+/// Reads an answer whole. The client library would set aside up to 4 MB on the strength of a five-byte prefix.
+async fn whole(mut frames: Incoming) -> Result<Body, BoxError> {
+    let refuse = |what: &str| Err(tonic::Status::out_of_range(what).into());
+    let (mut data, mut trailers) = (Vec::new(), None);
+    while let Some(frame) = frames.frame().await {
+        match frame?.into_data() {
+            Ok(more) if data.len() + more.len() > MOST_ANSWER => return refuse("an oversized answer"),
+            Ok(more) => data.extend_from_slice(&more),
+            Err(other) => trailers = other.into_trailers().ok(),
+        }
+    }
+    if let [0, a, b, c, d, message @ ..] = &data[..]
+        && u32::from_be_bytes([*a, *b, *c, *d]) as usize != message.len()
+    {
+        return refuse("a message of the wrong length");
+    }
+    Ok(Body::new(Full::new(Bytes::from(data)).with_trailers(std::future::ready(trailers.map(Ok)))))
 }
 
 /// A server's first frame is its SETTINGS.

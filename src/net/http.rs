@@ -6,15 +6,19 @@ use http_body_util::{BodyExt, Empty};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
+use super::budget::{MOST_ANSWER, MOST_BYTES, too_much};
 use super::{Connection, Witness};
 use crate::evidence::Failure;
 use crate::text::clip;
 use crate::url::Url;
 
+const MOST_HEAD: usize = 16 << 10;
+
 pub struct Session {
     sender: http1::SendRequest<Empty<Bytes>>,
     witness: Witness,
     host: String,
+    most_body: usize,
 }
 
 pub struct Reply {
@@ -25,9 +29,15 @@ pub struct Reply {
 
 impl Session {
     pub async fn new(Connection { stream, witness }: Connection, url: &Url) -> Result<Self, Failure> {
-        let (sender, driver) = http1::handshake(TokioIo::new(stream)).await.map_err(|_| failure(&witness))?;
+        let started = http1::Builder::new().max_buf_size(MOST_HEAD).handshake(TokioIo::new(stream)).await;
+        let (sender, driver) = started.map_err(|_| failure(&witness))?;
         tokio::spawn(driver);
-        Ok(Self { sender, witness, host: url.authority() })
+        Ok(Self { sender, witness, host: url.authority(), most_body: MOST_ANSWER })
+    }
+
+    /// For a page that is searched and not decoded.
+    pub fn for_long_pages(self) -> Self {
+        Self { most_body: MOST_BYTES, ..self }
     }
 
     pub async fn get(&mut self, target: &str) -> Result<Reply, Failure> {
@@ -40,10 +50,20 @@ impl Session {
         let request = request.body(Empty::new()).map_err(|error| Failure::Local(error.to_string()))?;
         let exchange = async {
             self.sender.ready().await?;
-            let (head, body) = self.sender.send_request(request).await?.into_parts();
-            Ok(Reply { status: head.status.as_u16(), headers: head.headers, body: body.collect().await?.to_bytes() })
+            let (head, mut frames) = self.sender.send_request(request).await?.into_parts();
+            let mut body = Vec::new();
+            while let Some(frame) = frames.frame().await {
+                body.extend_from_slice(&frame?.into_data().unwrap_or_default());
+                if body.len() > self.most_body {
+                    return Ok(Err(too_much()));
+                }
+            }
+            Ok(Ok(Reply { status: head.status.as_u16(), headers: head.headers, body: body.into() }))
         };
-        exchange.await.map_err(|_: hyper::Error| failure(&self.witness))
+        exchange.await.unwrap_or_else(|error: hyper::Error| match failure(&self.witness) {
+            Failure::Closed(_) if error.is_parse() => Err(Failure::NotEtcd("a broken or oversized HTTP head".into())),
+            other => Err(other),
+        })
     }
 }
 

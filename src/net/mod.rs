@@ -1,5 +1,6 @@
 //! One connection in stages: DNS, TCP, TLS, request. A failure says which stage.
 
+mod budget;
 pub mod grpc;
 pub mod http;
 mod tap;
@@ -12,6 +13,7 @@ use rustls::AlertDescription;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
 
+pub use self::budget::Budget;
 use self::tap::{Heard, Tap};
 use crate::dns::{self, Resolver};
 use crate::evidence::{Failure, Link, Stage};
@@ -22,6 +24,7 @@ use crate::url::Url;
 #[derive(Clone, Copy)]
 pub struct Dialer<'a> {
     pub resolver: &'a Resolver,
+    pub budget: &'a Budget,
     /// Without them any issuer is accepted.
     pub roots: Option<&'a [Certificate]>,
     pub identity: Option<&'a Identity>,
@@ -78,12 +81,13 @@ impl Dialer<'_> {
         alpn: &[&[u8]],
         progress: Progress<'_>,
     ) -> Result<Connection, Failure> {
+        progress(if url.tls { Stage::Tls } else { Stage::Request }, &link);
+        let stream = self.budget.meter(stream).await;
         if !url.tls {
-            progress(Stage::Request, &link);
             return Ok(Connection::new(Box::new(stream), false, false));
         }
-        progress(Stage::Tls, &link);
         let shaken = pki::handshake(stream, &url.host, self.identity, alpn).await;
+        self.budget.keep(shaken.chain.iter().map(Certificate::footprint).sum())?;
         link.chain = shaken.chain;
         progress(if shaken.stream.is_ok() { Stage::Request } else { Stage::Tls }, &link);
         let host = self.checks_name.then_some(url.host.as_str());
@@ -94,7 +98,7 @@ impl Dialer<'_> {
         let (asked, sent) = (shaken.asked_for_certificate, shaken.sent_certificate);
         match shaken.stream {
             Ok(stream) => Ok(Connection::new(Box::new(stream), asked, sent)),
-            Err(error) => Err(tls_failure(tls_error(&error), asked, sent).unwrap_or(Failure::Closed(Stage::Tls))),
+            Err(error) => Err(tls_failure(End::of(&error), asked, sent).unwrap_or(Failure::Closed(Stage::Tls))),
         }
     }
 
@@ -106,7 +110,8 @@ impl Dialer<'_> {
         let other = url.with_other_scheme();
         let Ok((stream, link)) = self.open(&other, &|_, _| ()).await else { return failure };
         if other.tls {
-            let speaks_tls = !pki::handshake(stream, &url.host, None, &[]).await.chain.is_empty();
+            let speaks_tls =
+                !pki::handshake(self.budget.meter(stream).await, &url.host, None, &[]).await.chain.is_empty();
             return if speaks_tls { Failure::OtherScheme } else { failure };
         }
         let reply = async {
@@ -137,7 +142,7 @@ impl Witness {
             return Failure::NotEtcd(describe(&first));
         }
         let (asked, sent) = (self.asked_for_certificate, self.sent_certificate);
-        tls_failure(error.as_ref(), asked && first.is_empty(), sent).unwrap_or(Failure::Closed(Stage::Request))
+        tls_failure(error, asked && first.is_empty(), sent).unwrap_or(Failure::Closed(Stage::Request))
     }
 }
 
@@ -150,13 +155,26 @@ impl From<dns::Error> for Failure {
     }
 }
 
-fn tls_error(error: &io::Error) -> Option<&rustls::Error> {
-    error.get_ref()?.downcast_ref()
+/// Why a stream gave no more, other than a hang-up.
+#[derive(Clone)]
+enum End {
+    Tls(rustls::Error),
+    OverBudget,
+}
+
+impl End {
+    fn of(error: &io::Error) -> Option<Self> {
+        match error.kind() {
+            io::ErrorKind::QuotaExceeded => Some(Self::OverBudget),
+            _ => error.get_ref()?.downcast_ref().cloned().map(Self::Tls),
+        }
+    }
 }
 
 /// None for a plain hang-up.
-fn tls_failure(error: Option<&rustls::Error>, asked: bool, sent: bool) -> Option<Failure> {
-    Some(match error? {
+fn tls_failure(end: Option<End>, asked: bool, sent: bool) -> Option<Failure> {
+    let End::Tls(error) = end? else { return Some(budget::too_much()) };
+    Some(match error {
         rustls::Error::AlertReceived(AlertDescription::CloseNotify) => return None,
         rustls::Error::AlertReceived(_) if asked && !sent => Failure::ClientCertRequired,
         rustls::Error::AlertReceived(alert) if asked => Failure::ClientCertRejected(format!("TLS alert {alert:?}")),

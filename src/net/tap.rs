@@ -7,50 +7,43 @@ use std::task::{Context, Poll, ready};
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::Stream;
+use super::{End, Stream};
 
 const KEPT: usize = 40;
-/// The most that one connection may deliver, whatever the protocol makes of it.
-const MOST_BYTES: usize = 1 << 20;
 
 /// In TLS 1.3 a server refuses our certificate after the handshake, and hangs up. Our next write then fails, and
 /// an HTTP library gives up without reading the alert. So this hides write errors, and lets the read tell.
 pub struct Tap {
     stream: Box<dyn Stream>,
     heard: Heard,
-    received: usize,
 }
 
 #[derive(Clone, Default)]
-pub struct Heard(Arc<Mutex<(Vec<u8>, Option<rustls::Error>)>>);
+pub struct Heard(Arc<Mutex<(Vec<u8>, Option<End>)>>);
 
 impl Tap {
     pub fn new(stream: Box<dyn Stream>) -> (Self, Heard) {
         let heard = Heard::default();
-        (Self { stream, heard: heard.clone(), received: 0 }, heard)
+        (Self { stream, heard: heard.clone() }, heard)
     }
 }
 
 impl Heard {
-    /// The first bytes, and the TLS error if there was one.
-    pub fn so_far(&self) -> (Vec<u8>, Option<rustls::Error>) {
+    /// The first bytes, and what ended the stream if that was more than a hang-up.
+    pub(super) fn so_far(&self) -> (Vec<u8>, Option<End>) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 
 impl AsyncRead for Tap {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        if self.received > MOST_BYTES {
-            return Poll::Ready(Err(io::ErrorKind::QuotaExceeded.into()));
-        }
         let before = buffer.filled().len();
         let read = ready!(Pin::new(&mut self.stream).poll_read(cx, buffer));
         let new = &buffer.filled()[before..];
-        self.received += new.len();
         let (first, error) = &mut *self.heard.0.lock().unwrap_or_else(PoisonError::into_inner);
         first.extend(new.iter().take(KEPT - first.len()));
         if let (Err(failure), None) = (&read, &error) {
-            *error = super::tls_error(failure).cloned();
+            *error = End::of(failure);
         }
         Poll::Ready(read)
     }

@@ -107,6 +107,13 @@ impl Certificate {
         })
     }
 
+    /// About how many bytes it takes in memory, where a short name costs far more than on the wire.
+    pub fn footprint(&self) -> usize {
+        let trees = self.extensions.constraints.as_ref().map_or(0, |all| all.permitted.len() + all.excluded.len());
+        let names = self.extensions.alternative_names.len() + trees;
+        size_of::<Self>() + 3 * self.der.len() + self.subject.len() + self.issuer.len() + 192 * names
+    }
+
     /// The first 16 hex digits of the SHA-256 fingerprint.
     pub fn fingerprint(&self) -> String {
         crate::text::digest(&self.der)

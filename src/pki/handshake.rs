@@ -63,7 +63,7 @@ pub async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
     };
     Handshake {
         stream,
-        chain: witness.chain.get().cloned().unwrap_or_default(),
+        chain: witness.certificates().collect(),
         asked_for_certificate: witness.asked.load(Relaxed),
         sent_certificate: witness.sent.load(Relaxed),
     }
@@ -100,12 +100,18 @@ const SCHEMES: [(SignatureScheme, Algorithm, KeyKind); 10] = [
 #[derive(Debug, Default)]
 struct Witness {
     identity: Option<Identity>,
-    chain: OnceLock<Vec<Certificate>>,
+    /// Not parsed, since a server may stall with it in our memory.
+    chain: OnceLock<Vec<CertificateDer<'static>>>,
     asked: AtomicBool,
     sent: AtomicBool,
 }
 
 impl Witness {
+    /// Up to the first that does not parse.
+    fn certificates(&self) -> impl Iterator<Item = Certificate> {
+        self.chain.get().into_iter().flatten().map_while(|der| Certificate::parse(der).ok())
+    }
+
     fn check_signature(
         &self,
         message: &[u8],
@@ -116,8 +122,7 @@ impl Witness {
             .find_map(|&(scheme, algorithm, _)| (scheme == signed.scheme).then_some(algorithm))
             .filter(|algorithm| allow_pkcs1 || !matches!(algorithm, RsaPkcs1(_)))
             .ok_or(PeerMisbehaved::SignedHandshakeWithUnadvertisedSigScheme)?;
-        let leaf = self.chain.get().and_then(|chain| chain.first());
-        if leaf.is_some_and(|leaf| leaf.verifies(algorithm, message, signed.signature())) {
+        if self.certificates().next().is_some_and(|leaf| leaf.verifies(algorithm, message, signed.signature())) {
             Ok(HandshakeSignatureValid::assertion())
         } else {
             Err(CertificateError::BadSignature.into())
@@ -134,11 +139,9 @@ impl ServerCertVerifier for Witness {
         _: &[u8],
         _: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
-        let mut chain = Vec::new();
-        let mut presented = std::iter::once(leaf).chain(intermediates);
-        let parsed = presented.try_for_each(|der| Certificate::parse(der).map(|one| chain.push(one)));
-        self.chain.get_or_init(|| chain);
-        parsed.map_err(|why| {
+        let presented = std::iter::once(leaf).chain(intermediates).map(|der| der.clone().into_owned());
+        let chain = self.chain.get_or_init(|| presented.collect());
+        chain.iter().try_for_each(|der| Certificate::parse(der).map(drop)).map_err(|why| {
             let error = io::Error::other(format!("the server presents a certificate that {why}"));
             Error::Other(OtherError(Arc::new(error)))
         })?;

@@ -8,6 +8,7 @@ mod lab;
 mod addresses;
 mod arguments;
 mod authentication;
+mod bad_peers;
 mod certificates;
 mod changes;
 mod clocks;

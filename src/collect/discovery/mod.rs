@@ -13,7 +13,7 @@ use crate::config::Settings;
 use crate::dns::Resolver;
 use crate::evidence::Evidence;
 use crate::evidence::discovery::{Discovery, Setback, Told, Visit};
-use crate::net::Dialer;
+use crate::net::{Budget, Dialer};
 use crate::pki::Certificate;
 use crate::proxy::{Proxies, Proxy};
 use crate::view::View;
@@ -30,13 +30,20 @@ pub struct Memory(Arc<OnceLock<Visit>>);
 struct Errand<'a> {
     evidence: &'a RefCell<Evidence>,
     resolver: &'a Resolver,
+    budget: &'a Budget,
     place: fn(&mut Discovery) -> &mut Option<Visit>,
 }
 
 /// Sets `news` whenever an answer is complete.
-pub async fn ask(evidence: &RefCell<Evidence>, resolver: &Resolver, memory: &Memory, news: &Cell<bool>) {
+pub async fn ask(
+    evidence: &RefCell<Evidence>,
+    resolver: &Resolver,
+    budget: &Budget,
+    memory: &Memory,
+    news: &Cell<bool>,
+) {
     let own = async {
-        let mut work = std::pin::pin!(ask_own(Errand { evidence, resolver, place: |found| &mut found.own }));
+        let mut work = std::pin::pin!(ask_own(Errand { evidence, resolver, budget, place: |found| &mut found.own }));
         if tokio::time::timeout(GRACE, &mut work).await.is_err() {
             evidence.borrow_mut().discovery.is_slow = true;
             work.await;
@@ -44,7 +51,7 @@ pub async fn ask(evidence: &RefCell<Evidence>, resolver: &Resolver, memory: &Mem
         news.set(true);
     };
     let given = async {
-        ask_given(Errand { evidence, resolver, place: |found| &mut found.given }, memory).await;
+        ask_given(Errand { evidence, resolver, budget, place: |found| &mut found.given }, memory).await;
         news.set(true);
     };
     tokio::join!(own, given);
@@ -117,7 +124,15 @@ impl Errand<'_> {
     /// One that checks the service as Go does by default, and shows no certificate.
     fn dialer<'d>(&'d self, roots: Option<&'d [Certificate]>) -> Dialer<'d> {
         let now = self.evidence.borrow().now;
-        Dialer { resolver: self.resolver, roots, identity: None, checks_name: true, now, segment: None }
+        Dialer {
+            resolver: self.resolver,
+            budget: self.budget,
+            roots,
+            identity: None,
+            checks_name: true,
+            now,
+            segment: None,
+        }
     }
 }
 

@@ -6,7 +6,9 @@
 
 mod cluster;
 mod host;
+pub mod hostile;
 mod member;
+mod memory;
 mod network;
 pub mod ntp;
 mod pki;
@@ -25,6 +27,7 @@ use serde_json::Value;
 pub use cluster::Cluster;
 pub use host::{Host, USER};
 pub use member::{CA_FILE, Layout, Member, Role};
+pub use memory::Gauge;
 pub use network::{Network, ROUTER};
 pub use pki::{Certificate, Template};
 pub use process::Process;
