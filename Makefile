@@ -65,8 +65,12 @@ test: test-unit test-integration test-collection test-molecule
 test-unit: protoc
 	cargo test --locked --lib --bins --test reference
 	cargo test --locked --doc
-	@$(GET) $(ETCD)
-	PATH="$(TOOLS)/$(ETCD)/bin:$$PATH" cargo test --locked --lib -- --ignored
+	@$(GET) $(LAB_ETCDS)
+	for version in $(ETCD_VERSIONS); do \
+		echo "TLS beside etcdctl $$version"; \
+		PATH="$(TOOLS)/etcd-$$version/bin:$$PATH" cargo test --locked --lib -- --ignored --skip tls_1_2 || exit; \
+	done
+	PATH="$(TOOLS)/etcd-3.5/bin:$$PATH" cargo test --locked --lib -- --ignored tls_1_2
 
 test-integration: build
 	@$(GET) net $(LAB_ETCDS)

@@ -23,7 +23,7 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&L
     status.and(members).and(read)?;
     // Logging in goes through raft and costs a password hash, so other members are spared unless they hide something.
     let needed = slot.get(|probe| probe.is_endpoint() || probe.answer().is_some_and(|answer| answer.hidden));
-    match login.filter(|_| needed && slot.get(|probe| probe.served())) {
+    match login.filter(|_| needed && slot.get(|probe| probe.served() && probe.link.tolerated.is_empty())) {
         Some(login) => asking.log_in(login).await,
         None => Ok(()),
     }

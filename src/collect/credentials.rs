@@ -63,9 +63,12 @@ pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Crede
     if client.ca.is_none() {
         // etcd checks clients with its trusted CA. That the same CA signed its own certificate is only a custom.
         let signed = |ca: &&PemFile<Vec<Certificate>>| match (server.chain(), ca.content.as_deref()) {
-            (Some(chain), Ok(roots)) => !pki::verify(chain, Some(roots), None, Usage::Server, now)
-                .iter()
-                .any(|fault| matches!(fault, pki::Fault::Untrusted { .. })),
+            (Some(chain), Ok(roots)) => {
+                !pki::verify(chain, Some(roots), None, Usage::Server, now)
+                    .iter()
+                    .any(|fault| matches!(fault, pki::Fault::Untrusted { .. }))
+                    || pki::old_go_accepts(chain, Some(roots), None, Usage::Server, now)
+            }
             _ => true,
         };
         let mut authorities = own.iter().filter_map(|side| side.ca.as_ref());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::evidence::{Evidence, Failure, Fsyncs, Port};
 use crate::net::Dialer;
-use crate::net::http::Session;
+use crate::net::http::{Reply, Session};
 use crate::url::Url;
 
 /// They can only add a warning, so they do not hold the round up for long.
@@ -21,12 +21,20 @@ pub fn place(evidence: &Evidence, client: &Url) -> Url {
 }
 
 /// The error is the rest of a sentence that begins with the member.
-pub async fn fsyncs(url: &Url, dialer: Dialer<'_>) -> Result<Fsyncs, String> {
+pub async fn page(url: &Url, dialer: Dialer<'_>) -> Result<Reply, String> {
     let request = async {
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get("/metrics").await
     };
     let reply = tokio::time::timeout(PATIENCE, request).await.map_err(|_| "does not give them in time")?;
-    let reply = reply.map_err(|failure: Failure| failure.to_string())?;
+    reply.map_err(|failure: Failure| failure.to_string())
+}
+
+pub fn go_minor(reply: &Reply) -> Option<u32> {
+    let text = reply.text();
+    text.split_once("\ngo_info{version=\"go1.")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+pub fn fsyncs(reply: &Reply) -> Result<Fsyncs, String> {
     Fsyncs::parse(&reply.text()).ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))
 }

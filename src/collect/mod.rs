@@ -99,6 +99,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         small_segments_work: Vec::new(),
         stranger: None,
         fsyncs: Vec::new(),
+        go_minor: None,
         second_look: Vec::new(),
         discovery: Default::default(),
         params,

@@ -43,7 +43,7 @@ pub fn next(view: &View) -> Plan {
 pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
     match inquiry {
         Inquiry::Callers { .. } | Inquiry::SecondLook(_) => true,
-        Inquiry::Metrics(_) => view.serves(),
+        Inquiry::Metrics(_) => view.serves() || view.answered().any(depends_on_go),
         Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
     }
 }
@@ -53,11 +53,19 @@ fn metrics(view: &View) -> Vec<Inquiry> {
     let is_demanded = view.evidence.params.fail_on.iter().any(|code| code == pace::DISK_SLOW.name);
     let first = view.local().or_else(|| view.leader());
     let is_wanted = |member: &&Member| {
-        is_demanded || first.is_some_and(|first| std::ptr::eq(first, *member)) || view.lag(member).is_some()
+        is_demanded
+            || first.is_some_and(|first| std::ptr::eq(first, *member))
+            || view.lag(member).is_some()
+            || member.replies().any(depends_on_go)
     };
     let members = view.members.iter().filter(is_wanted);
     let urls = members.filter_map(|member| Some(member.replies().next()?.url.clone()));
     urls.map(Inquiry::Metrics).collect()
+}
+
+/// Whether its certificate is at fault depends on the Go version in the metrics.
+fn depends_on_go(probe: &Probe) -> bool {
+    !probe.link.tolerated.is_empty()
 }
 
 fn second_look(view: &View) -> Option<Inquiry> {

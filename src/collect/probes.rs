@@ -159,6 +159,7 @@ impl Round {
             identity: side.identity.as_ref(),
             // Nobody is told to use the address that etcd binds, so its certificate need not name it.
             checks_name: origin != Origin::Bound && !side.credentials.trusts_any,
+            tolerates_old: true,
             now: self.evidence.borrow().now,
             segment: None,
         }
@@ -191,8 +192,10 @@ impl Round {
             Inquiry::Metrics(client) => {
                 let url = metrics::place(&self.evidence.borrow(), &client);
                 let origin = if url == client { Origin::Listed } else { Origin::Bound };
-                let fsyncs = metrics::fsyncs(&url, self.dialer(&url, Port::Client, origin)).await;
-                self.evidence.borrow_mut().fsyncs.push((client, fsyncs));
+                let page = metrics::page(&url, self.dialer(&url, Port::Client, origin)).await;
+                let evidence = &mut *self.evidence.borrow_mut();
+                evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page.as_ref().ok()?));
+                evidence.fsyncs.push((client, page.and_then(|page| metrics::fsyncs(&page))));
             }
             Inquiry::SecondLook(urls) => {
                 let opinions = inquiry::second_look(&urls, |url| self.dialer(url, Port::Client, Origin::Listed)).await;

@@ -58,6 +58,8 @@ pub struct Evidence {
     pub discovery: discovery::Discovery,
     /// By the client URL of each member whose metrics were asked for; or why they were not had.
     pub fsyncs: Vec<(Url, Result<Fsyncs, String>)>,
+    /// Of the Go that etcd was built with, from the metrics: 19 for Go 1.19.
+    pub go_minor: Option<u32>,
     /// What the members said when they were asked again, because they disagreed.
     pub second_look: Vec<Opinion>,
     pub secrets: Secrets,

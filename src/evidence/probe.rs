@@ -50,6 +50,8 @@ pub struct Link {
     /// Our end, once connected.
     pub local: Option<IpAddr>,
     pub chain: Vec<Certificate>,
+    /// Faults of the chain that only a newer Go minds. The connection went on despite them.
+    pub tolerated: Vec<Fault>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -29,6 +29,8 @@ pub struct Dialer<'a> {
     pub roots: Option<&'a [Certificate]>,
     pub identity: Option<&'a Identity>,
     pub checks_name: bool,
+    /// Goes on with a chain that only an old Go accepts, and notes its faults in the link.
+    pub tolerates_old: bool,
     pub now: i64,
     /// A cap on the size of TCP segments.
     pub segment: Option<u32>,
@@ -89,9 +91,13 @@ impl Dialer<'_> {
         let shaken = pki::handshake(stream, &url.host, self.identity, alpn).await;
         self.budget.keep(shaken.chain.iter().map(Certificate::footprint).sum())?;
         link.chain = shaken.chain;
-        progress(if shaken.stream.is_ok() { Stage::Request } else { Stage::Tls }, &link);
         let host = self.checks_name.then_some(url.host.as_str());
-        let faults = pki::verify(&link.chain, self.roots, host, Usage::Server, self.now);
+        let mut faults = pki::verify(&link.chain, self.roots, host, Usage::Server, self.now);
+        let is_old = || pki::old_go_accepts(&link.chain, self.roots, host, Usage::Server, self.now);
+        if !faults.is_empty() && self.tolerates_old && is_old() {
+            link.tolerated = std::mem::take(&mut faults);
+        }
+        progress(if shaken.stream.is_ok() { Stage::Request } else { Stage::Tls }, &link);
         if !link.chain.is_empty() && !faults.is_empty() {
             return Err(Failure::Certificate(faults));
         }

@@ -32,7 +32,7 @@ pub struct Certificate {
     pub(super) key_kind: Option<KeyKind>,
     pub(super) signed_part: Vec<u8>,
     pub(super) signature: Vec<u8>,
-    /// The algorithm, or the name of one that Go refuses.
+    /// The algorithm, or the name of one that every Go refuses.
     pub(super) algorithm: Result<Algorithm, &'static str>,
     pub(super) is_v3: bool,
     pub(super) extensions: Extensions,
@@ -250,7 +250,7 @@ fn key_kind(key: &SubjectPublicKeyInfo) -> Result<Option<KeyKind>, &'static str>
 
 fn algorithm(identifier: &AlgorithmIdentifier) -> Result<Algorithm, &'static str> {
     use Algorithm::{Ecdsa, Ed25519, RsaPkcs1};
-    use Digest::{Sha256, Sha384, Sha512};
+    use Digest::{Sha1, Sha256, Sha384, Sha512};
     const KNOWN: [(Oid, Result<Algorithm, &str>); 10] = [
         (oid::OID_PKCS1_SHA256WITHRSA, Ok(RsaPkcs1(Sha256))),
         (oid::OID_PKCS1_SHA384WITHRSA, Ok(RsaPkcs1(Sha384))),
@@ -259,8 +259,8 @@ fn algorithm(identifier: &AlgorithmIdentifier) -> Result<Algorithm, &'static str
         (oid::OID_SIG_ECDSA_WITH_SHA384, Ok(Ecdsa(Sha384))),
         (oid::OID_SIG_ECDSA_WITH_SHA512, Ok(Ecdsa(Sha512))),
         (oid::OID_SIG_ED25519, Ok(Ed25519)),
-        (oid::OID_PKCS1_SHA1WITHRSA, Err("SHA-1")),
-        (x509_parser::asn1_rs::oid!(1.2.840.10045.4.1), Err("SHA-1")),
+        (oid::OID_PKCS1_SHA1WITHRSA, Ok(RsaPkcs1(Sha1))),
+        (x509_parser::asn1_rs::oid!(1.2.840.10045.4.1), Ok(Ecdsa(Sha1))),
         (oid::OID_PKCS1_MD5WITHRSAENC, Err("MD5")),
     ];
     if identifier.algorithm == oid::OID_PKCS1_RSASSAPSS {

@@ -187,8 +187,11 @@ impl ResolvesClientCert for Witness {
 
 impl SigningKey for PrivateKey {
     fn choose_scheme(&self, offered: &[SignatureScheme]) -> Option<Box<dyn Signer>> {
+        // Only TLS 1.2 offers PKCS #1, and there a scheme names the digest and not the curve.
+        let is_any_curve = self.kind == KeyKind::P224 && offered.contains(&SignatureScheme::RSA_PKCS1_SHA256);
+        let own = if is_any_curve { KeyKind::P256 } else { self.kind };
         let &(scheme, algorithm, _) =
-            (SCHEMES.iter()).find(|(scheme, _, kind)| *kind == self.kind && offered.contains(scheme))?;
+            (SCHEMES.iter()).find(|(scheme, _, kind)| *kind == own && offered.contains(scheme))?;
         let key = self.clone();
         Some(Box::new(SchemeSigner { key, scheme, algorithm }))
     }

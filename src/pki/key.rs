@@ -38,7 +38,7 @@ pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
     };
     // The label does not choose the format: Go tries each of them.
     match Key::private(&block.der) {
-        Some((_, None | Some(KeyKind::P224))) => Err(format!("holds a key that etcd cannot use; {USABLE}")),
+        Some((_, None)) => Err(format!("holds a key that etcd cannot use; {USABLE}")),
         Some((key, Some(kind))) => Ok(PrivateKey { key: Arc::new(key), kind }),
         None if block.encrypted || block.label == b"ENCRYPTED PRIVATE KEY" => {
             Err("is an encrypted key, which etcd cannot read".into())

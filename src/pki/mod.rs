@@ -22,4 +22,4 @@ pub use certificate::{Certificate, Usage};
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use handshake::{Handshake, Identity, handshake};
 pub use key::{PrivateKey, read_key};
-pub use verify::{Fault, first_to_expire, verify};
+pub use verify::{Fault, first_to_expire, old_go_accepts, verify};

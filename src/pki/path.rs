@@ -4,6 +4,7 @@
 //! expired and not as unknown.
 
 use super::Certificate;
+use super::signature::{Algorithm, Digest};
 
 /// Where Go gives up, too.
 const MAX_SIGNATURE_CHECKS: usize = 100;
@@ -16,6 +17,7 @@ pub fn find<'a>(
     leaf: &'a Certificate,
     intermediates: &'a [Certificate],
     roots: &'a [Certificate],
+    allows_sha1: bool,
 ) -> Result<Vec<Path<'a>>, String> {
     if let Some(oid) = &leaf.extensions.unhandled {
         return Err(format!("it has a critical extension that etcd does not know ({oid})"));
@@ -23,7 +25,7 @@ pub fn find<'a>(
     if roots.iter().any(|root| root.der == leaf.der) {
         return Ok(vec![vec![leaf]]);
     }
-    let mut search = Search { issuers: Vec::new(), checks: 0, found: Vec::new(), obstacle: None };
+    let mut search = Search { issuers: Vec::new(), checks: 0, found: Vec::new(), obstacle: None, allows_sha1 };
     search.issuers.extend(roots.iter().map(|root| (root, true)));
     search.issuers.extend(intermediates.iter().map(|other| (other, false)));
     search.extend(&mut vec![leaf], leaf);
@@ -46,6 +48,7 @@ struct Search<'a> {
     checks: usize,
     found: Vec<Path<'a>>,
     obstacle: Option<(Progress, String)>,
+    allows_sha1: bool,
 }
 
 /// How near an attempt came. The nearest one explains the failure best.
@@ -78,7 +81,7 @@ impl<'a> Search<'a> {
             if self.checks > MAX_SIGNATURE_CHECKS {
                 return;
             }
-            if let Err((progress, reason)) = link(path, child, issuer, trusted) {
+            if let Err((progress, reason)) = link(path, child, issuer, trusted, self.allows_sha1) {
                 self.note(progress, reason);
                 continue;
             }
@@ -121,7 +124,13 @@ impl<'a> Search<'a> {
 }
 
 /// Whether `issuer` vouches for `child`, the last of `path`.
-fn link(path: &Path, child: &Certificate, issuer: &Certificate, trusted: bool) -> Result<(), (Progress, String)> {
+fn link(
+    path: &Path,
+    child: &Certificate,
+    issuer: &Certificate,
+    trusted: bool,
+    allows_sha1: bool,
+) -> Result<(), (Progress, String)> {
     let name = &issuer.subject;
     let signed = match path.len() {
         1 => "it is signed".into(),
@@ -130,6 +139,9 @@ fn link(path: &Path, child: &Certificate, issuer: &Certificate, trusted: bool) -
     let refused = |reason| (Progress::IssuerRefused, reason);
     let algorithm =
         (child.algorithm).map_err(|what| refused(format!("{signed} with {what}, which etcd does not accept")))?;
+    if !allows_sha1 && matches!(algorithm, Algorithm::RsaPkcs1(Digest::Sha1) | Algorithm::Ecdsa(Digest::Sha1)) {
+        return Err(refused(format!("{signed} with SHA-1, which Go refuses from 1.18 on")));
+    }
     if issuer.key_kind.is_none() {
         return Err(refused(format!(
             "{signed} by {name}, whose key is too short or of a kind that etcd does not accept"

@@ -7,6 +7,7 @@
 use aws_lc_sys as lc;
 use std::ffi::{c_int, c_long};
 use std::ptr::{NonNull, null, null_mut};
+use x509_parser::asn1_rs::{Any, FromDer};
 
 /// A public or a private key.
 pub struct Key(NonNull<lc::EVP_PKEY>);
@@ -15,7 +16,7 @@ pub struct Key(NonNull<lc::EVP_PKEY>);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum KeyKind {
     Rsa,
-    /// Good for signing certificates, not for TLS.
+    /// Good for signing certificates and for TLS 1.2.
     P224,
     P256,
     P384,
@@ -34,6 +35,8 @@ pub enum Algorithm {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Digest {
+    /// Only to see what an old Go would make of a chain.
+    Sha1,
     Sha256,
     Sha384,
     Sha512,
@@ -86,7 +89,7 @@ impl Key {
         lc::init();
         let length = c_long::try_from(der.len()).ok()?;
         let types = [lc::EVP_PKEY_RSA, lc::EVP_PKEY_EC, lc::EVP_PKEY_ED25519];
-        types.into_iter().find_map(|id| {
+        let usual = types.into_iter().find_map(|id| {
             // SAFETY: the pointer and length span `der`. The result is null or ours to free.
             let key = unsafe { lc::d2i_PrivateKey(id, null_mut(), &mut der.as_ptr(), length) };
             let key = Self(NonNull::new(key)?);
@@ -101,7 +104,30 @@ impl Key {
                 _ => Some(KeyKind::Ed25519),
             };
             Some((key, kind))
-        })
+        });
+        usual.or_else(|| Self::of_many_primes(der))
+    }
+
+    /// AWS-LC reads no RSA key of more than two primes, but it can sign with the modulus and the exponents alone.
+    fn of_many_primes(der: &[u8]) -> Option<(Self, Option<KeyKind>)> {
+        let numbers = match fields(der)?[..] {
+            [[0], _algorithm, pkcs1] => fields(pkcs1)?,
+            ref numbers => numbers.to_vec(),
+        };
+        let [[1], modulus, public, private, _, _, _, _, _, _other_primes] = numbers[..] else { return None };
+        // SAFETY: each pointer comes with its own length. Nothing null is used, the constructors take copies or
+        // references of their own, and each allocation is freed once.
+        unsafe {
+            let key = Self(NonNull::new(lc::EVP_PKEY_new())?);
+            let parts = [modulus, public, private].map(|bytes| lc::BN_bin2bn(bytes.as_ptr(), bytes.len(), null_mut()));
+            let [n, e, d] = parts;
+            let rsa = if parts.contains(&null_mut()) { null_mut() } else { lc::RSA_new_private_key_no_crt(n, e, d) };
+            let is_set = !rsa.is_null() && lc::EVP_PKEY_set1_RSA(key.0.as_ptr(), rsa) == 1;
+            lc::RSA_free(rsa);
+            parts.into_iter().for_each(|number| lc::BN_clear_free(number));
+            let bits = is_set.then(|| lc::EVP_PKEY_bits(key.0.as_ptr()))?;
+            Some((key, KeyKind::rsa(bits.try_into().ok()?)))
+        }
     }
 
     pub fn has_public_part_of(&self, other: &Self) -> bool {
@@ -152,6 +178,16 @@ impl Drop for Key {
     }
 }
 
+/// The content of each field of a DER sequence.
+fn fields(der: &[u8]) -> Option<Vec<&[u8]>> {
+    let (mut rest, mut fields) = (Any::from_der(der).ok()?.1.data, Vec::new());
+    while let Ok((after, field)) = Any::from_der(rest) {
+        fields.push(field.data);
+        rest = after;
+    }
+    Some(fields)
+}
+
 /// A context that is ready for one signature.
 struct Operation(NonNull<lc::EVP_MD_CTX>);
 
@@ -173,6 +209,7 @@ impl Operation {
         unsafe {
             let digest = match algorithm {
                 RsaPkcs1(digest) | RsaPss(digest) | Ecdsa(digest) => match digest {
+                    Digest::Sha1 => lc::EVP_sha1(),
                     Digest::Sha256 => lc::EVP_sha256(),
                     Digest::Sha384 => lc::EVP_sha384(),
                     Digest::Sha512 => lc::EVP_sha512(),

@@ -1,6 +1,8 @@
 //! The verdict on a chain. Go stops at the first fault; this lists each one that needs its own fix.
 
-use super::{Certificate, Usage, path};
+use std::net::IpAddr;
+
+use super::{Certificate, Usage, names, path};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Fault {
@@ -38,12 +40,45 @@ pub fn verify(
     usage: Usage,
     now: i64,
 ) -> Vec<Fault> {
+    judge(chain, roots, host, usage, now, false)
+}
+
+/// Whether a Go before 1.15 would accept `chain`. It takes SHA-1, and the common name of a leaf without other names.
+pub fn old_go_accepts(
+    chain: &[Certificate],
+    roots: Option<&[Certificate]>,
+    host: Option<&str>,
+    usage: Usage,
+    now: i64,
+) -> bool {
+    let is_common_name = |host: &str| {
+        let leaf = chain.first().filter(|leaf| leaf.extensions.alternative_names.is_empty());
+        host.parse::<IpAddr>().is_err() && leaf.is_some_and(|leaf| names::matches(&leaf.common_name, host))
+    };
+    judge(chain, roots, host.filter(|host| !is_common_name(host)), usage, now, true).is_empty()
+}
+
+impl Fault {
+    /// For a fault of a chain that [`old_go_accepts`]: the first minor version of Go to refuse it.
+    pub fn refused_from_go(&self) -> u32 {
+        if matches!(self, Self::NameMismatch { .. }) { 15 } else { 18 }
+    }
+}
+
+fn judge(
+    chain: &[Certificate],
+    roots: Option<&[Certificate]>,
+    host: Option<&str>,
+    usage: Usage,
+    now: i64,
+    allows_sha1: bool,
+) -> Vec<Fault> {
     let Some((leaf, intermediates)) = chain.split_first() else {
         let reason = "no certificate was presented".into();
         return vec![Fault::Untrusted { reason }];
     };
     let mut faults: Vec<_> = own_faults(leaf, true, usage, now).collect();
-    match roots.map(|roots| path::find(leaf, intermediates, roots)) {
+    match roots.map(|roots| path::find(leaf, intermediates, roots, allows_sha1)) {
         Some(Ok(paths)) => {
             let above_leaf = |path: &path::Path| -> Vec<_> {
                 let issuers = path.iter().skip(1);
@@ -68,7 +103,7 @@ pub fn first_to_expire<'a>(
     now: i64,
 ) -> Option<&'a Certificate> {
     let (leaf, intermediates) = chain.split_first()?;
-    let paths = roots.and_then(|roots| path::find(leaf, intermediates, roots).ok());
+    let paths = roots.and_then(|roots| path::find(leaf, intermediates, roots, true).ok());
     let ends = paths.iter().flatten().filter_map(|path| {
         let valid = path.iter().all(|one| (one.not_before..=one.not_after).contains(&now));
         Some((valid, *path.iter().min_by_key(|one| one.not_after)?))

@@ -19,6 +19,7 @@ mod healthy;
 mod isolation;
 mod membership;
 mod merging;
+mod old_releases;
 mod pace;
 mod proxy;
 mod quorum;

@@ -130,6 +130,7 @@ impl Errand<'_> {
             roots,
             identity: None,
             checks_name: true,
+            tolerates_old: false,
             now,
             segment: None,
         }

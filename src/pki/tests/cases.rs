@@ -1,12 +1,12 @@
 //! Sets of files with the verdict that each should get. `etcd.rs` puts the same table to a real etcd.
 
 use super::NOW;
-use super::der::{self, ALGORITHM, PUBLIC_KEY, Rsa, pem, reissue, to_version_1};
+use super::der::{self, ALGORITHM, Foreign, PUBLIC_KEY, Rsa, pem, reissue, to_version_1};
 use crate::pki::testing::Party;
 use crate::pki::{Certificate, Identity, Usage, read_authorities, read_certificates, read_key, verify};
 use rcgen::{BasicConstraints, CustomExtension, GeneralSubtree, IsCa, KeyPair, KeyUsagePurpose, NameConstraints};
 
-pub const HOST: &str = "127.0.54.1";
+pub const HOST: &str = "127.0.0.1";
 const MARK: &str = "\u{FEFF}";
 
 #[derive(Clone)]
@@ -14,6 +14,9 @@ pub struct Case {
     pub cert: String,
     pub key: String,
     pub ca: String,
+    /// What the server is dialled as.
+    pub host: &'static str,
+    pub needs_tls_1_2: bool,
     /// Words from the objection to the files on a server, if there is one.
     as_server: Option<&'static str>,
     as_client: Option<&'static str>,
@@ -35,12 +38,20 @@ impl Case {
     fn judge(&self, usage: Usage) -> Result<(), String> {
         self.identity()?;
         let (chain, roots) = (read_certificates(self.cert.as_bytes())?, read_authorities(self.ca.as_bytes())?);
-        let faults = verify(&chain, Some(&roots), (usage == Usage::Server).then_some(HOST), usage, NOW);
+        let faults = verify(&chain, Some(&roots), (usage == Usage::Server).then_some(self.host), usage, now());
         if faults.is_empty() { Ok(()) } else { Err(format!("{faults:?}")) }
     }
 
     fn new(chain: &[&Certificate], holder: &Party, roots: &[&Certificate]) -> Self {
-        Self { cert: file(chain), key: holder.key.serialize_pem(), ca: file(roots), as_server: None, as_client: None }
+        Self {
+            cert: file(chain),
+            key: holder.key.serialize_pem(),
+            ca: file(roots),
+            host: HOST,
+            needs_tls_1_2: false,
+            as_server: None,
+            as_client: None,
+        }
     }
 
     fn under(leaf: &Party, ca: &Party) -> Self {
@@ -61,7 +72,7 @@ impl Case {
 pub type Table = Vec<(&'static str, Case)>;
 
 pub fn all() -> Table {
-    [leaves(), authorities(), intermediates(), keys(), texts()].concat()
+    [leaves(), names(), dates(), authorities(), intermediates(), keys(), rare_keys(), texts()].concat()
 }
 
 fn leaf() -> Party {
@@ -102,6 +113,78 @@ fn leaves() -> Table {
         ("leaf from the future", under_ca(leaf().valid(2 * NOW, 3 * NOW)).refused("NotYetValid")),
         ("unknown extension", extension(false)),
         ("unknown critical extension", extension(true).refused("1.2.3.4")),
+    ]
+}
+
+fn names() -> Table {
+    let ca = authority();
+    let case = |names: &[&str], host| Case::under(&Party::leaf("etcd", names), &ca).with(|c| c.host = host);
+    let misses = |case: Case| case.with(|c| c.as_server = Some("NameMismatch"));
+    let common = |names| Case::under(&Party::leaf("localhost", names), &ca).with(|c| c.host = "localhost");
+    let mut many = vec!["member.etcd.test"; 400];
+    many.push(HOST);
+    vec![
+        ("host name", case(&["localhost"], "localhost")),
+        ("host name in capitals", case(&["LocalHost"], "localhost")),
+        ("hundreds of names", case(&many, HOST)),
+        ("name without its address", misses(case(&["localhost"], HOST))),
+        ("address without its name", misses(case(&[HOST], "localhost"))),
+        ("wildcard for its own domain", misses(case(&["*.localhost"], "localhost"))),
+        ("common name alone", misses(common(&[]))),
+        ("common name beside other names", misses(common(&["etcd.test"]))),
+    ]
+}
+
+fn dates() -> Table {
+    const FIRST_OF_2050: i64 = 2_524_608_000;
+    const LAST_OF_9999: i64 = 253_402_300_799;
+    let (ca, now) = (authority(), now());
+    let valid = |from, to| Case::under(&leaf().valid(from, to), &ca);
+    vec![
+        ("expired a second ago", valid(0, now - 1).refused("Expired")),
+        ("valid from this second", valid(now, now + 3600)),
+        ("valid in an hour", valid(now + 3600, now + 7200).refused("NotYetValid")),
+        ("ends before it starts", valid(now - 10, now - 20).refused("Expired")),
+        ("ends with the two-digit years", valid(0, FIRST_OF_2050 - 1)),
+        ("ends with a four-digit year", valid(0, FIRST_OF_2050)),
+        ("never ends", valid(-86_400, LAST_OF_9999)),
+        ("CA from the future", Case::under(&leaf(), &authority().valid(now + 3600, now + 7200)).refused("NotYetValid")),
+    ]
+}
+
+fn now() -> i64 {
+    crate::collect::clock::now() as i64
+}
+
+/// Kinds of key and signature that rcgen does not make.
+pub fn rare_keys() -> Table {
+    let (ca, holder, signer) = (authority(), leaf(), Rsa::generate(2048));
+    let case = |options: &str, traditional: bool| {
+        let key = Foreign::generate(options);
+        let cert = reissue(&holder.signed_by(&ca), ca.key.serialized_der(), |parts| parts[PUBLIC_KEY] = key.public);
+        let case = Case::new(&[&cert], &holder, &[&ca.signed_by(&ca)]);
+        case.with(|c| c.key = if traditional { key.traditional } else { key.pkcs8 })
+    };
+    let rsa = |bits: u32, primes: u32| {
+        format!("-algorithm RSA -pkeyopt rsa_keygen_bits:{bits} -pkeyopt rsa_keygen_primes:{primes}")
+    };
+    let curve = |name: &str| format!("-algorithm EC -pkeyopt ec_paramgen_curve:{name}");
+    let signed = |of_leaf: &[u8], of_ca: &[u8]| {
+        let cert = reissue(&holder.signed_by(&ca), &signer.pkcs1, |parts| parts[ALGORITHM] = of_leaf.into());
+        let root = reissue(&ca.signed_by(&ca), &signer.pkcs1, |parts| {
+            (parts[ALGORITHM], parts[PUBLIC_KEY]) = (of_ca.into(), signer.public());
+        });
+        Case::new(&[&cert], &holder, &[&root])
+    };
+    vec![
+        ("RSA-3072 as PKCS #1", case(&rsa(3072, 2), true)),
+        ("RSA of three primes as PKCS #1", case(&rsa(2048, 3), true)),
+        ("RSA-4096 of four primes as PKCS #8", case(&rsa(4096, 4), false)),
+        ("P-384 as SEC 1", case(&curve("P-384"), true)),
+        ("P-521 as SEC 1", case(&curve("P-521"), true)),
+        ("P-224", case(&curve("P-224"), false).with(|c| c.needs_tls_1_2 = true)),
+        ("SHA-1 on the CA itself", signed(der::RSA_SHA256, der::RSA_SHA1)),
+        ("SHA-1 on the leaf", signed(der::RSA_SHA1, der::RSA_SHA256).refused("SHA-1")),
     ]
 }
 

@@ -95,7 +95,7 @@ fn a_sha_1_signature_counts_against_a_leaf_but_not_a_root() {
     let sha1 = |one: &Certificate| reissue(one, &rsa.pkcs1, |parts| parts[ALGORITHM] = der::RSA_SHA1.into());
     let (chain, roots) = ([Party::leaf("etcd", &[]).signed_by(&ca)], [sha1(&ca.signed_by(&ca))]);
     assert_eq!(verify(&chain, Some(&roots), None, Usage::Server, NOW), []);
-    assert_eq!(reason(&[sha1(&chain[0])], &roots), "it is signed with SHA-1, which etcd does not accept");
+    assert_eq!(reason(&[sha1(&chain[0])], &roots), "it is signed with SHA-1, which Go refuses from 1.18 on");
 }
 
 #[test]

@@ -7,6 +7,7 @@ use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair};
 use aws_lc_sys as lc;
 use data_encoding::BASE64;
 use rcgen::KeyPair;
+use std::process::Command;
 use std::ptr::null_mut;
 use x509_parser::asn1_rs::{Any, FromDer};
 
@@ -53,18 +54,47 @@ impl Rsa {
     }
 }
 
+/// A key from the `openssl` on the path, for the kinds that AWS-LC does not make.
+pub struct Foreign {
+    pub pkcs8: String,
+    /// PKCS #1 or SEC 1.
+    pub traditional: String,
+    pub public: Vec<u8>,
+}
+
+impl Foreign {
+    pub fn generate(options: &str) -> Self {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let openssl = |words: String| {
+            let output = Command::new("openssl").args(words.split(' ')).arg(file.path()).output();
+            let output = output.expect("openssl is on the path");
+            assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+            output.stdout
+        };
+        openssl(format!("genpkey {options} -out"));
+        Self {
+            pkcs8: std::fs::read_to_string(&file).unwrap(),
+            traditional: String::from_utf8(openssl("pkey -traditional -in".into())).unwrap(),
+            public: openssl("pkey -pubout -outform DER -in".into()),
+        }
+    }
+}
+
 pub fn sec1(p256: &KeyPair) -> Vec<u8> {
     let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_ASN1_SIGNING, p256.serialized_der()).unwrap();
     key.private_key().as_der().unwrap().as_ref().to_vec()
 }
 
-/// `certificate` with the fields of its signed part changed, signed anew with SHA-256 by the private key `signer`.
+/// `certificate` with the fields of its signed part changed, signed anew by the private key `signer`.
 pub fn reissue(certificate: &Certificate, signer: &[u8], change: impl FnOnce(&mut Vec<Vec<u8>>)) -> Certificate {
     let mut parts = fields(&certificate.signed_part);
     change(&mut parts);
     let identifier = parts.iter().find(|part| part[0] == 0x30).unwrap().clone();
-    let is_rsa = identifier.starts_with(&RSA[..12]);
-    let algorithm = if is_rsa { Algorithm::RsaPkcs1(Digest::Sha256) } else { Algorithm::Ecdsa(Digest::Sha256) };
+    let algorithm = match &identifier[..] {
+        RSA_SHA1 => Algorithm::RsaPkcs1(Digest::Sha1),
+        RSA_SHA256 => Algorithm::RsaPkcs1(Digest::Sha256),
+        _ => Algorithm::Ecdsa(Digest::Sha256),
+    };
     let signed = sequence(&parts);
     let signature = Key::private(signer).unwrap().0.sign(algorithm, &signed).unwrap();
     Certificate::parse(&sequence(&[signed, identifier, bit_string(&signature)])).unwrap()

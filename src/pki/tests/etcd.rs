@@ -1,29 +1,45 @@
-//! The table of cases, put to the `etcd` and `etcdctl` on the path.
+//! The table of cases, put to the `etcd` on the path: the module must pass exactly where `etcdctl` succeeds.
 
-use super::cases::{self, Case, HOST};
-use crate::pki::{Usage, handshake, read_certificates};
+use super::cases::{self, Case, HOST, Table};
+use crate::outcome::Outcome;
+use crate::pki::Usage;
+use serde_json::json;
 use std::fs::{self, File};
-use std::net::{SocketAddr, TcpListener};
+use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::sync::Mutex;
 use std::thread;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+/// A refusal by etcdctl is a wait for its timeout, so many cases run at once.
+const WORKERS: usize = 8;
 
 #[test]
 #[ignore = "starts a real etcd for each case; run it with --ignored"]
-fn etcd_gives_the_same_verdicts() {
-    let (table, plain) = (cases::all(), Case::plain());
+fn the_module_passes_exactly_where_etcdctl_does() {
+    compare_all(&cases::all(), None);
+}
+
+#[test]
+#[ignore = "the same, and needs etcd 3.5"]
+fn every_kind_of_key_fares_alike_in_tls_1_2() {
+    compare_all(&[cases::keys(), cases::rare_keys()].concat(), Some("--tls-max-version=TLS1.2"));
+}
+
+/// `tls_1_2` is a flag that keeps etcd from TLS 1.3.
+fn compare_all(table: &Table, tls_1_2: Option<&str>) {
+    let plain = Case::plain();
     let work = Mutex::new(table.iter().flat_map(|row| [(row, Usage::Server), (row, Usage::Client)]));
     let next = || work.lock().unwrap().next();
     let differences = Mutex::new(Vec::new());
     thread::scope(|scope| {
-        for _ in 0..6 {
+        for _ in 0..WORKERS {
             scope.spawn(|| {
                 while let Some(((name, case), usage)) = next() {
                     let (server, client) = if usage == Usage::Server { (case, &plain) } else { (&plain, case) };
-                    if let Err(what) = compare(server, client, usage, case.objection(usage).is_none()) {
+                    let accepted = case.objection(usage).is_none() && !(case.needs_tls_1_2 && tls_1_2.is_none());
+                    if let Err(what) = compare(server, client, tls_1_2, accepted) {
                         differences.lock().unwrap().push(format!("{name}, as {usage:?}: {what}"));
                     }
                 }
@@ -34,51 +50,49 @@ fn etcd_gives_the_same_verdicts() {
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
-/// Both etcdctl and our own handshake must fare as the table says.
-fn compare(server: &Case, client: &Case, on_trial: Usage, accepted: bool) -> Result<(), String> {
-    let Some(etcd) = Etcd::start(server, client) else {
+/// Both must fare as the table says, and a failure must be laid at the certificates' door.
+fn compare(server: &Case, client: &Case, flag: Option<&str>, accepted: bool) -> Result<(), String> {
+    let Some(etcd) = Etcd::start(server, client, flag) else {
         return if accepted { Err("etcd does not start".into()) } else { Ok(()) };
     };
-    if etcd.serves_etcdctl(if accepted { "20s" } else { "2s" }) != accepted {
-        return Err(format!("etcdctl {}", if accepted { "fails" } else { "succeeds" }));
-    }
-    // The handshake takes any server's chain.
-    let wanted = accepted || on_trial == Usage::Server;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    match runtime.block_on(etcd.serves_us(server, client)) {
-        outcome if outcome.is_ok() == wanted => Ok(()),
-        outcome => Err(format!("our request gives {outcome:?}")),
+    let (ours, theirs) = (etcd.check(), etcd.serves_etcdctl(if accepted { "20s" } else { "1s" }));
+    let is_about_tls = |code: &str| code.contains("cert_") || ["file_unreadable", "tls_failed"].contains(&code);
+    match (theirs == accepted, ours.failed != accepted, &ours.cause) {
+        (true, true, cause) if cause.as_ref().is_none_or(|cause| is_about_tls(&cause.code)) => Ok(()),
+        _ => Err(format!("etcdctl {}; {}", if theirs { "succeeds" } else { "fails" }, ours.msg)),
     }
 }
 
 struct Etcd {
     process: Child,
-    address: SocketAddr,
+    url: String,
     dir: TempDir,
 }
 
 impl Etcd {
     /// Gives nothing if etcd exits.
-    fn start(server: &Case, client: &Case) -> Option<Self> {
+    fn start(server: &Case, client: &Case, flag: Option<&str>) -> Option<Self> {
         let dir = tempfile::tempdir().unwrap();
         for (side, case) in [("server", server), ("client", client)] {
             for (ending, text) in [("crt", &case.cert), ("key", &case.key), ("ca", &case.ca)] {
                 fs::write(dir.path().join(format!("{side}.{ending}")), text).unwrap();
             }
         }
-        let (address, peer) = (unused_address(), unused_address());
+        let (port, peer) = (unused_port(), format!("http://{HOST}:{}", unused_port()));
+        let url = format!("https://{}:{port}", server.host);
         let process = Command::new("etcd")
             .current_dir(&dir)
             .args(["--name=a", "--heartbeat-interval=10", "--election-timeout=100", "--client-cert-auth"])
             .args(["--cert-file=server.crt", "--key-file=server.key", "--trusted-ca-file=client.ca"])
-            .args(["listen", "advertise"].map(|flag| format!("--{flag}-client-urls=https://{address}")))
-            .args(["listen", "initial-advertise"].map(|flag| format!("--{flag}-peer-urls=http://{peer}")))
-            .arg(format!("--initial-cluster=a=http://{peer}"))
+            .args([format!("--listen-client-urls=https://{HOST}:{port}"), format!("--advertise-client-urls={url}")])
+            .args(["listen", "initial-advertise"].map(|flag| format!("--{flag}-peer-urls={peer}")))
+            .arg(format!("--initial-cluster=a={peer}"))
+            .args(flag)
             .stdout(Stdio::null())
             .stderr(File::create(dir.path().join("log")).unwrap())
             .spawn()
             .expect("etcd is on the path");
-        let mut etcd = Self { process, address, dir };
+        let mut etcd = Self { process, url, dir };
         let deadline = Instant::now() + Duration::from_secs(60);
         while etcd.process.try_wait().unwrap().is_none() {
             let log = fs::read_to_string(etcd.dir.path().join("log")).unwrap();
@@ -95,24 +109,23 @@ impl Etcd {
         let output = Command::new("etcdctl")
             .current_dir(&self.dir)
             .env("ETCDCTL_API", "3")
-            .arg(format!("--endpoints=https://{}", self.address))
+            .arg(format!("--endpoints={}", self.url))
             .args(["dial", "command"].map(|flag| format!("--{flag}-timeout={patience}")))
             .args(["--cert=client.crt", "--key=client.key", "--cacert=server.ca", "get", "a"])
             .output();
         output.expect("etcdctl is on the path").status.success()
     }
 
-    async fn serves_us(&self, server: &Case, client: &Case) -> anyhow::Result<()> {
-        let identity = client.identity().map_err(anyhow::Error::msg)?;
-        let tcp = tokio::net::TcpStream::connect(self.address).await?;
-        let seen = handshake(tcp, HOST, Some(&identity), &[b"http/1.1"]).await;
-        let mut stream = seen.stream?;
-        assert_eq!(Ok(seen.chain), read_certificates(server.cert.as_bytes()));
-        stream.write_all(b"GET /version HTTP/1.1\r\nHost: etcd\r\n\r\n").await?;
-        let mut status = [0; 12];
-        tokio::time::timeout(Duration::from_secs(20), stream.read_exact(&mut status)).await??;
-        assert_eq!(&status, b"HTTP/1.1 200");
-        Ok(())
+    fn check(&self) -> Outcome {
+        let file = |name| self.dir.path().join(name);
+        let arguments = json!({
+            "endpoints": self.url,
+            "ca_cert": file("server.ca"),
+            "client_cert": file("client.crt"),
+            "client_key": file("client.key"),
+            "timeout": 20,
+        });
+        crate::run::check(arguments.as_object().unwrap().clone(), |_, _| ())
     }
 }
 
@@ -123,15 +136,8 @@ impl Drop for Etcd {
     }
 }
 
-/// Never the same twice, since an etcd may not have bound its own yet.
-fn unused_address() -> SocketAddr {
-    static GIVEN: Mutex<Vec<SocketAddr>> = Mutex::new(Vec::new());
-    let mut given = GIVEN.lock().unwrap();
-    loop {
-        let address = TcpListener::bind((HOST, 0)).unwrap().local_addr().unwrap();
-        if !given.contains(&address) {
-            given.push(address);
-            return address;
-        }
-    }
+/// Never the same twice, and below the range of outgoing connections, since etcd binds it only later.
+fn unused_port() -> u16 {
+    static NEXT: Mutex<std::ops::Range<u16>> = Mutex::new(21_000..32_000);
+    NEXT.lock().unwrap().find(|port| TcpListener::bind((HOST, *port)).is_ok()).unwrap()
 }

@@ -5,5 +5,5 @@ mod etcd;
 mod handshakes;
 mod properties;
 
-/// January 2027. Only certificates that are never shown to a real etcd depend on it.
+/// January 2027. No verdict of a real etcd depends on it.
 const NOW: i64 = 1_800_000_000;

@@ -101,6 +101,17 @@ pub fn fails(view: &View, port: Port) -> bool {
     }
 }
 
+/// Whether this etcd may be one that overlooks a fault of a chain that only an old Go accepts.
+fn may_overlook(view: &View, fault: &Fault) -> bool {
+    let evidence = view.evidence;
+    let is_rejected = |probe: &Probe| matches!(probe.failure(), Some(Failure::ClientCertRejected(_)));
+    match evidence.go_minor {
+        Some(minor) => minor < fault.refused_from_go(),
+        None if view.serves() => true,
+        None => evidence.instance.version.is_some_and(|own| own < (3, 5)) && !evidence.probes.iter().any(is_rejected),
+    }
+}
+
 fn local_files(view: &View) -> Vec<Sighting> {
     let evidence = view.evidence;
     let mut sightings = Vec::new();
@@ -113,10 +124,13 @@ fn local_files(view: &View) -> Vec<Sighting> {
         let mut faults = pki::verify(chain, roots, None, usage, evidence.now);
         let unnamed = urls.iter().filter(|url| usage == Usage::Server && !chain[0].covers(&url.host));
         faults.extend(unnamed.map(|url| Fault::NameMismatch { host: url.host.clone(), names: chain[0].names() }));
-        let weight = Weight::fault_if(fails(view, port));
-        sightings.extend(
-            faults.into_iter().map(|fault| sighting(fault, weight, holder.clone(), vec![view.local_label()], side)),
-        );
+        sightings.extend(faults.into_iter().map(|fault| {
+            let host = if let Fault::NameMismatch { host, .. } = &fault { Some(host.as_str()) } else { None };
+            let is_overlooked =
+                may_overlook(view, &fault) && pki::old_go_accepts(chain, roots, host, usage, evidence.now);
+            let weight = Weight::fault_if(fails(view, port) && !is_overlooked);
+            sighting(fault, weight, holder.clone(), vec![view.local_label()], side)
+        }));
     };
     judge(&evidence.server, Port::Client, Usage::Server);
     // A member on its own has nobody to show its peer certificate to.
@@ -149,7 +163,11 @@ fn presented(view: &View) -> Vec<Sighting> {
     let evidence = view.evidence;
     let mut sightings = Vec::new();
     for probe in &evidence.probes {
-        let Some(Failure::Certificate(faults)) = probe.failure() else { continue };
+        let (faults, is_tolerated) = match probe.failure() {
+            Some(Failure::Certificate(faults)) => (faults, false),
+            _ if probe.link.tolerated.is_empty() => continue,
+            _ => (&probe.link.tolerated, true),
+        };
         let owner = view.owner(probe);
         let is_served = owner.map_or(view.serves() && !probe.is_endpoint(), |member| member.serves());
         let bites = match probe.port {
@@ -172,6 +190,7 @@ fn presented(view: &View) -> Vec<Sighting> {
             (owner.is_some() || probe.is_endpoint() || !view.serves()) && (view.is_telling(probe) || is_dated)
         };
         let seen = |fault: &Fault| {
+            let bites = bites && !(is_tolerated && may_overlook(view, fault));
             sighting(fault.clone(), Weight::fault_if(bites), holder.clone(), vec![view.label(probe)], side)
         };
         let hinders_peers = probe.port == Port::Peer && view.is_telling(probe);

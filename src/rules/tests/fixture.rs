@@ -291,6 +291,7 @@ impl Cluster {
             small_segments_work: Vec::new(),
             stranger: None,
             fsyncs: Vec::new(),
+            go_minor: None,
             second_look: Vec::new(),
             discovery: Default::default(),
             secrets: params.secrets(),
@@ -347,6 +348,7 @@ impl Cluster {
             outcome = if faults.is_empty() { outcome } else { Err(Failure::Certificate(faults)) };
         }
         let link = Link {
+            tolerated: Vec::new(),
             remote: ip.filter(|_| stage > Stage::Dns).map(|ip| SocketAddr::new(ip, probe.url.port)),
             local: (stage > Stage::Tcp).then(|| evidence.host.interfaces[0].address.addr()),
             chain,
