@@ -46,12 +46,28 @@ pub fn read_text(path: impl AsRef<Path>) -> Result<String, FileError> {
 }
 
 pub fn read_up_to(path: impl AsRef<Path>, limit: u64) -> Result<Vec<u8>, FileError> {
+    let file = open(path)?;
+    // A file under /proc claims to be empty, so this only spares the reading.
+    if file.metadata()?.len() > limit { Err(too_large(limit)) } else { drain(file, limit) }
+}
+
+/// Everything that `source` has, unless that is more than `limit`.
+pub fn drain(source: impl Read, limit: u64) -> Result<Vec<u8>, FileError> {
     let mut content = Vec::with_capacity(4096);
-    open(path)?.take(limit + 1).read_to_end(&mut content)?;
+    source.take(limit + 1).read_to_end(&mut content)?;
     if content.len() as u64 > limit {
-        return Err(FileError::Unusable(format!("is larger than {}", crate::text::size(limit))));
+        return Err(too_large(limit));
     }
     Ok(content)
+}
+
+fn too_large(limit: u64) -> FileError {
+    FileError::Unusable(format!("is larger than {}", crate::text::size(limit)))
+}
+
+/// Whether what should be a path is a file's content, plain or in base64. That may be a key, and is never repeated.
+pub fn is_content(path: &str) -> bool {
+    path.contains("-----") || path.starts_with("LS0tLS")
 }
 
 /// Opens a regular file. Anything else is refused unopened, since opening a device can have effects.

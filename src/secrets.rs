@@ -4,6 +4,9 @@
 
 use std::fmt;
 
+use crate::files;
+use crate::text::clip;
+
 const MASK: &str = "***";
 
 /// A value that prints as a mask.
@@ -28,6 +31,19 @@ impl Secrets {
         }
     }
 
+    /// Adds whatever is secret in a flag or a variable.
+    pub fn add_setting(&mut self, name: &str, value: &str) {
+        let name = name.to_lowercase().replace('_', "-");
+        let is = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+        if is(&["password", "discovery-token"]) || files::is_content(value) {
+            self.add(value);
+        } else if is(&["user"]) {
+            self.add(value.split_once(':').unwrap_or_default().1);
+        } else if is(&["discovery", "-proxy"]) && !is(&["no-proxy"]) {
+            self.add_url(value);
+        }
+    }
+
     /// Adds a URL's password, and the token in its path.
     pub fn add_url(&mut self, url: &str) {
         let rest = url.split_once("://").map_or(url, |(_, rest)| rest);
@@ -45,7 +61,7 @@ impl Secrets {
 
     /// For text quoted from elsewhere, where a secret of any length may stand.
     pub fn mask_quoted(&self, text: &str) -> String {
-        self.mask_from(1, text)
+        self.mask_from(1, &mask_tokens(text))
     }
 
     fn mask_from(&self, length: usize, text: &str) -> String {
@@ -65,6 +81,32 @@ pub fn mask_credentials(text: &str) -> String {
         masked.push_str(&part[url.rfind('@').unwrap_or(0)..]);
     }
     masked
+}
+
+/// Masks what follows the host of a URL, where a discovery token would be.
+pub fn mask_paths(url: &str) -> String {
+    let host = url.find("://").map_or(0, |scheme| scheme + 3);
+    match url[host..].trim_end_matches('/').find(['/', '?']) {
+        Some(end) => format!("{}{MASK}", &url[..=host + end]),
+        None => url.into(),
+    }
+}
+
+/// A log may still hold a discovery URL that the settings no longer do.
+fn mask_tokens(text: &str) -> String {
+    let mask = |word: &str| match word.contains("://") && word.contains("discovery") {
+        true => mask_paths(word),
+        false => word.into(),
+    };
+    text.split(' ').map(mask).collect::<Vec<_>>().join(" ")
+}
+
+/// An unknown name, without the value that a missing `=` or space may have joined to it.
+pub fn name_only(word: &str) -> String {
+    match word.find([':', '=', ' ']) {
+        Some(end) => format!("{}{MASK}", clip(&word[..=end], 40)),
+        None => clip(word, 40),
+    }
 }
 
 #[cfg(test)]

@@ -1,7 +1,6 @@
 //! Turns flags into the module's arguments, which are then checked as Ansible's are.
 
 use std::ffi::OsString;
-use std::io::Read;
 
 use lexopt::Arg::{Long, Short, Value as Word};
 use lexopt::{Parser, ValueExt};
@@ -10,7 +9,8 @@ use serde_json::{Map, Value};
 use crate::ansible::LIMIT;
 use crate::files;
 use crate::params::spec::{ARGUMENTS, Kind};
-use crate::text::{clip, nearest};
+use crate::secrets::name_only;
+use crate::text::nearest;
 
 pub const COMMANDS: [&str; 3] = ["explain", "help", "version"];
 /// etcdctl's spellings.
@@ -73,7 +73,7 @@ fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> R
         ALIASES.iter().find(|(alias, _)| *alias == flag).map_or(flag.replace('-', "_"), |(_, name)| (*name).into());
     let Some(argument) = ARGUMENTS.iter().find(|argument| argument.name == name) else {
         let right = nearest(flag, ARGUMENTS.iter().map(|argument| argument.name).chain(OWN)).replace('_', "-");
-        return Err(format!("there is no flag --{}; did you mean --{right}?", clip(flag, 40)));
+        return Err(format!("there is no flag --{}; did you mean --{right}?", name_only(flag)));
     };
     let value = match (argument.kind, parser.optional_value()) {
         (_, Some(attached)) => Some(attached),
@@ -98,11 +98,10 @@ fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> R
 
 /// The results in a file, one after another or in a list. An empty file is a host that gave none.
 fn results(path: &str) -> Result<Vec<Value>, String> {
-    let mut text = Vec::new();
-    match path {
-        "-" => drop(std::io::stdin().take(LIMIT).read_to_end(&mut text).map_err(|error| format!("stdin: {error}"))?),
-        _ => text = files::read_up_to(path, LIMIT).map_err(|error| format!("{path} {error}"))?,
-    }
+    let text = match path {
+        "-" => files::drain(std::io::stdin(), LIMIT).map_err(|error| format!("stdin {error}"))?,
+        _ => files::read_up_to(path, LIMIT).map_err(|error| format!("{path} {error}"))?,
+    };
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
     let values: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(text).into_iter().collect();
     let values = values.map_err(|error| format!("{path} is not JSON: {error}"))?;

@@ -6,8 +6,8 @@ use etcd_client::{Client, ConnectOptions, GetOptions, StatusResponse};
 
 use super::probes::Slot;
 use crate::evidence::{Alarm, Failure, Listing, Opinion, Read, Status};
-use crate::net::Dialer;
 use crate::net::grpc::{self, Refusal, Session};
+use crate::net::{Connection, Dialer};
 use crate::params::Login;
 use crate::url::Url;
 
@@ -16,6 +16,11 @@ const RECHECK: Duration = Duration::from_millis(250);
 
 pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&Login>) -> Result<(), Failure> {
     let connection = dialer.connect(url, grpc::ALPN, &|stage, link| slot.reached(stage, link)).await?;
+    // Its state is large, and only a probe that got this far should pay for it.
+    Box::pin(converse(slot, connection, url, login)).await
+}
+
+async fn converse(slot: Slot<'_>, connection: Connection, url: &Url, login: Option<&Login>) -> Result<(), Failure> {
     let session = Session::new(connection, url).await?;
     let asking = Asking { slot, session };
     let client = asking.client(ConnectOptions::new()).await?;
@@ -184,6 +189,8 @@ mod tests {
     #[test]
     fn alarms_are_read_from_status_errors() {
         assert_eq!(alarm("memberID:18446744073709551615 alarm:NOSPACE "), Some(Alarm::NoSpace(u64::MAX)));
+        // From 3.7 on the spacing varies from build to build.
+        assert_eq!(alarm("memberID:7  alarm:CORRUPT"), Some(Alarm::Corrupt(7)));
         assert_eq!(alarm("alarm:CORRUPT "), Some(Alarm::Corrupt(0)));
         assert_eq!(alarm("etcdserver: no leader"), None);
     }

@@ -23,8 +23,8 @@ use anyhow::Context;
 
 pub use self::discovery::Memory;
 use crate::config::{Instance, Settings};
-use crate::evidence::{Clock, Evidence};
-use crate::params::raw::split_list;
+use crate::evidence::{Clock, Evidence, Failure};
+use crate::params::raw::split_urls;
 use crate::params::{Login, Params};
 use crate::secrets::Secrets;
 use crate::url::{CLIENT_PORT, Url};
@@ -48,6 +48,10 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline, memory));
+    }
+    let exhausted = Failure::Local(std::io::Error::from_raw_os_error(libc::EMFILE).to_string());
+    if evidence.probes.iter().any(|probe| probe.failure() == Some(&exhausted)) {
+        anyhow::bail!("it may not open enough files; raise ulimit -n");
     }
     let some_failed = !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some());
     if some_failed {
@@ -74,7 +78,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         params.login = Login::new(own("ETCDCTL_USER"), own("ETCDCTL_PASSWORD")).ok().flatten();
     }
     let named = match &params.endpoints[..] {
-        [] => own("ETCDCTL_ENDPOINTS").map(|text| split_list(&text)).unwrap_or_default(),
+        [] => own("ETCDCTL_ENDPOINTS").map(|text| split_urls(&text)).unwrap_or_default(),
         given => given.to_vec(),
     };
     let first = named.iter().find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
@@ -122,7 +126,7 @@ fn endpoints(named: &[String], instance: &Instance, tls: bool) -> Vec<Url> {
         |flag| instance.current().iter().flat_map(|settings| settings.urls(flag)).map(|url| url.dialable()).collect();
     let sources: [Vec<Url>; 5] = [
         urls(named),
-        urls(&variable.map(|setting| split_list(&setting.value)).unwrap_or_default()),
+        urls(&variable.map(|setting| split_urls(&setting.value)).unwrap_or_default()),
         own("advertise-client-urls"),
         own("listen-client-urls"),
         urls(&["127.0.0.1".into()]),
@@ -134,12 +138,13 @@ fn secrets(params: &Params, instance: &Instance) -> Secrets {
     let mut secrets = params.secrets();
     for Settings { values, environment, .. } in [instance.current(), instance.files.as_ref()].into_iter().flatten() {
         for (name, setting) in values.iter().chain(environment) {
-            let name = name.to_lowercase().replace('_', "-");
-            if name.ends_with("password") || name.ends_with("discovery-token") {
-                secrets.add(&setting.value);
-            } else if name.ends_with("discovery") || name.ends_with("-proxy") {
-                secrets.add_url(&setting.value);
-            }
+            secrets.add_setting(name, &setting.value);
+        }
+    }
+    for (name, value) in std::env::vars_os() {
+        let name = name.to_string_lossy().to_uppercase();
+        if name.starts_with("ETCDCTL_") || name.ends_with("_PROXY") {
+            secrets.add_setting(&name, &value.to_string_lossy());
         }
     }
     secrets

@@ -7,14 +7,15 @@ use super::MOST_RECORDS;
 use crate::files;
 
 /// Block lists make for hosts files far larger than any settings file.
-const LIMIT: u64 = 32 << 20;
+const LIMIT: u64 = 16 << 20;
 
 pub struct Hosts(String);
 
 impl Hosts {
     /// A file that cannot be read lists nothing.
     pub fn read(path: &Path) -> Self {
-        Self(String::from_utf8_lossy(&files::read_up_to(path, LIMIT).unwrap_or_default()).into_owned())
+        let text = String::from_utf8(files::read_up_to(path, LIMIT).unwrap_or_default());
+        Self(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
     }
 
     pub fn addresses(&self, host: &str) -> Vec<IpAddr> {

@@ -19,8 +19,8 @@ use crate::evidence::Failure;
 pub const MOST_ANSWER: usize = 64 << 10;
 /// The most that one connection may deliver, whatever the protocol makes of it.
 pub const MOST_BYTES: usize = 1 << 20;
-/// The most connections that talk at once. The buffers of TLS, HTTP/2 and gRPC come to about 100 KB for each.
-const MOST_OPEN: usize = 64;
+/// The most connections that talk at once. The buffers of TLS, HTTP/2 and gRPC come to about 150 KB for each.
+const MOST_OPEN: usize = 48;
 const FREE: usize = 8 << 10;
 const POOL: usize = 2 << 20;
 

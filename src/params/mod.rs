@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 use self::raw::Raw;
 pub use self::require::Require;
-use crate::secrets::{Secret, Secrets, mask_credentials};
+use crate::secrets::{Secret, Secrets, mask_credentials, mask_paths};
 use crate::text::{clip, nearest};
 use crate::url::{self, Url};
 
@@ -89,8 +89,12 @@ impl Params {
             merge,
             check_mode: raw.switch("_ansible_check_mode")?,
         };
-        for endpoint in &params.endpoints {
-            Url::parse_or(endpoint, false, url::CLIENT_PORT).map_err(|why| unusable("endpoints", endpoint, &why))?;
+        check_endpoints("endpoints", &params.endpoints)?;
+        if params.endpoints.is_empty() && params.merge.is_none() {
+            // To fall back on the default would be to judge another cluster than the one that was meant.
+            let mut inherited = raw::split_urls(&std::env::var("ETCDCTL_ENDPOINTS").unwrap_or_default());
+            inherited.retain(|endpoint| !endpoint.starts_with("unix"));
+            check_endpoints("ETCDCTL_ENDPOINTS", &inherited)?;
         }
         if raw.mentions("member") && params.member.is_empty() {
             return Err("member is empty; name a member, or leave it out to mean this host".into());
@@ -103,7 +107,10 @@ impl Params {
 
     pub fn secrets(&self) -> Secrets {
         let mut secrets = Secrets::default();
-        self.login.iter().for_each(|login| secrets.add(&login.password.0));
+        if let Some(login) = &self.login {
+            secrets.add_setting("user", &login.user);
+            secrets.add(&login.password.0);
+        }
         self.discovery_url.iter().for_each(|url| secrets.add_url(&url.0));
         secrets
     }
@@ -132,12 +139,22 @@ fn login(raw: &Raw) -> Result<Option<Login>, String> {
     Login::new(user, raw.verbatim("password")?.or_else(inherited))
 }
 
+fn check_endpoints(name: &str, endpoints: &[String]) -> Result<(), String> {
+    // A comma or a space in a password leaves its first part in an earlier item.
+    if let Some((_, place)) = endpoints.iter().rev().find_map(|endpoint| endpoint.rsplit_once('@')) {
+        return Err(unusable(name, &format!("@{place}"), "it holds credentials; pass user and password instead"));
+    }
+    endpoints.iter().try_for_each(|endpoint| {
+        Url::parse_or(endpoint, false, url::CLIENT_PORT).map(drop).map_err(|why| unusable(name, endpoint, &why))
+    })
+}
+
 fn unusable(name: &str, value: &str, why: &str) -> String {
     let shown = match value.rsplit_once('@') {
         Some((_, place)) if !value.contains("://") => format!("***@{place}"),
         _ => mask_credentials(value),
     };
-    format!("'{}' in {name} cannot be used: {why}", clip(&shown, 80))
+    format!("'{}' in {name} cannot be used: {why}", clip(&mask_paths(&shown), 80))
 }
 
 fn bind_address(text: &str) -> Result<IpAddr, String> {

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::spec::ARGUMENTS;
+use crate::secrets::name_only;
 use crate::text::{clip, nearest};
 
 /// The most items in a list argument.
@@ -16,7 +17,7 @@ impl Raw {
         match arguments.keys().find(|key| !key.starts_with("_ansible_") && !names().any(|name| name == *key)) {
             Some(key) if key == "_raw_params" => Err("an argument has no name; write each as name=value".into()),
             Some(key) => {
-                Err(format!("there is no argument '{}'; did you mean '{}'?", clip(key, 40), nearest(key, names())))
+                Err(format!("there is no argument '{}'; did you mean '{}'?", name_only(key), nearest(key, names())))
             }
             None => Ok(Self(arguments)),
         }
@@ -54,9 +55,7 @@ impl Raw {
     /// A file's content in place of its path may be a key, and is not repeated.
     pub fn path(&self, name: &str) -> Result<Option<String>, String> {
         match self.text(name)? {
-            Some(text)
-                if text.contains("-----") || text.contains('\n') || text.len() > 1024 || text.starts_with("LS0tLS") =>
-            {
+            Some(text) if crate::files::is_content(&text) || text.contains('\n') || text.len() > 1024 => {
                 Err(format!("{name} takes the path of a file on the target, not its content"))
             }
             path => Ok(path),
@@ -86,8 +85,9 @@ impl Raw {
             None => &[],
         };
         let mut items = Vec::new();
+        let split = if name == "endpoints" { split_urls } else { split_list };
         for value in values.iter().filter(|value| !value.is_null()) {
-            items.extend(split_list(&scalar(value).ok_or_else(|| format!("{name} must be a list of strings"))?));
+            items.extend(split(&scalar(value).ok_or_else(|| format!("{name} must be a list of strings"))?));
         }
         if items.len() > MOST_ITEMS {
             return Err(format!("{name} has {} items, and the limit is {MOST_ITEMS}", items.len()));
@@ -106,11 +106,16 @@ fn scalar(value: &Value) -> Option<String> {
 
 /// Splits `a, b,` and a printed Python or JSON list alike. `[::1]:2379` is an address, not a list.
 pub fn split_list(text: &str) -> Vec<String> {
-    let text = text.trim();
+    let text = text.trim_start_matches('\u{feff}').trim();
     let inner = text.strip_prefix('[').and_then(|text| text.strip_suffix(']'));
     let is_address = |inner: &str| inner.split(']').next().is_some_and(|ip| ip.parse::<std::net::Ipv6Addr>().is_ok());
     let items = inner.filter(|inner| !is_address(inner)).unwrap_or(text).split([',', '\n']);
     items.map(|item| item.trim().trim_matches(['\'', '"']).trim().to_owned()).filter(|item| !item.is_empty()).collect()
+}
+
+/// The same, where a space parts items too.
+pub fn split_urls(text: &str) -> Vec<String> {
+    split_list(text).iter().flat_map(|item| item.split_whitespace()).map(String::from).collect()
 }
 
 #[cfg(test)]

@@ -46,6 +46,10 @@ pub fn explain_absence(text: &[u8], wanted: &str) -> String {
         [] => "is empty".into(),
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => "is UTF-16 text with a byte-order mark, which etcd cannot read".into(),
         [0x30, 0x81 | 0x82, ..] => format!("holds no PEM {wanted}; it looks like binary DER"),
+        _ if text.starts_with(b"LS0tLS") => format!("holds a PEM {wanted} in base64, as a kubeconfig does; decode it"),
+        _ if begins > 0 && !text.trim_ascii().contains(&b'\n') => {
+            format!("holds no PEM {wanted} that etcd can read; its line breaks are lost")
+        }
         _ if begins > blocks(text).len() => {
             format!("holds no PEM {wanted}; a block in it is indented, cut short or damaged")
         }

@@ -93,7 +93,13 @@ fn findings(view: &View) -> Vec<Finding> {
         let needed = own.filter(|file| *file.error != FileError::Forbidden);
         findings.extend(needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])));
     }
-    if evidence.params.require.is_about_next_start() && evidence.instance.files.is_none() {
+    // Without the settings the endpoint and its scheme are guesses, so a failure to talk to it is not etcd's fault.
+    let is_blind = evidence.params.endpoints.is_empty()
+        && evidence.client.cert.is_none()
+        && view.answered().next().is_none()
+        && evidence.instance.unreadable.iter().any(|(_, error)| *error == FileError::Forbidden)
+        && evidence.probes.iter().any(|probe| probe.spoke());
+    if (is_blind || evidence.params.require.is_about_next_start()) && evidence.instance.files.is_none() {
         let hidden = evidence.instance.unreadable.iter();
         let hidden = hidden.map(|(path, error)| Unreadable { path, source: "config", given: false, error });
         findings.extend(hidden.map(|file| unreadable(Weight::Fatal, &file)));

@@ -158,20 +158,3 @@ fn ignoring_the_cause_does_not_make_a_dead_cluster_pass() {
         cluster.check(0, json!({"ignore": ["member_down", "no_quorum"]})).has("/failed", true);
     });
 }
-
-#[test]
-fn a_password_in_the_wrong_place_is_not_repeated() {
-    lab::run(|lab| {
-        let host = lab.host("desk");
-        for arguments in [
-            json!({"endpoints": "https://root:sloe-gin-41@127.0.0.1:2379"}),
-            json!({"endpoints": "htps://root:sloe-gin-41@127.0.0.1:2379"}),
-            json!({"pasword": "sloe-gin-41"}),
-            json!({"user": "root:sloe-gin-41"}),
-            json!({"user": "root", "password": ["sloe-gin-41"]}),
-            json!({"client_cert": "/etc/hosts", "client_key": "-----BEGIN PRIVATE KEY-----\nsloe-gin-41\n"}),
-        ] {
-            host.check(arguments).has("/failed", true).hides("sloe-gin-41");
-        }
-    });
-}

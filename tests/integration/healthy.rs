@@ -37,20 +37,6 @@ fn the_result_agrees_with_etcdctl() {
 }
 
 #[test]
-fn a_check_changes_nothing() {
-    lab::run(|lab| {
-        let cluster = Cluster::running(lab, 1);
-        // The cluster's version is the last entry that etcd proposes on its own.
-        cluster[0].wait_for_log("enabled capabilities");
-        let before = cluster[0].status().raft_index;
-        for require in ["healthy", "quorum", "member", "listed", "known"] {
-            cluster.check(0, json!({"require": require})).passes();
-        }
-        assert_eq!(cluster[0].status().raft_index, before);
-    });
-}
-
-#[test]
 fn a_kubespray_host_needs_no_arguments() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);

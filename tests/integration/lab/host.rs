@@ -38,7 +38,7 @@ impl Host {
         self.check_file(&arguments.to_string(), env)
     }
 
-    /// The same, with any text as the arguments file. Every run of the module ends up here.
+    /// The same, with any text as the arguments file.
     #[track_caller]
     pub fn check_file(&self, text: &str, env: &[(&str, &str)]) -> Report {
         let mut module = self.command("etcd_health");
@@ -60,6 +60,15 @@ impl Host {
         let mut command = self.command("unshare");
         command.args([format!("--map-user={USER}"), format!("--map-group={USER}")]).arg(program);
         command
+    }
+
+    /// Runs the module through a command such as `prlimit --nofile=9`.
+    #[track_caller]
+    pub fn check_through(&self, wrapper: &str, arguments: &Value) -> Report {
+        let mut module = self.command("env");
+        module.args(wrapper.split(' ')).arg("etcd_health");
+        module.arg(self.write("/run/module-arguments", arguments.to_string()));
+        Report::new(&self.run(module))
     }
 
     /// Writes a file, and returns `path` for use as an argument.

@@ -35,7 +35,7 @@ impl Gauge {
 }
 
 #[track_caller]
-#[expect(unsafe_code, clippy::zombie_processes, reason = "only wait4 gives the usage of one child")]
+#[expect(unsafe_code, reason = "only wait4 gives the usage of one child")]
 fn measure(host: &Host, arguments: &Value) -> (Report, i64) {
     // A child starts with its parent's peak, so that is reset.
     std::fs::write("/proc/self/clear_refs", "5").unwrap();
