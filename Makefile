@@ -4,6 +4,8 @@
 # make dist    the collection, the static binaries and their checksums, in dist/ (see docs/install.md)
 # make bench   the release binary against etcdctl, side by side (see docs/performance.md)
 # make soak    the long forms of the tests for false verdicts; SEED=n varies them
+# make fuzz    libFuzzer on every parser, for SECONDS=120 on each target in src/fuzz, or on TARGETS="pki yaml";
+#              needs a C++ compiler, and keeps its corpora and failing inputs in target/fuzz/
 # make lint    every linter
 # make docs    rewrites the reference pages from the source
 # make tools   everything that plain `cargo test` and the above need, into .tools/
@@ -42,7 +44,7 @@ figures = output=$$(LAB_ETCD=$(firstword $(ETCD_VERSIONS)) ETCD_HEALTH_BIN="$(CU
 export PROTOC := $(TOOLS)/protoc/bin/protoc
 
 .PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
-.PHONY: bench soak collection dist test-collection test-dist tools-cross
+.PHONY: bench soak fuzz collection dist test-collection test-dist tools-cross
 .NOTPARALLEL:
 
 build: protoc
@@ -124,6 +126,9 @@ bench: collection
 soak: build
 	@$(GET) net $(ETCD)
 	export SOAK=1; $(call figures,--test integration -- --test-threads=1 soak)
+
+fuzz: protoc
+	scripts/fuzz.sh $(or $(SECONDS),120) $(TARGETS)
 
 docs: protoc
 	UPDATE=1 cargo test --locked --test reference

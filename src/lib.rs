@@ -12,6 +12,8 @@ pub mod evidence;
 mod exit;
 pub mod files;
 pub mod finding;
+#[cfg(test)]
+mod fuzz;
 pub mod merge;
 pub mod net;
 pub mod outcome;

@@ -171,6 +171,19 @@ impl Reply {
 }
 
 #[cfg(test)]
+pub(crate) const FUZZ: crate::fuzz::Parser = crate::fuzz::Parser {
+    name: "sntp",
+    seeds: || vec![[&[0x24, 2][..], &[0; 22], b"12345678", &[0xee; 16]].concat()],
+    run: |packet| {
+        let mut client = Client::new(EARLIEST_PIVOT);
+        client.request(*b"12345678", 0.0);
+        let reading = client.receive(packet, 0.5)?.inspect_err(|why| crate::fuzz::assert_printable(why)).ok()?;
+        assert!(reading.offset.abs() <= ERA / 2.0 + 1.0 && (0.0..1.0).contains(&reading.round_trip), "{reading:?}");
+        Some(())
+    },
+};
+
+#[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 

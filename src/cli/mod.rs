@@ -1,6 +1,8 @@
 //! The command line: flags in, a report out.
 
 mod flags;
+#[cfg(test)]
+pub(crate) mod fuzz;
 mod help;
 mod report;
 

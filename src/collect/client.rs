@@ -173,7 +173,7 @@ fn status(response: &StatusResponse) -> Status {
 }
 
 /// Status has each alarm as protobuf text, such as `memberID:12 alarm:NOSPACE `.
-fn alarm(text: &str) -> Option<Alarm> {
+pub(super) fn alarm(text: &str) -> Option<Alarm> {
     let id = text.split_once("memberID:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
     match text.split_once("alarm:")?.1.trim() {
         "NOSPACE" => Some(Alarm::NoSpace(id.unwrap_or_default())),

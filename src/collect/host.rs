@@ -71,7 +71,7 @@ fn is_taken_for_ipv4(port: u16) -> bool {
 }
 
 /// The system service in a process's list of control groups.
-fn service(groups: &str) -> Option<&str> {
+pub(super) fn service(groups: &str) -> Option<&str> {
     let mut units = groups.lines().filter_map(|line| line.split_once(":/system.slice/")?.1.rsplit('/').next());
     units.find(|unit| unit.ends_with(".service"))
 }
@@ -91,7 +91,7 @@ pub fn sockets(table: &str) -> impl Iterator<Item = Socket> {
     lines.filter_map(|line| socket(&line))
 }
 
-fn socket(line: &str) -> Option<Socket> {
+pub(super) fn socket(line: &str) -> Option<Socket> {
     let fields: Vec<_> = line.split_whitespace().collect();
     let [_, local, remote, state, _, _, _, _, _, inode, ..] = fields[..] else { return None };
     Some(Socket {

@@ -47,7 +47,11 @@ pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
             (last_fatal(text.lines())?, format!("The journal of {unit}"))
         }
     };
-    Some(LastWords { line: clip(&printable(&without_tokens(&secrets.mask_quoted(&line))), LONGEST), source })
+    Some(LastWords { line: quotable(&line, secrets), source })
+}
+
+pub(super) fn quotable(line: &str, secrets: &Secrets) -> String {
+    clip(&printable(&without_tokens(&secrets.mask_quoted(line))), LONGEST)
 }
 
 /// A log may hold a discovery token that the settings no longer have.

@@ -6,6 +6,8 @@ pub mod clock;
 mod credentials;
 mod data;
 mod discovery;
+#[cfg(test)]
+pub(crate) mod fuzz;
 pub mod host;
 mod inquiry;
 pub mod log;

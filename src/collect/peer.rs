@@ -34,14 +34,14 @@ pub async fn large_request(session: &mut Session) -> Result<Reply, Failure> {
     session.get_with("/raft/probing", &[("x-padding", "-".repeat(10_000))]).await
 }
 
-fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {
+pub(super) fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {
     let id = reply.header("x-etcd-cluster-id").and_then(|id| u64::from_str_radix(id, 16).ok());
     let members = serde_json::from_slice::<Vec<Stored>>(&reply.body).ok();
     let (id, members) = id.zip(members).ok_or_else(|| Failure::NotEtcd(format!("HTTP {}", reply.describe())))?;
     Ok((id, Listing::list(members.into_iter().map(Listing::from))?))
 }
 
-fn time(body: &[u8]) -> Option<f64> {
+pub(super) fn time(body: &[u8]) -> Option<f64> {
     #[derive(Deserialize)]
     struct Probing {
         #[serde(rename = "Now")]

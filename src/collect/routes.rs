@@ -36,7 +36,7 @@ pub fn read() -> Vec<Route> {
     [table("/proc/net/route", ipv4), table("/proc/net/ipv6_route", ipv6)].concat()
 }
 
-fn ipv4(line: &str) -> Option<(IpNet, &str)> {
+pub(super) fn ipv4(line: &str) -> Option<(IpNet, &str)> {
     let [interface, network, _, _, _, _, _, mask, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
         return None;
     };
@@ -44,7 +44,7 @@ fn ipv4(line: &str) -> Option<(IpNet, &str)> {
     Some((IpNet::with_netmask(address(network)?, address(mask)?).ok()?, interface))
 }
 
-fn ipv6(line: &str) -> Option<(IpNet, &str)> {
+pub(super) fn ipv6(line: &str) -> Option<(IpNet, &str)> {
     let [network, length, .., interface] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
     let network = Ipv6Addr::from(u128::from_str_radix(network, 16).ok()?);
     Some((IpNet::new(network.into(), u8::from_str_radix(length, 16).ok()?).ok()?, interface))

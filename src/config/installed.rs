@@ -147,7 +147,7 @@ pub fn detect(bytes: &[u8]) -> Option<Format> {
     })
 }
 
-fn read_as(disk: &Disk, path: &str, bytes: &[u8], format: Format) -> Result<Option<Installed>, Unread> {
+pub(super) fn read_as(disk: &Disk, path: &str, bytes: &[u8], format: Format) -> Result<Option<Installed>, Unread> {
     let text = String::from_utf8_lossy(bytes);
     let unusable = |why| (path.to_owned(), FileError::Unusable(why));
     let mut launch = loose(path);

@@ -9,6 +9,8 @@ pub mod config_file;
 mod disk;
 pub mod env_file;
 pub mod flags;
+#[cfg(test)]
+pub(crate) mod fuzz;
 mod installed;
 pub mod launch;
 pub mod pod;

@@ -9,7 +9,7 @@ use crate::files;
 /// Block lists make for hosts files far larger than any settings file.
 const LIMIT: u64 = 16 << 20;
 
-pub struct Hosts(String);
+pub struct Hosts(pub(super) String);
 
 impl Hosts {
     /// A file that cannot be read lists nothing.

@@ -3,6 +3,8 @@
 //! The C library is never asked: linked statically, it crashes on some NSS modules, and it cannot be cancelled.
 
 mod exchange;
+#[cfg(test)]
+pub(crate) mod fuzz;
 mod hosts;
 mod message;
 mod settings;

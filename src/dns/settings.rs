@@ -30,7 +30,7 @@ impl Settings {
         Self::parse(&files::read_text(path).unwrap_or_default(), &hostname.to_string_lossy(), port)
     }
 
-    fn parse(text: &str, hostname: &str, port: u16) -> Self {
+    pub(super) fn parse(text: &str, hostname: &str, port: u16) -> Self {
         let (config, _bad_lines) = Config::parse_with_errors(normalise(text).as_bytes());
         let mut servers: Vec<_> = config.nameservers.iter().take(MOST_SERVERS).map(|ip| socket(ip, port)).collect();
         if servers.is_empty() {

@@ -6,6 +6,8 @@
 
 mod certificate;
 mod files;
+#[cfg(test)]
+pub(crate) mod fuzz;
 mod handshake;
 mod key;
 mod names;

@@ -2,6 +2,8 @@
 
 pub mod backend;
 mod bolt;
+#[cfg(test)]
+pub(crate) mod fuzz;
 pub mod ids;
 #[cfg(test)]
 mod tests;

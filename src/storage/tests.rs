@@ -13,7 +13,7 @@ use super::{ids, wal};
 const PAGE: usize = 1024;
 const ENTRY: i64 = 2;
 
-fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> Vec<u8> {
+pub(super) fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> Vec<u8> {
     let metadata = wal::Metadata { member_id, cluster_id }.encode_to_vec();
     let first = [(wal::CHECKSUM, seed, Vec::new()), (wal::METADATA, wal::crc32c(seed, &metadata), metadata)];
     let frame = |(kind, crc, data)| {
@@ -25,11 +25,11 @@ fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> Vec<u8> {
     first.into_iter().chain(then.iter().map(|kind| (*kind, 1, vec![7]))).flat_map(frame).chain([0; 64]).collect()
 }
 
-struct File(Vec<u8>);
+pub(super) struct File(pub Vec<u8>);
 
 impl File {
     /// Buckets of up to `per_leaf` rows lie inline, and larger ones under a branch.
-    fn of(members: &BTreeMap<u64, String>, removed: &BTreeSet<u64>, per_leaf: usize) -> Self {
+    pub fn of(members: &BTreeMap<u64, String>, removed: &BTreeSet<u64>, per_leaf: usize) -> Self {
         let row = |(id, name): (&u64, &String)| {
             let json = serde_json::json!({"id": id, "name": name, "peerURLs": ["http://10.0.0.1:2380"]});
             (format!("{id:x}").into_bytes(), json.to_string().into_bytes())

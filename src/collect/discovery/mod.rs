@@ -8,6 +8,8 @@ use std::cell::{Cell, RefCell};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+#[cfg(test)]
+pub use self::v2::fuzz;
 use super::{credentials, srv};
 use crate::config::Settings;
 use crate::dns::Resolver;

@@ -107,10 +107,7 @@ impl<'a> Client<'a> {
         }
         let key = |path: String| Address { path, ..token.clone() };
         let size = size(&self.node(key(format!("{directory}/_config/size"))).await?.value)?;
-        let mut nodes = self.node(key(directory.into())).await?.nodes;
-        nodes.retain(|node| !node.key.ends_with("/_config"));
-        nodes.sort_by_key(|node| node.created_index);
-        Ok(Told::Token { size, members: nodes.iter().map(|node| Registration::new(&node.key, &node.value)).collect() })
+        Ok(Told::Token { size, members: self.node(key(directory.into())).await?.registrations() })
     }
 
     async fn node(&self, address: Address) -> Result<Node, Early> {
@@ -191,6 +188,14 @@ struct Node {
     nodes: Vec<Node>,
 }
 
+impl Node {
+    fn registrations(mut self) -> Vec<Registration> {
+        self.nodes.retain(|node| !node.key.ends_with("/_config"));
+        self.nodes.sort_by_key(|node| node.created_index);
+        self.nodes.iter().map(|node| Registration::new(&node.key, &node.value)).collect()
+    }
+}
+
 /// A URL with its path, which is the secret.
 #[derive(Clone)]
 struct Address {
@@ -238,6 +243,37 @@ impl Address {
         let credentials = self.credentials.clone().filter(|_| next.service == self.service);
         Some(Self { path: if next.path.is_empty() { "/".into() } else { next.path }, credentials, ..next })
     }
+}
+
+#[cfg(test)]
+pub mod fuzz {
+    use super::{Address, Node, size};
+    use crate::fuzz::{Parser, seeds, text};
+
+    /// A URL, and on the next line where it redirects to. Credentials must not follow to another service.
+    pub const REDIRECT: Parser = Parser {
+        name: "discovery-redirect",
+        seeds: || seeds(["https://u:p@d.test/a/b?c#d\n//e.test/new", "http://[::1]:81/t\nx?y", "http://d\nhttps://d/"]),
+        run: |bytes| {
+            let text = text(bytes);
+            let (url, location) = text.split_once('\n')?;
+            let first = Address::parse(url).ok()?;
+            let next = first.join(location)?;
+            assert!(next.path.starts_with('/') && (next.credentials.is_none() || next.service == first.service));
+            Some(())
+        },
+    };
+
+    pub const TOKEN: Parser = Parser {
+        name: "discovery-token",
+        seeds: || seeds([r#"{"value":"3","nodes":[{"key":"/t/1f","value":"a=http://a:2380","createdIndex":2},{}]}"#]),
+        run: |bytes| {
+            let node: Node = serde_json::from_slice(bytes).ok()?;
+            let size = size(&node.value).ok();
+            assert!(node.registrations().iter().all(|member| member.name.len() < 300 && member.peer_urls.len() <= 8));
+            size.map(drop)
+        },
+    };
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 mod cases;
 mod chains;
-mod der;
+pub mod der;
 mod etcd;
 mod handshakes;
 mod properties;

@@ -1,0 +1,57 @@
+//! Every parser of outside input, with seeds and with what must hold of its result. None does I/O.
+//!
+//! `cargo test` gives each some seeded mutations of its seeds, and `make fuzz` hands them to libFuzzer.
+//! A module whose parsers are private lists them in its own `fuzz.rs`.
+
+mod engine;
+mod mutation;
+mod words;
+
+use crate::{cli, collect, config, dns, pki, sntp, storage};
+
+pub struct Parser {
+    pub name: &'static str,
+    /// Inputs that it accepts.
+    pub seeds: fn() -> Vec<Vec<u8>>,
+    /// Gives None for input that is refused, and panics if an invariant is broken.
+    pub run: fn(&[u8]) -> Option<()>,
+}
+
+/// Parsers that share a corpus. The first byte of an input picks one.
+struct Target {
+    name: &'static str,
+    groups: &'static [&'static [Parser]],
+    /// How many mutations `cargo test` gives each parser.
+    cases: usize,
+}
+
+const TARGETS: &[Target] = &[
+    Target { name: "arguments", groups: &[cli::fuzz::ARGUMENTS, words::PARSERS], cases: 300 },
+    Target { name: "merge", groups: &[cli::fuzz::MERGE], cases: 40 },
+    Target { name: "settings", groups: &[config::fuzz::SETTINGS], cases: 150 },
+    Target { name: "yaml", groups: &[config::fuzz::YAML], cases: 100 },
+    Target { name: "pki", groups: &[pki::fuzz::PARSERS], cases: 100 },
+    Target { name: "storage", groups: &[storage::fuzz::PARSERS], cases: 500 },
+    Target { name: "answers", groups: &[collect::fuzz::ANSWERS, dns::fuzz::REPLIES, &[sntp::FUZZ]], cases: 300 },
+    Target { name: "host", groups: &[collect::fuzz::HOST, dns::fuzz::FILES], cases: 300 },
+];
+
+impl Target {
+    fn parsers(&self) -> Vec<&'static Parser> {
+        self.groups.iter().copied().flatten().collect()
+    }
+}
+
+pub fn seeds<T: AsRef<[u8]>>(seeds: impl IntoIterator<Item = T>) -> Vec<Vec<u8>> {
+    seeds.into_iter().map(|seed| seed.as_ref().to_vec()).collect()
+}
+
+/// As the module reads text.
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[track_caller]
+pub fn assert_printable(text: &str) {
+    assert!(!text.contains(char::is_control), "{text:?} has a control character");
+}
