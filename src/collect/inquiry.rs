@@ -16,8 +16,8 @@ pub enum Inquiry {
     SmallSegments(Url),
     /// Who connects to these local ports, other than from the known addresses?
     Callers { ports: Vec<u16>, known: Vec<IpAddr> },
-    /// How long do the fsyncs of the member at this client URL take?
-    Metrics(Url),
+    /// What do this member's metrics say?
+    Metrics { member: String, client: Url },
     /// Do the members at these client URLs still disagree?
     SecondLook(Vec<Url>),
 }
@@ -27,6 +27,7 @@ impl Inquiry {
     pub fn repeats(&self, earlier: &Self) -> bool {
         match (self, earlier) {
             (Self::Callers { .. }, Self::Callers { .. }) | (Self::SecondLook(_), Self::SecondLook(_)) => true,
+            (Self::Metrics { member, .. }, Self::Metrics { member: other, .. }) => member == other,
             _ => self == earlier,
         }
     }

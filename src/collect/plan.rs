@@ -43,7 +43,7 @@ pub fn next(view: &View) -> Plan {
 pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
     match inquiry {
         Inquiry::Callers { .. } | Inquiry::SecondLook(_) => true,
-        Inquiry::Metrics(_) => view.serves() || view.answered().any(depends_on_go),
+        Inquiry::Metrics { .. } => view.serves() || view.answered().any(depends_on_go),
         Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
     }
 }
@@ -58,9 +58,10 @@ fn metrics(view: &View) -> Vec<Inquiry> {
             || view.lag(member).is_some()
             || member.replies().any(depends_on_go)
     };
-    let members = view.members.iter().filter(is_wanted);
-    let urls = members.filter_map(|member| Some(member.replies().next()?.url.clone()));
-    urls.map(Inquiry::Metrics).collect()
+    let inquiry = |member: &Member| {
+        Some(Inquiry::Metrics { member: member.label(), client: member.replies().next()?.url.clone() })
+    };
+    view.members.iter().filter(is_wanted).filter_map(inquiry).collect()
 }
 
 /// Whether its certificate is at fault depends on the Go version in the metrics.

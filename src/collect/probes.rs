@@ -189,7 +189,7 @@ impl Round {
                 let stranger = inquiry::stranger(&ports, &known).await;
                 self.evidence.borrow_mut().stranger = stranger;
             }
-            Inquiry::Metrics(client) => {
+            Inquiry::Metrics { client, .. } => {
                 let url = metrics::place(&self.evidence.borrow(), &client);
                 let origin = if url == client { Origin::Listed } else { Origin::Bound };
                 let page = metrics::page(&url, self.dialer(&url, Port::Client, origin)).await;

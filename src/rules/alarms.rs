@@ -13,7 +13,7 @@ pub const QUOTA: Topic = Topic {
     findings: |view| view.members.iter().filter_map(|member| near_quota(view, member)).collect(),
     skipped: |view| {
         let is_known = view.members.iter().any(|member| quota(view, member).is_some());
-        (!is_known).then(|| "the quota is known only on a member's own host, or from etcd 3.6 on".into())
+        (!is_known).then(|| "no member's quota is known here".into())
     },
 };
 
@@ -83,7 +83,7 @@ fn findings(view: &View) -> Vec<Finding> {
 fn skipped(view: &View) -> Option<String> {
     let mut statuses = view.answered().filter_map(Probe::status).peekable();
     match statuses.peek() {
-        None => Some("no member gave its status".into()),
+        None => Some("no status was given".into()),
         Some(_) => statuses
             .all(|status| status.version.starts_with("3.3."))
             .then(|| "etcd 3.3 leaves alarms out of its status".into()),

@@ -67,7 +67,7 @@ fn skipped(view: &View) -> Option<String> {
         _ if !data.is_certain => Some(UNKNOWN_PLACE.into()),
         Ok(true) if data.log.is_none() => Some(format!("the log in {} cannot be read", data.log_dir())),
         _ if peer_answered || view.members.len() == 1 => None,
-        _ => Some("no peer gave a member list to compare the data with".into()),
+        _ => Some("no peer gave a member list".into()),
     }
 }
 

@@ -150,7 +150,11 @@ fn msg_has_the_cause_and_its_fix_on_one_line() {
 
 #[test]
 fn three_members_with_one_fault_are_under_4_kb() {
-    let faults: [fn(Cluster) -> Cluster; 8] = [
+    let faults: [fn(Cluster) -> Cluster; 10] = [
+        |cluster| cluster.refuses("a").no_data(),
+        |cluster| {
+            cluster.fails("b c", Failure::Refused).leaderless("a").set("advertise-client-urls", "https://10.0.0.1:2479")
+        },
         |cluster| cluster.refuses("b"),
         |cluster| cluster.fails("b c", Failure::Prohibited).leaderless("a"),
         |cluster| cluster.leaderless("a b c"),
@@ -163,6 +167,6 @@ fn three_members_with_one_fault_are_under_4_kb() {
     for fault in faults {
         let outcome = fault(Cluster::three().tls().on("a")).check();
         let size = serde_json::to_string(&outcome).unwrap().len();
-        assert!(outcome.failed && size < 4096, "{size} bytes: {}", outcome.digest());
+        assert!(outcome.failed && size <= 4000, "{size} bytes: {}", outcome.digest());
     }
 }

@@ -1,5 +1,7 @@
 //! The result, as Ansible and `--json` print it. Every key is present on every path.
 
+mod length;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -151,6 +153,9 @@ impl Outcome {
             }
             None => self.headline(verdict, require),
         };
+        if self.failed {
+            length::shorten(&mut self, verdict);
+        }
         self
     }
 
