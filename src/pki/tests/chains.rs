@@ -128,3 +128,17 @@ fn the_system_bundle_may_hold_junk() {
     let bundle = format!("{}{}{}", pem("CERTIFICATE", b"junk"), case.key, case.ca);
     assert_eq!(Ok(read_system_authorities(bundle.as_bytes())), read_certificates(case.ca.as_bytes()));
 }
+
+#[test]
+fn an_old_go_takes_the_common_name_only_for_a_host_name_and_only_when_alone() {
+    let ca = Party::authority("ca");
+    let roots = [ca.signed_by(&ca)];
+    let accepts = |leaf: Party, host| {
+        crate::pki::old_go_accepts(&[leaf.signed_by(&ca)], Some(&roots), Some(host), Usage::Server, NOW)
+    };
+    assert!(accepts(Party::leaf("etcd.test", &[]), "etcd.test"));
+    assert!(!accepts(Party::leaf("etcd.test", &[]), "other.test"));
+    assert!(!accepts(Party::leaf("etcd.test", &["other.test"]), "etcd.test"));
+    assert!(!accepts(Party::leaf("192.0.2.1", &[]), "192.0.2.1"));
+    assert!(!accepts(Party::leaf("etcd.test", &[]).valid(0, 1000), "etcd.test"));
+}
