@@ -5,9 +5,10 @@ use std::time::Duration;
 use crate::evidence::{Evidence, Failure, Fsyncs, Port};
 use crate::net::Dialer;
 use crate::net::http::{Reply, Session};
+use crate::rules::pace;
 use crate::url::Url;
 
-/// They can only add a warning, so they do not hold the round up for long.
+/// Unless they are demanded they can only add a warning, so they do not hold the round up for long.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where to ask for the member at `client`. A plain metrics port of the local member spares a handshake.
@@ -20,13 +21,21 @@ pub fn place(evidence: &Evidence, client: &Url) -> Url {
     urls.next().map_or_else(|| client.clone(), |url| url.dialable())
 }
 
+pub fn are_demanded(evidence: &Evidence) -> bool {
+    evidence.params.fail_on.iter().any(|code| code == pace::DISK_SLOW.name)
+}
+
+pub fn patience(evidence: &Evidence) -> Duration {
+    if are_demanded(evidence) { PATIENCE.max(evidence.params.timeout / 2) } else { PATIENCE }
+}
+
 /// The error is the rest of a sentence that begins with the member.
-pub async fn page(url: &Url, dialer: Dialer<'_>) -> Result<Reply, String> {
+pub async fn page(url: &Url, dialer: Dialer<'_>, patience: Duration) -> Result<Reply, String> {
     let request = async {
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get("/metrics").await
     };
-    let reply = tokio::time::timeout(PATIENCE, request).await.map_err(|_| "does not give them in time")?;
+    let reply = tokio::time::timeout(patience, request).await.map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())
 }
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::inquiry::Inquiry;
 use crate::evidence::{Failure, Origin, Port, Probe, Stage};
 use crate::params::Require;
-use crate::rules::pace;
 use crate::url::Url;
 use crate::view::{Member, Roster, View};
 
@@ -50,7 +49,7 @@ pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
 
 /// A page of metrics costs a member more than all other requests together, so not every member is asked.
 fn metrics(view: &View) -> Vec<Inquiry> {
-    let is_demanded = view.evidence.params.fail_on.iter().any(|code| code == pace::DISK_SLOW.name);
+    let is_demanded = super::metrics::are_demanded(view.evidence);
     let first = view.local().or_else(|| view.leader());
     let is_wanted = |member: &&Member| {
         is_demanded

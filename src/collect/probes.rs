@@ -192,7 +192,8 @@ impl Round {
             Inquiry::Metrics { client, .. } => {
                 let url = metrics::place(&self.evidence.borrow(), &client);
                 let origin = if url == client { Origin::Listed } else { Origin::Bound };
-                let page = metrics::page(&url, self.dialer(&url, Port::Client, origin)).await;
+                let patience = metrics::patience(&self.evidence.borrow());
+                let page = metrics::page(&url, self.dialer(&url, Port::Client, origin), patience).await;
                 let evidence = &mut *self.evidence.borrow_mut();
                 evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page.as_ref().ok()?));
                 evidence.fsyncs.push((client, page.and_then(|page| metrics::fsyncs(&page))));
