@@ -315,11 +315,24 @@ fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[
                 _ if view.evidence.last_words.is_some() && labels.contains(&view.local_label()) => {
                     format!("Run etcd_health on the other hosts too. On this one: {}", last_words(view))
                 }
-                _ => format!("{LOOK_THERE} {hosts} to see why."),
+                _ => listens_elsewhere(view, probes).unwrap_or_else(|| format!("{LOOK_THERE} {hosts} to see why.")),
             };
             finding(verb(what[0], what[1]), fix)
         }
     }
+}
+
+/// The fix for an endpoint on this host, where the etcd that runs here does not listen.
+fn listens_elsewhere(view: &View, probes: &[&Probe]) -> Option<String> {
+    let evidence = view.evidence;
+    let own = probes.iter().find(|probe| !view.is_related && evidence.is_this_host(&probe.url))?;
+    let (running, flag) = (evidence.instance.process.as_ref()?.settings.as_ref()?, Port::Client.listen_flag());
+    Some(format!(
+        "The etcd that runs on this host listens only on {}: have {} in {flag} ({}), and restart it.",
+        list(running.urls(flag).iter().map(|url| url.authority())),
+        own.url,
+        evidence.instance.files.as_ref().unwrap_or(running).source_of(flag)
+    ))
 }
 
 fn last_words(view: &View) -> String {

@@ -164,7 +164,16 @@ fn is_related(evidence: &Evidence) -> bool {
     let configured = evidence.configured_peers().into_iter().map(|(_, url)| url);
     let known: Vec<Url> =
         configured.chain(evidence.advertised(Port::Client)).chain(evidence.advertised(Port::Peer)).collect();
-    let is_known = |url: &Url| evidence.is_this_host(url) || known.iter().any(|known| evidence.same_host(known, url));
+    // A package starts an etcd of its own on loopback, which must not answer for a cluster that is yet to be set up.
+    let is_private = evidence.instance.process.is_some()
+        && evidence.settings().is_some()
+        && known.iter().chain(&evidence.bound(Port::Client)).all(|url| url.is_loopback() && !url.is_wildcard());
+    let misses_it = |url: &Url| {
+        is_private && !url.is_loopback() && evidence.probe(Port::Client, url).is_some_and(|probe| !probe.connected())
+    };
+    let is_known = |url: &Url| {
+        evidence.is_this_host(url) && !misses_it(url) || known.iter().any(|known| evidence.same_host(known, url))
+    };
     let lists_us = |probe: &Probe| probe.is_endpoint() && lists_local(evidence, probe);
     evidence.params.endpoints.is_empty()
         || evidence.endpoints.iter().any(is_known)

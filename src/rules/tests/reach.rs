@@ -103,3 +103,24 @@ fn another_program_is_not_etcd_and_a_hang_up_is_no_proof_of_one() {
     outcome.fails("not_etcd").says("nginx").retries(false);
     Cluster::three().fails("b", Failure::Closed(Stage::Request)).check().fails("member_down").lacks("not_etcd");
 }
+
+#[test]
+fn a_package_s_own_etcd_on_loopback_does_not_answer_for_the_endpoints() {
+    let (client, peer) = ("http://127.0.0.1:2379", "http://127.0.0.1:2380");
+    let packaged = |endpoints: &str| {
+        let cluster = Cluster::of(1).on("a").arg("endpoints", endpoints).set("initial-cluster", &format!("a={peer}"));
+        (cluster.set("listen-client-urls", client).set("advertise-client-urls", client))
+            .set("listen-peer-urls", peer)
+            .set("initial-advertise-peer-urls", peer)
+            .node("a", |node| {
+                node.listing = crate::evidence::Listing::new(0xa, "a", &[peer.into()], &[client.into()], false)
+            })
+            .at("10.0.0.2:2379", Failure::Refused)
+    };
+    for requirement in ["healthy", "quorum", "member", "safe_to_add"] {
+        let outcome = packaged("10.0.0.1,10.0.0.2").require(requirement).check();
+        outcome.blames("member_down").says("listens only on 127.0.0.1:2379");
+    }
+    packaged("10.0.0.1,10.0.0.2").require("absent").check().fails("cluster_exists");
+    packaged("127.0.0.1").check().is_clean();
+}
