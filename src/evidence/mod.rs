@@ -159,6 +159,14 @@ impl Evidence {
         url.is_loopback() || self.ip_of(url).is_some_and(|ip| self.host.has(ip))
     }
 
+    /// Whether a name leads to loopback only from here, as a host's own name does in Debian's /etc/hosts.
+    pub fn is_own_alias(&self, port: Port, url: &Url) -> bool {
+        let is_outward = |bound: &Url| bound.port == url.port && !bound.is_loopback();
+        !url.is_loopback()
+            && self.ip_of(url).is_some_and(|ip| ip.is_loopback())
+            && self.bound(port).iter().any(is_outward)
+    }
+
     /// Whether the host gave a sign of life in this round.
     pub fn is_alive(&self, ip: IpAddr) -> bool {
         let responded = |probe: &Probe| probe.ip() == Some(ip) && (probe.connected() || probe.refused());

@@ -125,7 +125,7 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     let others_serve = view.members.iter().any(|member| !member.is_local && member.serves());
     let is_alone = view.members.len() < 2;
     match evidence.is_this_host(url) {
-        _ if !leads_nowhere => None,
+        _ if !leads_nowhere || evidence.is_own_alias(port, url) => None,
         true if !listens => Some(Weight::fault_if(evidence.params.require.is_about_next_start())),
         true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
         false if !listens => None,

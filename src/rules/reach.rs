@@ -142,6 +142,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
         Port::Client if !member.answers() => Some(Weight::Fault),
         // Many routers do not translate a host's own public address for it.
         Port::Client if member.is_local && !view.evidence.is_this_host(&probe.url) => Some(Weight::Info),
+        Port::Client if member.is_local && view.evidence.is_own_alias(probe.port, &probe.url) => Some(Weight::Info),
         Port::Client if probe.origin == Origin::Given => Some(Weight::Fault),
         Port::Client => (!probe.url.is_loopback()).then_some(Weight::Warning),
         Port::Peer if member.peer_answers() || member.is_local && view.local_runs() && is_dead(probe) => None,

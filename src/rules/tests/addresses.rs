@@ -56,3 +56,14 @@ fn listening_only_on_loopback_is_a_mismatch() {
     let cluster = Cluster::three().on("a").set("listen-client-urls", "http://127.0.0.1:2379");
     cluster.check().fails("access_ip_mismatch").says("/etc/etcd.env:3");
 }
+
+#[test]
+fn the_host_s_own_name_may_lead_to_loopback_from_here() {
+    let debian =
+        || advertises("http://host-a:2379").resolves("host-a", "127.0.1.1").at("host-a:2379", Failure::Refused);
+    debian().check().is_clean();
+    debian().arg("endpoints", "http://host-a:2379").check().is_clean();
+    debian().require("safe_to_restart").check().passes();
+    debian().refuses("a").require("startable").check().passes();
+    debian().set("listen-client-urls", "http://127.0.0.1:2379").check().fails("access_ip_mismatch");
+}

@@ -42,6 +42,8 @@ pub struct Cluster {
     dead_ends: BTreeMap<String, Failure>,
     /// Other hosts that lead to a member.
     forwards: BTreeMap<String, usize>,
+    /// Names that /etc/hosts has.
+    names: BTreeMap<String, IpAddr>,
     edits: Vec<Edit>,
 }
 
@@ -206,6 +208,11 @@ impl Cluster {
         self
     }
 
+    pub fn resolves(mut self, name: &str, ip: &str) -> Self {
+        self.names.insert(name.into(), ip.parse().unwrap());
+        self
+    }
+
     /// An address or a name that leads to a member, as through NAT.
     pub fn forwards(mut self, host: &str, name: &str) -> Self {
         self.forwards.insert(host.into(), self.index(name));
@@ -325,7 +332,7 @@ impl Cluster {
 
     fn probe(&self, evidence: &Evidence, probe: Probe) -> Probe {
         let node = self.listener(evidence, &probe);
-        let ip = probe.url.ip().or(node.map(|node| node.ip));
+        let ip = probe.url.ip().or(self.names.get(&probe.url.host).copied()).or(node.map(|node| node.ip));
         let mut outcome = match (self.dead_ends.get(&probe.url.authority()), node, ip) {
             (Some(failure), ..) => Err(failure.clone()),
             (_, Some(node), _) => self.reply(node, &probe),
