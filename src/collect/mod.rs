@@ -25,7 +25,7 @@ use anyhow::Context;
 
 pub use self::discovery::Memory;
 use crate::config::{Instance, Settings};
-use crate::evidence::{Clock, Evidence, Failure};
+use crate::evidence::{Clock, Evidence, Failure, Port};
 use crate::params::raw::split_urls;
 use crate::params::{Login, Params};
 use crate::secrets::Secrets;
@@ -36,7 +36,11 @@ use crate::view::View;
 pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
     let mut evidence = local(params, controller);
-    let ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
+    let mut ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
+    if evidence.instance.process.is_some() {
+        // It may have ports that its config file no longer names.
+        ports.extend([Port::Client, Port::Peer].iter().flat_map(|port| evidence.advertised(*port)).map(|url| url.port));
+    }
     evidence.host.etcd_started = evidence.instance.process.as_ref().and_then(|process| host::start_of(process.pid));
     // Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
     let is_version_needed = params.require.is_about_next_start()

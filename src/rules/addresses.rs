@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::Topic;
-use crate::evidence::{Failure, Port, Probe, Stage};
+use crate::evidence::{Failure, Listener, Port, Probe, Stage};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{list, unique};
 use crate::url::Url;
@@ -115,6 +115,11 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     {
         return None;
     }
+    match evidence.params.require.is_about_next_start() {
+        true if is_given_up(view, url) => return Some(Weight::Fault),
+        false if port == Port::Client && is_unpublished(view, url) => return None,
+        _ => {}
+    }
     let probe = evidence.probe(port, url)?;
     let leads_nowhere = matches!(
         probe.failure()?,
@@ -135,6 +140,25 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
             Some(Weight::fault_if(!view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint())))
         }
     }
+}
+
+/// Whether an address that the files no longer listen on works only until the running etcd ends.
+fn is_given_up(view: &View, url: &Url) -> bool {
+    let evidence = view.evidence;
+    let (Some(process), Some(ip)) = (&evidence.instance.process, evidence.ip_of(url)) else { return false };
+    let is_its_socket = |listener: &Listener| {
+        listener.owner.as_ref().is_some_and(|(pid, _)| *pid == process.pid)
+            && listener.address.port() == url.port
+            && (listener.address.ip() == ip || listener.address.ip().is_unspecified())
+    };
+    !ip.is_loopback() && evidence.host.has(ip) && evidence.host.listeners.iter().flatten().any(is_its_socket)
+}
+
+/// A config file may have been edited since etcd read it. What the member has published is what it runs with.
+fn is_unpublished(view: &View, url: &Url) -> bool {
+    let file = view.evidence.settings().filter(|settings| settings.config_file.is_some());
+    file.is_some_and(|file| file.urls(Port::Client.advertise_flag()).contains(url))
+        && view.local().is_some_and(|local| local.serves() && !local.listing.client_urls.contains(url))
 }
 
 fn is_peer_host(view: &View, probe: &Probe) -> bool {

@@ -67,3 +67,30 @@ fn the_host_s_own_name_may_lead_to_loopback_from_here() {
     debian().refuses("a").require("startable").check().passes();
     debian().set("listen-client-urls", "http://127.0.0.1:2379").check().fails("access_ip_mismatch");
 }
+
+#[test]
+fn an_edit_to_a_config_file_counts_only_for_the_next_start() {
+    let edited = || {
+        Cluster::three().on("a").set("advertise-client-urls", "http://192.0.2.7:2379").with(|evidence| {
+            let running = evidence.instance.process.iter_mut().flat_map(|process| &mut process.settings);
+            running.chain(&mut evidence.instance.files).for_each(|own| own.config_file = Some("/etc/etcd.yml".into()));
+        })
+    };
+    edited().check().passes().warns("config_drift");
+    edited().require("safe_to_restart").check().fails("access_ip_mismatch");
+}
+
+#[test]
+fn a_restart_must_not_give_up_an_advertised_address() {
+    let moved = |flag: &'static str, url: &'static str| {
+        Cluster::three().on("b").with(move |evidence| {
+            evidence.instance.files.as_mut().unwrap().values.get_mut(flag).unwrap().value = url.into();
+        })
+    };
+    for (flag, url) in [("listen-peer-urls", "http://10.0.0.2:3380"), ("listen-client-urls", "http://127.0.0.1:2379")] {
+        moved(flag, url).check().passes();
+        let restart = moved(flag, url).forwards("10.0.0.2", "b").require("safe_to_restart");
+        restart.check().fails("access_ip_mismatch").stands("healthy", "held");
+    }
+    moved("listen-peer-urls", "http://0.0.0.0:2380").require("safe_to_restart").check().passes();
+}
