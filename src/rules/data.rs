@@ -158,10 +158,18 @@ fn lost(view: &View) -> Option<Finding> {
         |now: &&Settings| evidence.settings().is_some_and(|next| next.written("data-dir") != now.written("data-dir"));
     let moves = running.filter(|now| differs(now) && ports::rival(view).is_none()).and_then(|now| now.get("data-dir"));
     let is_stopped = !view.local_runs() && !local.answers() && !local.peer_answers();
+    let (name, path) = (local.label(), &data.path);
+    // In a container the same words are another place, which may well have the data.
+    let is_in_force = running.and_then(|now| now.get("data-dir")).is_some_and(|now| now.value == *path);
+    if data.is_unused() && is_in_force && local.answers() && evidence.params.require.is_about_next_start() {
+        let summary = format!("{name} runs, but would next start in {path}, which has no data");
+        let fix = "If data-dir or wal-dir was changed, put it back. If the data was deleted, \
+            leave etcd running, and save a snapshot before you replace the member.";
+        return Some(LOST.finding(Weight::fault_if(!is_default_install(view, &local.listing)), summary, fix));
+    }
     if !(data.is_unused() || is_blank) || !is_stopped && moves.is_none() {
         return None;
     }
-    let (name, path) = (local.label(), &data.path);
     if let Some(Setting { value: now, .. }) = moves {
         let summary = format!("{name} runs on the data in {now}, and would next start in {path}, which has none");
         // Leaving a default install behind is the usual way to set a packaged etcd up.

@@ -87,7 +87,6 @@ fn data_is_lost_only_if_the_member_had_started_and_its_directory_is_known() {
     stopped().no_data().leaderless("a b").check().fails("member_data_lost").says("quorum first");
     stopped().no_data().node("c", |node| node.listing.client_urls.clear()).check().fails("member_down");
     stopped().no_data().with(|evidence| evidence.data.is_certain = false).check().fails("member_down");
-    Cluster::three().on("c").no_data().require("startable").check().is_clean();
 }
 
 #[test]
@@ -114,4 +113,17 @@ fn the_stored_list_stands_in_for_the_bootstrap_settings() {
         || stored(nothing_runs().fails("a", Failure::Prohibited), &[(0xb, "10.0.0.2"), (0xc, "10.0.0.3")], &[]);
     shrunk().check().fails("member_down").names("b c").stands("unavailable", "unknown").lacks("port_blocked");
     shrunk().require("startable").check().passes();
+}
+
+#[test]
+fn a_running_member_whose_data_is_gone_must_not_restart() {
+    let emptied = || Cluster::three().on("c").no_data();
+    emptied().check().passes();
+    emptied().require("safe_to_restart").check().fails("member_data_lost").says("leave etcd running");
+    let contained = emptied().require("safe_to_restart").with(|evidence| {
+        let running = evidence.instance.process.as_mut().unwrap().settings.as_mut().unwrap();
+        running.inner_paths.insert("data-dir".into(), "/var/lib/etcd".into());
+        running.values.get_mut("data-dir").unwrap().value = "/proc/42/root/var/lib/etcd".into();
+    });
+    contained.check().passes();
 }
