@@ -1,9 +1,10 @@
 //! The members that an argument names.
 
-use super::{Member, View};
+use super::{Member, Roster, View};
 use crate::evidence::Port;
+use crate::params::Require;
 use crate::text::{clip, list};
-use crate::url::Url;
+use crate::url::{Url, host_and_port};
 
 /// A member that the requirement is about, whether or not the cluster has it.
 pub struct Target<'v, 'a> {
@@ -51,6 +52,32 @@ impl<'a> View<'a> {
         }
     }
 
+    /// A removal passes for whoever is not listed, so another word for a listed member must not be taken for that.
+    fn refuse_near_miss(&self, word: &str) -> Result<(), String> {
+        let evidence = self.evidence;
+        let address = host_and_port(word.rsplit("://").next().unwrap_or(word)).ok();
+        let Some((host, port)) =
+            address.filter(|_| evidence.params.require == Require::SafeToRemove && self.roster == Roster::Live)
+        else {
+            return Ok(());
+        };
+        let is_meant = |member: &&Member| {
+            let listed = member.listing.peer_urls.iter().chain(&member.listing.client_urls);
+            let urls: Vec<_> = listed.chain(member.replies().map(|probe| &probe.url)).collect();
+            let is_at = |url: &&Url| !url.is_loopback() && evidence.same_host(url, &url.with_host(&host));
+            (urls.iter().any(is_at) || member.is_local && evidence.host.name == host)
+                && port.is_none_or(|port| urls.iter().any(|url| url.port == port))
+        };
+        self.members.iter().find(is_meant).map_or(Ok(()), |member| {
+            Err(format!(
+                "member takes a name, an ID or a peer URL, and '{}' is only where {} is; its ID is {:x}",
+                clip(word, 80),
+                member.label(),
+                member.listing.id
+            ))
+        })
+    }
+
     fn target(&self, word: &str) -> Result<Target<'_, 'a>, String> {
         Ok(match self.find(word)? {
             Some(member) => Target {
@@ -60,6 +87,7 @@ impl<'a> View<'a> {
                 is_local: member.is_local,
             },
             None => {
+                self.refuse_near_miss(word)?;
                 let peer_urls: Vec<_> = Url::parse(word).into_iter().collect();
                 let is_here = |url: &Url| {
                     let is_own =

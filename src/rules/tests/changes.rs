@@ -211,3 +211,16 @@ proptest! {
         prop_assert_eq!(outcome.cluster.fault_tolerance, Some(tolerance));
     }
 }
+
+#[test]
+fn a_listed_member_s_host_is_not_taken_for_one_that_was_removed() {
+    let remove =
+        |word: &str| Cluster::three().on("a").refuses("c").require("safe_to_remove").arg("member", word).check();
+    for word in ["10.0.0.2", "10.0.0.2:2380", "http://10.0.0.2:2379"] {
+        remove(word).cannot_tell("invalid_argument").says("its ID is b");
+    }
+    remove("host-a").cannot_tell("invalid_argument").says("its ID is a");
+    for word in ["gone", "10.0.0.9", "http://10.0.0.2:12380"] {
+        remove(word).passes();
+    }
+}
