@@ -24,6 +24,7 @@ pub fn describe() -> Host {
         listeners: None,
         routes: Vec::new(),
         etcd_started: None,
+        is_dialled: None,
     }
 }
 
@@ -62,6 +63,15 @@ pub fn listening(ports: &[u16]) -> impl Iterator<Item = Socket> {
     listening.filter(|socket| ports.contains(&socket.local.port()))
 }
 
+/// Whether anyone is connected to one of these local ports. None if nobody is, and the peers may not have tried yet.
+pub fn is_dialled(ports: &[u16], started: f64) -> Option<bool> {
+    /// A peer gives up a dial after this many seconds, and makes the next at once.
+    const REDIAL: f64 = 2.5;
+    let mut all = TABLES.iter().flat_map(|table| sockets(table));
+    let is_dialled = all.any(|socket| socket.is_established && ports.contains(&socket.local.port()));
+    (is_dialled || listening(ports).next().is_some() && super::clock::now() - started > REDIAL).then_some(is_dialled)
+}
+
 /// The table does not show `IPV6_V6ONLY`. A socket that is bound for reuse and never listens is in nobody's way.
 fn is_taken_for_ipv4(port: u16) -> bool {
     let unused = SocketAddr::from(([127, 255, 255, 254], port));
@@ -83,6 +93,7 @@ pub struct Socket {
     pub local: SocketAddr,
     pub remote: SocketAddr,
     pub listens: bool,
+    is_established: bool,
     inode: u64,
 }
 
@@ -98,6 +109,7 @@ pub(super) fn socket(line: &str) -> Option<Socket> {
         local: address(local)?,
         remote: address(remote)?,
         listens: state == "0A",
+        is_established: state == "01",
         inode: inode.parse().ok()?,
     })
 }

@@ -62,6 +62,10 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     let some_failed = !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some());
     if some_failed {
         evidence.host.routes = routes::read();
+        let is_translated = evidence.advertised(Port::Peer).iter().any(|url| !evidence.is_this_host(url));
+        let peer_ports: Vec<_> = evidence.bound(Port::Peer).iter().map(|url| url.port).collect();
+        let started = evidence.host.etcd_started.filter(|_| is_translated);
+        evidence.host.is_dialled = started.and_then(|started| host::is_dialled(&peer_ports, started));
     }
     if some_failed || params.require.is_about_next_start() {
         evidence.host.listeners = host::listeners(&ports);

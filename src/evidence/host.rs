@@ -19,6 +19,8 @@ pub struct Host {
     pub routes: Vec<Route>,
     /// When the local etcd's process started, in Unix time.
     pub etcd_started: Option<f64>,
+    /// Whether anyone is connected to the local etcd's peer port. Read only when it advertises another host's address.
+    pub is_dialled: Option<bool>,
 }
 
 #[derive(Clone, Debug)]

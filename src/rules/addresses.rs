@@ -27,7 +27,7 @@ static ACCESS_IP_MISMATCH: Code = Code {
     retry: Retry::No,
     meaning: "etcd advertises an address that it does not listen on, and that does not lead to it.",
     detection: "`access_ip` and the advertised URLs are compared with the listen URLs, and then dialled. \
-        An address that a router translates passes, because it leads to the member.",
+        An address that a router translates passes, if it leads to the member from here or the peers' connections arrive.",
     remedy: "Advertise the address that etcd listens on, or listen on the advertised one.",
 };
 
@@ -129,13 +129,17 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
         evidence.probes.iter().any(|other| other.port == port && evidence.is_bound(other) && other.connected());
     let others_serve = view.members.iter().any(|member| !member.is_local && member.serves());
     let is_alone = view.members.len() < 2;
+    let is_peers_way = !is_alone && is_peer_host(view, probe);
+    let has_met_peers = view.local().is_some_and(|local| !local.listing.client_urls.is_empty());
     match evidence.is_this_host(url) {
         _ if !leads_nowhere || evidence.is_own_alias(port, url) => None,
         true if !listens => Some(Weight::fault_if(evidence.params.require.is_about_next_start())),
         true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
         false if !listens => None,
-        // Many routers do not translate for the very host behind them. The others' traffic shows that it works.
-        false if view.local_serves() && others_serve && is_peer_host(view, probe) => None,
+        // Many routers do not translate for the very host behind them, so the others' traffic decides.
+        // A member can serve without it, on the connections that it makes itself.
+        false if is_peers_way && others_serve && evidence.host.is_dialled == Some(false) => Some(Weight::Fault),
+        false if is_peers_way && (evidence.host.is_dialled == Some(true) || has_met_peers) => None,
         false => {
             Some(Weight::fault_if(!view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint())))
         }

@@ -139,6 +139,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
     let is_only_word = member.client.iter().all(|client| client.origin == Origin::Guessed) && !probe.connected();
     match probe.port {
         _ if member.is_unstarted() && is_dead(probe) || probe.origin == Origin::Guessed => None,
+        _ if !member.answers() && is_own_way_in(view, member, probe) => None,
         Port::Client if !member.answers() => Some(Weight::Fault),
         // Many routers do not translate a host's own public address for it.
         Port::Client if member.is_local && !view.evidence.is_this_host(&probe.url) => Some(Weight::Info),
@@ -150,6 +151,18 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
         Port::Peer => (!member.serves() || view.local_runs() && view.local().is_some() && !view.local_serves())
             .then_some(Weight::Fault),
     }
+}
+
+/// The local member's translated address may be silent from here in any case. Its own sockets tell how it is.
+fn is_own_way_in(view: &View, member: &Member, probe: &Probe) -> bool {
+    let evidence = view.evidence;
+    let is_told = member.client.iter().any(|own| evidence.is_bound(own) && (own.refused() || own.connected()));
+    member.is_local
+        && is_told
+        && is_dead(probe)
+        && probe.ip().is_some()
+        && !probe.refused()
+        && !evidence.is_bound(probe)
 }
 
 /// Before a start, peers that are not up are expected, and only the way to their peer ports counts.

@@ -94,3 +94,25 @@ fn a_restart_must_not_give_up_an_advertised_address() {
     }
     moved("listen-peer-urls", "http://0.0.0.0:2380").require("safe_to_restart").check().passes();
 }
+
+/// a is known to all by an address that its router does not translate for a itself.
+fn translated(is_dialled: bool) -> Cluster {
+    let peer = "http://192.0.2.7:2380";
+    advertises("http://192.0.2.7:2379")
+        .set("initial-advertise-peer-urls", peer)
+        .node("a", |node| node.listing.peer_urls = vec![Url::parse(peer).unwrap()])
+        .with(move |evidence| evidence.host.is_dialled = Some(is_dialled))
+}
+
+#[test]
+fn the_peers_connections_tell_a_translated_address_from_a_wrong_one() {
+    translated(true).check().is_clean();
+    translated(false).check().fails("access_ip_mismatch").says("192.0.2.7").stands("degraded", "held");
+}
+
+#[test]
+fn a_translated_address_is_not_blamed_for_stopped_members() {
+    let alone = translated(false).refuses("b c").leaderless("a");
+    alone.check().fails("member_down").names("b c").lacks("access_ip_mismatch");
+    translated(false).refuses("a").check().fails("member_down").names("a").lacks("host_unreachable");
+}
