@@ -1,7 +1,7 @@
 //! Whether the cluster has a leader, and whether there is a cluster at all.
 
-use super::{Topic, reach};
-use crate::evidence::{Origin, Probe};
+use super::{Topic, input, reach};
+use crate::evidence::{Origin, Probe, Read};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{clip, count, list};
@@ -59,6 +59,13 @@ fn leaderless(view: &View) -> Option<Finding> {
         let summary = format!("no leader is known to {}, while the rest of the cluster serves", list(&cut_off));
         let fix = format!("Run etcd_health on {}, to see what keeps it from its peers.", list(&cut_off));
         return (!cut_off.is_empty()).then(|| NO_QUORUM.finding(Weight::Fault, summary, fix).about(cut_off));
+    }
+    let is_following = |probe: &Probe| probe.read() == Some(&Read::Learner) && !probe.reports_no_leader();
+    let mut endpoints = view.evidence.probes.iter().filter(|probe| probe.is_endpoint());
+    if view.roster == Roster::Unknown && endpoints.clone().all(is_following) {
+        let why = format!("{} is a learner, which shows neither the quorum nor the members", endpoints.next()?.url);
+        let fix = "Add a voter's client URL to endpoints.".into();
+        return Some(Finding { weight: Weight::Fault, fix, ..input::invalid_argument(&why) });
     }
     let is_stuck = |probe: &&Probe| {
         probe.read().is_some() && !view.is_foreign(probe)

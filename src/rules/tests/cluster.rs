@@ -40,3 +40,9 @@ fn what_cannot_be_seen_is_not_absent() {
         nothing_runs().fails("c", failure).check().cannot_tell("cluster_exists").stands("unknown", "unknown");
     }
 }
+
+#[test]
+fn a_learner_as_the_only_endpoint_is_no_loss_of_quorum() {
+    let outcome = Cluster::three().learner("c").arg("endpoints", "10.0.0.3").check();
+    outcome.cannot_tell("invalid_argument").says("is a learner").retries(false).lacks("no_quorum");
+}
