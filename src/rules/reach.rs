@@ -229,7 +229,10 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
 pub fn awaits_quorum(view: &View, probe: &Probe) -> bool {
     let owner = view.owner(probe).or_else(|| view.local().filter(|_| view.evidence.is_bound(probe)));
     let is_frozen = |member: &Member| member.peer.iter().all(|peer| peer.hangs());
-    probe.port == Port::Client && probe.hangs() && !view.serves() && owner.is_some_and(|member| !is_frozen(member))
+    // A peer port that refuses a stranger gives no member list, and still shows that its etcd is awake.
+    let beside = || view.evidence.probe(Port::Peer, &probe.url.usual_peer()?);
+    let is_awake = owner.map_or_else(|| beside().is_some_and(Probe::spoke), |member| !is_frozen(member));
+    probe.port == Port::Client && probe.hangs() && !view.serves() && is_awake
 }
 
 fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[&'a Probe]) -> Finding {

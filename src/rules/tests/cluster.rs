@@ -46,3 +46,15 @@ fn a_learner_as_the_only_endpoint_is_no_loss_of_quorum() {
     let outcome = Cluster::three().learner("c").arg("endpoints", "10.0.0.3").check();
     outcome.cannot_tell("invalid_argument").says("is a learner").retries(false).lacks("no_quorum");
 }
+
+#[test]
+fn a_member_that_waits_for_quorum_is_not_frozen_though_it_gives_a_stranger_no_list() {
+    use crate::evidence::{Failure, Stage};
+    let waiting = || Cluster::three().tls().refuses("b c").client_fails("a", Failure::Silent(Stage::Tls));
+    waiting()
+        .peer_fails("a", Failure::Closed(Stage::Request))
+        .check()
+        .blames("member_down")
+        .lacks("member_unresponsive");
+    waiting().peer_fails("a", Failure::Silent(Stage::Tls)).check().blames("member_unresponsive");
+}
