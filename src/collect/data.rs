@@ -10,14 +10,17 @@ use crate::evidence::{DataDir, Evidence};
 use crate::files::{self, FileError};
 use crate::storage::backend::{self, Membership};
 use crate::storage::wal::{self, Head};
+use crate::url::CLIENT_PORT;
 
 /// Where installers put it, for a host whose settings are gone while its data may not be.
 const USUAL: [&str; 4] =
     ["/var/lib/etcd", "/var/lib/etcd/default", "/var/lib/etcd/default.etcd", "/var/lib/rancher/rke2/server/db/etcd"];
+/// The client port and the data of Kubespray's second cluster.
+const EVENTS: (u16, &str) = (2383, "/var/lib/etcd-events");
 /// etcd keeps five log files, and more only while it cannot take a snapshot.
 const MOST_ENTRIES: usize = 4096;
 
-pub fn inspect(given: Option<&str>, settings: Option<&Settings>, is_usual_port: bool) -> DataDir {
+pub fn inspect(given: Option<&str>, settings: Option<&Settings>, port: u16) -> DataDir {
     let set = |flag| settings.and_then(|settings| settings.get(flag)).map(|setting| setting.value.as_str());
     let is_sure = |flag| settings.is_none_or(|settings| settings.is_sure_of(flag));
     let look = |path: &str, is_named: bool| {
@@ -35,7 +38,8 @@ pub fn inspect(given: Option<&str>, settings: Option<&Settings>, is_usual_port: 
     };
     match given.or(set("data-dir")) {
         Some(path) => look(path, given.is_some() || is_sure("data-dir") && path.starts_with('/')),
-        None if is_usual_port => {
+        None if port == EVENTS.0 => look(EVENTS.1, false),
+        None if port == CLIENT_PORT => {
             let mut usual = USUAL.iter().map(|path| look(path, false));
             usual.find(|data| data.has_wal != Ok(false)).unwrap_or_else(|| look(USUAL[0], false))
         }
@@ -74,4 +78,13 @@ fn read_head(path: &Path) -> Option<Head> {
     let mut bytes = Vec::new();
     files::open(path).ok()?.take(wal::HEAD_SIZE).read_to_end(&mut bytes).ok()?;
     wal::head(&bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn without_settings_each_cluster_is_looked_for_in_its_own_place() {
+        assert_eq!(super::inspect(None, None, 2383).path, "/var/lib/etcd-events");
+        assert_eq!(super::inspect(None, None, 12379).path, "");
+    }
 }

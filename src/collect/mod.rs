@@ -103,7 +103,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     let tls = client.ca.is_some() || client.cert.is_some() || client.trusts_any;
     let endpoints = endpoints(&named, &instance, tls);
     Evidence {
-        data: data::inspect(params.data_dir.as_deref(), settings, endpoints[0].port == CLIENT_PORT),
+        data: data::inspect(params.data_dir.as_deref(), settings, endpoints[0].port),
         dialer: credentials::dialer(settings, &peer),
         clock: Clock { servers: Vec::new(), controller, synchronised: clock::synchronised() },
         secrets: secrets(&params, &instance),
