@@ -89,11 +89,16 @@ fn dead_ends(view: &View) -> Option<Finding> {
         Some(settings) => list(dead.iter().map(|(_, port, _)| settings.source_of(flag(*port)))),
         None => "the inventory".into(),
     };
+    let other_port = evidence.bound(port).into_iter().find(|own| own.host == url.host || own.is_wildcard());
     let other_way = match evidence.is_this_host(url) {
+        true if other_port.is_some() => format!("listen on {} as well", url.authority()),
         true => format!("listen on {} as well", url.host),
         false => format!("have the router translate {} to this host", url.host),
     };
-    let right = right.unwrap_or_default();
+    let right = match other_port.filter(|own| own.port != url.port && evidence.is_this_host(url)) {
+        Some(own) => url.with_port(own.port).authority(),
+        None => right.unwrap_or_default(),
+    };
     let fix = match !url.is_loopback() && bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
         true => {
             let outward = if evidence.is_this_host(url) { &url.host } else { &right };

@@ -95,6 +95,16 @@ fn a_router_that_does_not_translate_for_the_host_behind_it() {
 }
 
 #[test]
+fn a_member_that_joins_although_nobody_can_dial_it() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster[2].access_ip = NOBODY.into();
+        cluster.install().up();
+        cluster[2].host.check(json!({})).fails("access_ip_mismatch").retry(false).has("/quorum", "held");
+    });
+}
+
+#[test]
 fn clients_are_served_on_loopback_only() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);

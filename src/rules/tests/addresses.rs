@@ -92,6 +92,8 @@ fn a_restart_must_not_give_up_an_advertised_address() {
         let restart = moved(flag, url).forwards("10.0.0.2", "b").require("safe_to_restart");
         restart.check().fails("access_ip_mismatch").stands("healthy", "held");
     }
+    let restart = moved("listen-peer-urls", "http://10.0.0.2:3380").require("safe_to_restart");
+    restart.check().says("Advertise 10.0.0.2:3380").says("listen on 10.0.0.2:2380 as well");
     moved("listen-peer-urls", "http://0.0.0.0:2380").require("safe_to_restart").check().passes();
 }
 
