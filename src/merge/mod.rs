@@ -125,8 +125,13 @@ fn quorum(hosts: &[Host], members: &[Row], possible: &[String]) -> Quorum {
     // A host that rules anyone out vouches for its member list.
     let is_sure = |result: &Outcome| result.cluster.voters.is_some() || !result.local.facts.ruled_out.is_empty();
     let is_proof = all > 0 && hosts.iter().any(|host| is_sure(&host.result));
+    // A host may be in a cluster of its own, as after a package's first start. Its loss is not the others'.
+    let ids = |host: &Host| -> BTreeSet<_> { host.result.members.iter().filter_map(|row| row.id.clone()).collect() };
+    let lists: Vec<_> = hosts.iter().map(ids).filter(|ids| !ids.is_empty()).collect();
+    let is_one_cluster = lists.iter().all(|ids| !ids.is_disjoint(&lists[0]));
     match () {
         () if any(Quorum::Held) => Quorum::Held,
+        () if !is_one_cluster => Quorum::Unknown,
         () if any(Quorum::Lost) || is_proof && !(Voters { all, up: possible.len() }).have_quorum() => Quorum::Lost,
         () => Quorum::Unknown,
     }

@@ -194,3 +194,13 @@ fn what_is_not_results_is_refused() {
         .says("host-a");
     merge(Value::from(each(|_| Cluster::three())).to_string()).is_clean();
 }
+
+#[test]
+fn another_cluster_s_loss_of_quorum_proves_nothing() {
+    let unasked = || Cluster::three().client_fails("a b c", Failure::ClientCertRequired);
+    let lone = Cluster::of(1).node("a", |node| node.listing.id = 0x99).on("a").leaderless("a");
+    let lone = result(lone.answer("a", |answer| answer.member_id = Some(0x99)));
+    assert_eq!(lone["quorum"], "lost");
+    let results = vec![lone, result(unasked().on("b")), result(unasked().on("c"))];
+    merge_with(results, json!({"require": "quorum_lost"})).cannot_tell("quorum_not_lost");
+}
