@@ -269,9 +269,16 @@ fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[
             let noun = if ports.len() == 1 { "port" } else { "ports" };
             let flags: String = ports.iter().map(|port| format!(" --add-port={port}/tcp")).collect();
             let summary = format!("a firewall {how} connections to {noun} {} of {}", list(&ports), list(&labels));
-            let fix = format!(
-                "Open the {noun} on {hosts} and in any security group. With firewalld: firewall-cmd --permanent{flags} && firewall-cmd --reload"
-            );
+            let serving: Vec<_> = view.members.iter().filter(|member| member.serves()).collect();
+            let is_barred = |member: &&Member| labels.contains(&member.label()) && !member.peer_answers();
+            let fix = match view.local().is_some() && serving.len() > 1 && serving.iter().all(is_barred) {
+                true => format!(
+                    "The others reach each other, so look for a rule about this host: in its own firewall, or on {hosts}."
+                ),
+                false => format!(
+                    "Open the {noun} on {hosts} and in any security group. With firewalld: firewall-cmd --permanent{flags} && firewall-cmd --reload"
+                ),
+            };
             finding(summary, fix)
         }
         "name_unresolved" => {

@@ -124,3 +124,10 @@ fn a_package_s_own_etcd_on_loopback_does_not_answer_for_the_endpoints() {
     packaged("10.0.0.1,10.0.0.2").require("absent").check().fails("cluster_exists");
     packaged("127.0.0.1").check().is_clean();
 }
+
+#[test]
+fn a_member_that_alone_is_cut_off_is_told_to_look_at_its_own_firewall() {
+    let barred = || Cluster::three().on("c").peer_fails("a b", Failure::Prohibited);
+    barred().leaderless("c").check().fails("port_blocked").says("its own firewall");
+    barred().leaderless("a b c").check().fails("port_blocked").says("--add-port=2380/tcp");
+}
