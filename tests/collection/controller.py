@@ -46,6 +46,8 @@ class Controller(unittest.TestCase):
         own = {
             "HOME": str(cls.home),
             "PATH": path.replace("::", ":"),
+            # Ansible would take the account's real home, whatever HOME says.
+            "ANSIBLE_REMOTE_TMP": str(cls.home / ".ansible/tmp"),
             "LC_ALL": "C.UTF-8",
             # No test may come to depend on Python on the target.
             "ANSIBLE_PYTHON_INTERPRETER": "/no/python/here",

@@ -142,6 +142,7 @@ class FromTarball(Controller):
             "ansible_host": "127.0.0.1",
             "ansible_port": port,
             "ansible_user": "guest",
+            "ansible_remote_tmp": "~/.ansible/tmp",
             "ansible_private_key_file": str(folder / "user"),
             "ansible_ssh_args": f"-Fnone -oIdentitiesOnly=yes -oUserKnownHostsFile={folder}/known",
             # In its namespace sshd cannot take over a terminal.
