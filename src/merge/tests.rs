@@ -204,3 +204,10 @@ fn another_cluster_s_loss_of_quorum_proves_nothing() {
     let results = vec![lone, result(unasked().on("b")), result(unasked().on("c"))];
     merge_with(results, json!({"require": "quorum_lost"})).cannot_tell("quorum_not_lost");
 }
+
+#[test]
+fn the_quorum_check_s_reason_is_cleaned_like_any_text() {
+    let results = json!({"a\u{1b}hunter2": result(nothing_installed())});
+    let outcome = merge_with(results, json!({"user": "root:hunter2"}));
+    assert_eq!(outcome.checks["quorum"]["reason"], "on a\\u{1b}***: no member answered");
+}

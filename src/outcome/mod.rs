@@ -194,10 +194,11 @@ impl Outcome {
                 Value::String(text) => *text = printable(&secrets.mask(text)),
                 Value::Array(items) => items.iter_mut().for_each(|item| clean(item, secrets)),
                 // A password that happens to be one of our own words must not change what playbooks branch on.
+                // The check that is named `quorum` is no such word.
                 Value::Object(entries) => (entries.iter_mut())
-                    .filter(|(key, _)| {
-                        !["code", "severity", "state", "quorum", "health", "status", "require", "faults"]
-                            .contains(&key.as_str())
+                    .filter(|(key, item)| {
+                        let words = ["code", "severity", "state", "quorum", "health", "status", "require", "faults"];
+                        item.is_object() || !words.contains(&key.as_str())
                     })
                     .for_each(|(_, item)| clean(item, secrets)),
                 _ => {}
