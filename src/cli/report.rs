@@ -2,10 +2,12 @@
 
 use crate::outcome::{Entry, Outcome, Row, word};
 use crate::rules;
-use crate::text::{size, unique};
+use crate::text::{clip, size, unique};
 use crate::verdict::{NOT_RUN, Severity};
 
 const WIDTH: usize = 110;
+/// Room for any URL. A merged result may hold text of any length, and padding to more than 65,535 panics.
+const WIDEST_CELL: usize = 300;
 
 #[derive(Clone, Copy)]
 enum Colour {
@@ -83,7 +85,7 @@ fn table(members: &[Row]) -> String {
             row.latency_ms.map(|latency| format!("{latency:.1} ms")),
             row.peer_urls.first().cloned(),
         ];
-        cells.map(|cell| cell.unwrap_or("-".into()))
+        cells.map(|cell| clip(cell.as_deref().unwrap_or("-"), WIDEST_CELL))
     };
     let head = ["MEMBER", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LATENCY", "PEER URL"].map(String::from);
     let rows: Vec<_> = members.first().map(|_| head).into_iter().chain(members.iter().map(cells)).collect();
@@ -146,6 +148,12 @@ mod tests {
         assert!(render(&outcome, true).contains("\x1b[31m"));
         let (line, _) = nagios(&outcome);
         assert!(!line.contains(char::is_control) && line.matches('|').count() == 1, "{line}");
+    }
+
+    #[test]
+    fn a_huge_cell_is_cut_short() {
+        let table = table(&[Row { name: "a".repeat(70_000), ..Row::default() }]);
+        assert!(table.contains("a...  -") && table.len() < 1000, "{table}");
     }
 
     #[test]
