@@ -99,7 +99,10 @@ fn environment(parse: fn(&str, &str) -> Environment, bytes: &[u8]) -> Option<()>
 fn read(format: Format, bytes: &[u8]) -> Option<()> {
     let settings = installed::read_as(&no_disk(), "/f", bytes, format).ok()??.settings;
     assert!(settings.values.keys().all(|flag| flags::find(flag).is_some()));
-    check_sources(settings.values.values(), &yaml::decode(bytes).replace('\0', "\n"));
+    check_sources(
+        settings.values.values(),
+        &if matches!(format, Format::Pod) { yaml::decode(bytes) } else { text(bytes) },
+    );
     let _ = (settings.initial_cluster(), settings.urls("listen-peer-urls"));
     Some(())
 }
