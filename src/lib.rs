@@ -2,6 +2,7 @@
 //!
 //! Data flows one way: [`params`] and [`config`] feed [`collect`], which does all the I/O and yields [`evidence`].
 //! [`view`] arranges that by member, [`rules`] turn it into findings, and [`verdict`] judges them for [`outcome`].
+//! [`merge`] judges the outcomes of several hosts instead.
 
 pub mod ansible;
 pub mod cli;

@@ -21,6 +21,7 @@ fn one_member_of_three_has_expired() {
         let mut cluster = Cluster::running(lab, 3);
         cluster.lead_from_first().reissue(2, Role::Member, |cert| cert.ends = Duration::days(-3));
         cluster[2].restart();
+        cluster[0].wait_serving();
         let report = cluster.check(0, json!({"timeout": 3}));
         report.fails("cert_expired").names("kv-c").rc(1).retry(false).state("degraded", "held");
         report.has("/checks/certificates/status", "failed");
@@ -107,6 +108,7 @@ fn one_member_of_three_was_signed_by_another_ca() {
         let stray = Certificate::authority("other root").issue(cluster.template(2, Role::Member));
         cluster.lead_from_first()[2].put_certificate(Role::Member, &stray);
         cluster[2].restart();
+        cluster[0].wait_serving();
         cluster.check(0, json!({"timeout": 3})).fails("cert_untrusted").names("kv-c").rc(1).state("degraded", "held");
     });
 }
