@@ -82,6 +82,17 @@ pub struct Finding {
 pub const RETRY_AFTER: u64 = 5;
 
 impl Code {
+    /// One that no retry mends.
+    pub const fn lasting(
+        tier: Tier,
+        name: &'static str,
+        meaning: &'static str,
+        detection: &'static str,
+        remedy: &'static str,
+    ) -> Self {
+        Self { name, tier, retry: Retry::No, meaning, detection, remedy }
+    }
+
     pub fn finding(&'static self, weight: Weight, summary: impl Into<String>, fix: impl Into<String>) -> Finding {
         Finding {
             code: self,

@@ -74,7 +74,7 @@ fn firewalls(hosts: &[Host]) -> Vec<Insight> {
         let ports = list(places.iter().filter_map(|place| Some(format!("{}/tcp", place.rsplit(':').next()?))));
         let (name, from) = (&target.name, names(&sources));
         let summary = format!(
-            "etcd on {name} listens at {}, and from {from} that is refused or silent: a firewall is in the way",
+            "etcd on {name} listens at {}, and from {from} that is refused or silent: a firewall or a broken link is in the way",
             list(&places)
         );
         let fix = format!(

@@ -175,6 +175,14 @@ impl Outcome {
         if require == "startable" && self.local.config.is_none() {
             line.push_str("; no etcd settings were found, so only the host was checked");
         }
+        if require == "safe_to_restart"
+            && !self
+                .targets
+                .iter()
+                .any(|row| self.local.config.is_some() && Some(&row.name) == self.local.name.as_ref())
+        {
+            line.push_str("; its settings were not seen from here");
+        }
         if require != "healthy" {
             line = format!("{require} holds; {line}");
         }

@@ -2,7 +2,7 @@
 
 use super::{Topic, input, never_skipped, reach};
 use crate::evidence::{Failure, Port, Probe};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::finding::{Code, Finding, Tier, Weight};
 use crate::view::View;
 
 pub const TOPIC: Topic = Topic {
@@ -12,39 +12,40 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
-    Code { name, tier: Tier::Refusal, retry: Retry::No, meaning, detection, remedy }
-}
-
-static AUTH_FAILED: Code = code(
+static AUTH_FAILED: Code = Code::lasting(
+    Tier::Refusal,
     "auth_failed",
     "etcd does not accept `user` and `password`.",
     "The login is refused. Where authentication is off, a login is not needed and passes.",
     "Correct the user or the password.",
 );
 
-static CLIENT_CERT_REQUIRED: Code = code(
+static CLIENT_CERT_REQUIRED: Code = Code::lasting(
+    Tier::Refusal,
     "client_cert_required",
     "The server wants a client certificate, and we have none.",
     "It asks for one in the handshake, and sends an alert when it gets none. `trusted-ca-file` alone makes etcd ask.",
     "Pass `client_cert` and `client_key`.",
 );
 
-static CLIENT_CERT_REJECTED: Code = code(
+static CLIENT_CERT_REJECTED: Code = Code::lasting(
+    Tier::Refusal,
     "client_cert_rejected",
     "The server refuses our certificate, or a peer the local member's, and no fault shows in it from here.",
     "The server sends a TLS alert after seeing the certificate.",
     "Use a certificate from the CA that the server trusts. If that CA was replaced, restart the server. Check its clock.",
 );
 
-static TLS_FAILED: Code = code(
+static TLS_FAILED: Code = Code::lasting(
+    Tier::Refusal,
     "tls_failed",
     "The TLS handshake fails for a reason other than a certificate's fault.",
     "There is no common version or cipher suite, or the server cannot load its own certificate.",
     "Read the server's log, and check its `cipher-suites`, `tls-min-version` and certificate files.",
 );
 
-static AUTH_REQUIRED: Code = code(
+static AUTH_REQUIRED: Code = Code::lasting(
+    Tier::Refusal,
     "auth_required",
     "A warning that etcd hides its status or its member list from us. The read still proves quorum.",
     "Authentication is on, and this release refuses those calls without a login.",

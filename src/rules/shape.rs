@@ -2,7 +2,7 @@
 
 use super::{Topic, never_skipped};
 use crate::evidence::Opinion;
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::finding::{Code, Finding, Tier, Weight};
 use crate::params::Require;
 use crate::text::{list, unique};
 use crate::view::{Roster, View};
@@ -10,25 +10,24 @@ use crate::view::{Roster, View};
 pub const TOPIC: Topic =
     Topic { check: "membership", codes: &[&DISAGREE, &VERSION_SKEW, &EVEN_VOTERS], findings, skipped: never_skipped };
 
-const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
-    Code { name, tier: Tier::Advice, retry: Retry::No, meaning, detection, remedy }
-}
-
-static DISAGREE: Code = code(
+static DISAGREE: Code = Code::lasting(
+    Tier::Advice,
     "members_disagree",
     "A warning that members of one cluster name different leaders, or list different members.",
     "The members are asked again after 0.3 s, because an election or a change passes through such a moment.",
     "Read the logs of the odd member. If its list stays wrong, take a snapshot from another, remove it and add it again.",
 );
 
-static VERSION_SKEW: Code = code(
+static VERSION_SKEW: Code = Code::lasting(
+    Tier::Advice,
     "version_skew",
     "A warning that the members run different minor versions of etcd. Different patch releases are info.",
     "The versions in the members' status are compared.",
     "Finish the upgrade, one member and one minor version at a time. Until then the cluster works as the oldest.",
 );
 
-static EVEN_VOTERS: Code = code(
+static EVEN_VOTERS: Code = Code::lasting(
+    Tier::Advice,
     "even_voter_count",
     "A warning that the number of voters is even, which survives no more failures than one fewer would.",
     "The voters are counted, unless a learner, an unstarted member or the requirement shows that a change is under way.",

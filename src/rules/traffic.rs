@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use super::{Topic, certificates, reach};
 use crate::evidence::{Failure, Port, Probe, Route};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::finding::{Code, Finding, Tier, Weight};
 use crate::text::list;
 use crate::view::{Member, View};
 
@@ -15,11 +15,8 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
-    Code { name, tier: Tier::PeerTraffic, retry: Retry::No, meaning, detection, remedy }
-}
-
-static SUBNET_OVERLAP: Code = code(
+static SUBNET_OVERLAP: Code = Code::lasting(
+    Tier::PeerTraffic,
     "subnet_overlap",
     "A local bridge or route captures a peer's address, so traffic for the peer never leaves this host.",
     "The peer cannot be reached, and the route to it is a container or VM bridge, a blackhole, \
@@ -27,7 +24,8 @@ static SUBNET_OVERLAP: Code = code(
     "Move that network to another range (for Docker, `bip` and `default-address-pools`), or delete the route.",
 );
 
-static SOURCE_REJECTED: Code = code(
+static SOURCE_REJECTED: Code = Code::lasting(
+    Tier::PeerTraffic,
     "peer_source_rejected",
     "Peers see this member's connections come from a translated address that its certificate does not name.",
     "A peer finishes the TLS handshake and hangs up, though the certificate covers our own address. \
@@ -35,14 +33,16 @@ static SOURCE_REJECTED: Code = code(
     "Exempt traffic between members from masquerading. On a hypervisor, check that Docker's range does not hold the VMs'.",
 );
 
-static MTU_BLACKHOLE: Code = code(
+static MTU_BLACKHOLE: Code = Code::lasting(
+    Tier::PeerTraffic,
     "mtu_blackhole",
     "Small exchanges with a peer work, and large ones vanish.",
     "A TLS handshake or a 10 kB request stalls, and the same succeeds in segments of 536 bytes.",
     "Lower the interface's MTU to the path's, clamp the MSS, or let ICMP \"fragmentation needed\" through.",
 );
 
-static LINK_BROKEN: Code = code(
+static LINK_BROKEN: Code = Code::lasting(
+    Tier::PeerTraffic,
     "peer_link_broken",
     "A warning that the cluster works, and that this host cannot reach one peer's port.",
     "Both members serve, and the peer port fails when it is dialled as the local member dials it.",

@@ -17,39 +17,40 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-const fn code(name: &'static str, meaning: &'static str, detection: &'static str, remedy: &'static str) -> Code {
-    Code { name, tier: Tier::Certificate, retry: Retry::No, meaning, detection, remedy }
-}
-
-static KEY_MISMATCH: Code = code(
+static KEY_MISMATCH: Code = Code::lasting(
+    Tier::Certificate,
     "cert_key_mismatch",
     "A key is not the one that its certificate was made for.",
     "The key's public part is compared with the certificate's, for our files and the local member's.",
     "Use the key that was made with the certificate, or issue a new pair.",
 );
 
-static EXPIRED: Code = code(
+static EXPIRED: Code = Code::lasting(
+    Tier::Certificate,
     "cert_expired",
     "A certificate, or a CA above it, has ended.",
     "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
     "Renew it. etcd reads its own certificates anew at each connection, and its CA only when it starts.",
 );
 
-static UNTRUSTED: Code = code(
+static UNTRUSTED: Code = Code::lasting(
+    Tier::Certificate,
     "cert_untrusted",
     "A certificate is not signed by the CA in use.",
     "Signatures are checked as Go checks them, so a regenerated CA of the same name is told apart.",
     "Use the CA that signed it, or reissue it from the CA in use.",
 );
 
-static WRONG_USAGE: Code = code(
+static WRONG_USAGE: Code = Code::lasting(
+    Tier::Certificate,
     "cert_wrong_usage",
     "A certificate's extended key usage lacks server or client authentication.",
     "The usage is checked along the whole chain. A peer certificate needs both, because members dial each other.",
     "Reissue it with serverAuth and clientAuth.",
 );
 
-static NAME_MISMATCH: Code = code(
+static NAME_MISMATCH: Code = Code::lasting(
+    Tier::Certificate,
     "cert_name_mismatch",
     "The address that leads to a member is not among its certificate's names.",
     "Dialled and advertised hosts are compared with the subject alternative names. The common name does not count.",
@@ -58,7 +59,8 @@ static NAME_MISMATCH: Code = code(
 
 static NOT_YET_VALID: Code = Code {
     retry: Retry::If("it becomes valid within 5 minutes"),
-    ..code(
+    ..Code::lasting(
+        Tier::Certificate,
         "cert_not_yet_valid",
         "A certificate, or a CA above it, starts in the future.",
         "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
@@ -66,7 +68,8 @@ static NOT_YET_VALID: Code = Code {
     )
 };
 
-static EXPIRING: Code = code(
+static EXPIRING: Code = Code::lasting(
+    Tier::Certificate,
     "cert_expiring",
     "A warning that a certificate, or a CA above it, ends within `cert_warn_days`.",
     "The first end in each chain is compared with this host's clock.",

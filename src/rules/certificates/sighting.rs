@@ -33,9 +33,10 @@ impl Holder {
         let (files, ports): (Vec<_>, Vec<_>) = holders.iter().partition(|holder| matches!(holder, Self::File { .. }));
         let [files, ports] = [files, ports]
             .map(|holders| (!holders.is_empty()).then(|| list(holders.iter().map(|holder| holder.name()))));
+        let is_one = holders.iter().all(|holder| holder.name() == holders[0].name());
         match (files, ports) {
-            (Some(files), None) if holders.len() == 1 => files,
-            (None, Some(ports)) if holders.len() == 1 => format!("the certificate of {ports}"),
+            (Some(files), None) if is_one => files,
+            (None, Some(ports)) if is_one => format!("the certificate of {ports}"),
             (Some(files), Some(ports)) => format!("each certificate in {files} and of {ports}"),
             (Some(files), None) => format!("each of {files}"),
             (None, ports) => format!("each certificate of {}", ports.unwrap_or_default()),

@@ -86,7 +86,7 @@ fn a_restart_is_judged_by_the_files_of_that_member_alone() {
         })
     };
     spoilt().require("safe_to_restart").check().fails("bind_ip_not_local").stands("healthy", "held");
-    restart(spoilt(), "c").check().passes();
+    assert!(restart(spoilt(), "c").check().passes().msg.contains("its settings were not seen"));
 }
 
 #[test]
