@@ -133,7 +133,8 @@ fuzz: protoc
 docs: protoc
 	UPDATE=1 cargo test --locked --test reference
 
-lint: protoc
+# ansible-lint looks for the module that the playbooks name.
+lint: build
 	@$(GET) dev
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
