@@ -6,7 +6,7 @@ use crate::config::{Instance, Setting, Settings};
 use crate::evidence::{Credentials, PemFile};
 use crate::files::{self, FileError};
 use crate::params::Params;
-use crate::pki::{self, Certificate, Usage};
+use crate::pki::{self, Certificate, PrivateKey, Usage};
 
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
@@ -15,12 +15,22 @@ const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/cert.pem",
 ];
 
-/// The files of the local member's client port (no prefix) or peer port (`peer-`).
-pub fn member(settings: Option<&Settings>, prefix: &str) -> Credentials {
-    let Some(settings) = settings else { return Credentials::default() };
+/// The files of the local member's client port and of its peer port.
+pub fn member(settings: Option<&Settings>) -> (Credentials, Credentials) {
+    let Some(settings) = settings else { return Default::default() };
+    let server = port(settings, "", None);
+    let peer = port(settings, "peer-", server.key.as_ref());
+    (server, peer)
+}
+
+/// Reading an RSA key takes a millisecond, so one that is `known` is not read again.
+fn port(settings: &Settings, prefix: &str, known: Option<&PemFile<PrivateKey>>) -> Credentials {
     let file = |flag| settings.get(&format!("{prefix}{flag}")).map(Named::found);
-    let mut credentials =
-        read(file("trusted-ca-file").or_else(|| file("ca-file")), file("cert-file"), file("key-file"));
+    let mut credentials = read(file("trusted-ca-file").or_else(|| file("ca-file")), file("cert-file"), None);
+    credentials.key = file("key-file").map(|key| match known.filter(|known| known.path == key.path) {
+        Some(known) => PemFile { source: key.source, ..known.clone() },
+        None => key.read(pki::read_key),
+    });
     credentials.trusts_any = credentials.cert.is_none() && settings.is_on(&format!("{prefix}auto-tls"));
     credentials
 }

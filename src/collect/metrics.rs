@@ -40,10 +40,13 @@ pub async fn page(url: &Url, dialer: Dialer<'_>, patience: Duration) -> Result<R
 }
 
 pub fn go_minor(reply: &Reply) -> Option<u32> {
-    let text = reply.text();
-    text.split_once("\ngo_info{version=\"go1.")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    let text = std::str::from_utf8(&reply.body).ok()?;
+    text.rsplit_once("\ngo_info{version=\"go1.")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 pub fn fsyncs(reply: &Reply) -> Result<Fsyncs, String> {
-    Fsyncs::parse(&reply.text()).ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))
+    std::str::from_utf8(&reply.body)
+        .ok()
+        .and_then(Fsyncs::parse)
+        .ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))
 }

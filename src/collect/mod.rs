@@ -98,7 +98,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     };
     let settings = instance.settings(params.require.is_about_next_start());
     let (host, now) = (host::describe(), clock::now() as i64);
-    let (server, peer) = (credentials::member(settings, ""), credentials::member(settings, "peer-"));
+    let (server, peer) = credentials::member(settings);
     let client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
     let tls = client.ca.is_some() || client.cert.is_some() || client.trusts_any;
     let endpoints = endpoints(&named, &instance, tls);

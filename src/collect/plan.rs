@@ -49,6 +49,7 @@ pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
 
 /// A page of metrics costs a member more than all other requests together, so not every member is asked.
 fn metrics(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
     let is_demanded = super::metrics::are_demanded(view.evidence);
     let first = view.local().or_else(|| view.leader());
     let is_wanted = |member: &&Member| {
@@ -58,7 +59,12 @@ fn metrics(view: &View) -> Vec<Inquiry> {
             || member.replies().any(depends_on_go)
     };
     let inquiry = |member: &Member| {
-        Some(Inquiry::Metrics { member: member.label(), client: member.replies().next()?.url.clone() })
+        // The local member is asked at once, beside its probe.
+        let is_own = |url: &&Url| {
+            member.is_local && evidence.instance.process.is_some() && evidence.listens_at(Port::Client, url)
+        };
+        let client = evidence.endpoints.iter().find(is_own).or(member.replies().next().map(|probe| &probe.url))?;
+        Some(Inquiry::Metrics { member: member.label(), client: client.clone() })
     };
     view.members.iter().filter(is_wanted).filter_map(inquiry).collect()
 }

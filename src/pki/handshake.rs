@@ -6,6 +6,8 @@ use super::signature::KeyKind;
 use super::{Certificate, PrivateKey};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{ResolvesClientCert, Resumption};
+use rustls::crypto::CryptoProvider;
+use rustls::crypto::aws_lc_rs::{default_provider, kx_group};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::sign::{CertifiedKey, Signer, SigningKey};
 use rustls::{
@@ -70,7 +72,9 @@ pub async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
 }
 
 fn configure(witness: &Arc<Witness>, alpn: &[&[u8]]) -> Result<ClientConfig, Error> {
-    let provider = rustls::crypto::aws_lc_rs::default_provider();
+    // Every Go takes X25519. With rustls's own order an older one costs a second round trip and a slow curve.
+    let kx_groups = vec![kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
+    let provider = CryptoProvider { kx_groups, ..default_provider() };
     let mut config = ClientConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .dangerous()
