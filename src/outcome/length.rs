@@ -20,10 +20,12 @@ pub fn shorten(outcome: &mut Outcome, verdict: &Verdict) {
     }
 }
 
-/// What is info because of `ignore` stays.
+/// What is info because of `ignore` stays, and so does what answers the request.
 fn notes(outcome: &mut Outcome, verdict: &Verdict) {
     let mut findings = verdict.findings.iter();
-    outcome.findings.retain(|_| findings.next().is_none_or(|(_, finding)| finding.weight != Weight::Info));
+    outcome.findings.retain(|_| {
+        findings.next().is_none_or(|(_, finding)| finding.weight != Weight::Info || finding.answers_request)
+    });
 }
 
 /// That a member cannot be reached, or has no leader, mostly follows from the cause.

@@ -183,12 +183,12 @@ fn lost(view: &View) -> Option<Finding> {
     let summary = format!("{name} has run in this cluster before, and its data is gone from {path}");
     let steps = if is_blank { rejoin(view, Some(&local.listing)) } else { replace(view, &local.listing) };
     let otherwise = match view.serves() {
-        true => format!("Otherwise the member must be replaced; the others have quorum. {steps}"),
+        true => format!("The others have quorum. {steps}"),
         false => {
             format!("Otherwise get the others to a quorum first, or restore a snapshot if too few have data. {steps}")
         }
     };
-    let fix = format!("If the data is only unmounted or elsewhere, bring it back. {otherwise}");
+    let fix = format!("If it is only unmounted or elsewhere, bring it back. {otherwise}");
     Some(LOST.finding(Weight::Fault, summary, fix).with("member_id", format!("{:x}", local.listing.id)))
 }
 

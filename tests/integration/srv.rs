@@ -60,8 +60,9 @@ fn the_port_stands_in_the_priority_field() {
         assert!(!cluster.install()[1].bootstraps());
         for report in [startable(&cluster[1]), cluster[1].host.check(json!({}))] {
             report.fails("srv_port_wrong").rc(1).retry(false).names("shifted").names("/etc/etcd.env:");
-            report.has("/cause/evidence/is", format!("{SECURE}. IN SRV 2380 5 60 b.kv.example."));
-            report.has("/cause/evidence/should_be", format!("{SECURE}. IN SRV 5 60 2380 b.kv.example."));
+            report.names(format!(
+                "Change '{SECURE}. IN SRV 2380 5 60 b.kv.example.' to '{SECURE}. IN SRV 5 60 2380 b.kv.example.'"
+            ));
         }
     });
 }
