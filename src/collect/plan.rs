@@ -75,12 +75,15 @@ fn depends_on_go(probe: &Probe) -> bool {
 }
 
 fn second_look(view: &View) -> Option<Inquiry> {
-    let in_step = view.members.iter().filter(|member| view.lag(member).is_none());
-    let opinions: Vec<_> =
-        in_step.filter_map(|member| member.replies().find_map(|probe| Some((&probe.url, probe.opinion()?)))).collect();
-    let (_, first) = opinions.first()?;
-    let differs = opinions.iter().any(|(_, other)| (other.leader, &other.members) != (first.leader, &first.members));
-    differs.then(|| Inquiry::SecondLook(opinions.iter().map(|(url, _)| (*url).clone()).collect()))
+    let in_step = || view.members.iter().filter(|member| view.lag(member).is_none());
+    let opinions: Vec<_> = in_step().filter_map(|member| member.replies().find_map(Probe::opinion)).collect();
+    let first = opinions.first()?;
+    let differs = opinions.iter().any(|other| (other.leader, &other.members) != (first.leader, &first.members));
+    // Those yet to answer are asked too, since it takes a third to tell which of two is the odd one.
+    let url = |member: &Member| {
+        Some(member.replies().next().or(member.client.iter().copied().find(|probe| !probe.done))?.url.clone())
+    };
+    differs.then(|| Inquiry::SecondLook(in_step().filter_map(url).collect()))
 }
 
 fn inquiries(view: &View) -> Vec<Inquiry> {

@@ -40,10 +40,10 @@ fn findings(view: &View) -> Vec<Finding> {
 
 fn disagreement(view: &View) -> Option<Finding> {
     let name = |id: &u64| view.member(*id).map_or_else(|| format!("{id:x}"), |member| member.label());
-    let second = &view.evidence.second_look;
+    let second: Vec<_> = view.evidence.second_look.iter().filter(|one| view.member(one.member).is_some()).collect();
     let camps = |says: &dyn Fn(&Opinion) -> String| {
         let camp = |word: &String| list(second.iter().filter(|one| says(one) == *word).map(|one| name(&one.member)));
-        let words = unique(second.iter().map(says));
+        let words = unique(second.iter().copied().map(says));
         (words.len() > 1).then(|| words.iter().map(|word| format!("{word} for {}", camp(word))).collect::<Vec<_>>())
     };
     let (topic, camps) = (camps(&|one| name(&one.leader)).map(|camps| ("the leader is", camps)))
