@@ -33,8 +33,9 @@ ETCD := etcd-$(firstword $(ETCD_VERSIONS))
 # Some tests choose their own version.
 LAB_ETCDS := etcd-3.5 etcd-3.4 etcd-3.3
 DEV := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$$PATH"
+# The scenarios search Ansible's output, which Molecule would have coloured.
 LAB := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$(TOOLS)/net/bin:$$PATH" LAB_ETCD_BIN="$(TOOLS)/$(ETCD)/bin" \
-	ANSIBLE_COLLECTIONS_PATH="$(STAGE)/installed"
+	ANSIBLE_COLLECTIONS_PATH="$(STAGE)/installed" NO_COLOR=1 ANSIBLE_FORCE_COLOR=0
 SHELL_SCRIPTS := .ci/run molecule/lab/bin/systemctl $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
 # Runs cargo test on the built module. It shows the lines of figures, or all the output after a failure.

@@ -9,7 +9,7 @@
       ansible.builtin.command: "{{ ansible_playbook }} {{ preflight }}"
       register: run
       changed_when: false
-      failed_when: run.rc != 0 or run.stdout_lines | select('search', 'node\\d.* ok=[1-9]') | list | length != 3
+      failed_when: run.rc != 0 or run.stdout_lines | select('search', 'node\\d.*ok=[1-9]') | list | length != 3
 
     - name: It refuses an ip that its host lacks
       ansible.builtin.import_tasks: ../lab/tasks/refused.yml
