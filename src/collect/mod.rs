@@ -77,6 +77,7 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
         evidence.instance.version = program::etcd_version(&evidence.instance);
     }
+    evidence.ended = clock::now() as i64;
     Ok(evidence)
 }
 
@@ -107,24 +108,13 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         dialer: credentials::dialer(settings, &peer),
         clock: Clock { servers: Vec::new(), controller, synchronised: clock::synchronised() },
         secrets: secrets(&params, &instance),
-        last_words: None,
-        probes: Vec::new(),
-        alive: Vec::new(),
-        small_segments_work: Vec::new(),
-        stranger: None,
-        fsyncs: Vec::new(),
-        go_minor: None,
-        second_look: Vec::new(),
-        discovery: Default::default(),
-        params,
-        now,
         host,
         instance,
         unreadable_config,
         client,
         server,
         peer,
-        endpoints,
+        ..Evidence::new(params, endpoints, now)
     }
 }
 

@@ -30,6 +30,8 @@ pub struct Evidence {
     pub params: Params,
     /// Unix time when the round began.
     pub now: i64,
+    /// And when it ended.
+    pub ended: i64,
     pub host: Host,
     pub instance: Instance,
     /// Why the file in the `config` argument gave no settings.
@@ -66,6 +68,35 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// Before anything is known of the host or the cluster.
+    pub fn new(params: Params, endpoints: Vec<Url>, now: i64) -> Self {
+        Self {
+            secrets: params.secrets(),
+            params,
+            now,
+            ended: now,
+            host: Host::default(),
+            instance: Instance::default(),
+            unreadable_config: None,
+            data: DataDir::empty(""),
+            last_words: None,
+            client: Credentials::default(),
+            server: Credentials::default(),
+            peer: Credentials::default(),
+            dialer: Credentials::default(),
+            clock: Clock::default(),
+            endpoints,
+            probes: Vec::new(),
+            alive: Vec::new(),
+            small_segments_work: Vec::new(),
+            stranger: None,
+            discovery: discovery::Discovery::default(),
+            fsyncs: Vec::new(),
+            go_minor: None,
+            second_look: Vec::new(),
+        }
+    }
+
     /// The local settings that the requirement is about.
     pub fn settings(&self) -> Option<&Settings> {
         self.instance.settings(self.params.require.is_about_next_start())

@@ -58,7 +58,8 @@ impl Holder {
 
 pub fn all(view: &View) -> Vec<Sighting> {
     let mut all: Vec<Sighting> = Vec::new();
-    for new in local_files(view).into_iter().chain(our_files(view)).chain(presented(view)) {
+    let seen = local_files(view).into_iter().chain(our_files(view)).chain(presented(view));
+    for new in seen.filter(|sighting| !is_over(view, sighting)) {
         let Some(known) = all.iter_mut().find(|known| is_alike(&known.fault, &new.fault) && known.ca == new.ca) else {
             all.push(new);
             continue;
@@ -73,6 +74,12 @@ pub fn all(view: &View) -> Vec<Sighting> {
             .extend(new.holders.into_iter().filter(|holder| !known.holders.contains(holder)).collect::<Vec<_>>());
     }
     all
+}
+
+/// A certificate that began during the round, and broke nothing before that, leaves nothing to warn of.
+fn is_over(view: &View, sighting: &Sighting) -> bool {
+    let has_begun = matches!(sighting.fault, Fault::NotYetValid { not_before, .. } if not_before <= view.evidence.ended);
+    has_begun && sighting.weight < Weight::Fault
 }
 
 /// Certificates that were issued together fail together, and get one sentence.

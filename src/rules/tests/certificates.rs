@@ -1,6 +1,6 @@
 use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
 
-use super::fixture::Cluster;
+use super::fixture::{Cluster, NOW};
 use super::tls::{self, DAY, Request};
 use crate::evidence::Failure;
 
@@ -84,4 +84,16 @@ fn our_expired_certificate_explains_its_rejection() {
     let rejected = expired().fails("a b c", Failure::ClientCertRejected("expired".into()));
     rejected.check().cannot_tell("cert_expired").says("/ssl/client.pem");
     expired().check().passes().warns("cert_expired");
+}
+
+#[test]
+fn a_certificate_that_begins_during_the_round_matters_only_if_it_was_rejected() {
+    let after = |seconds: i64| {
+        let files = Request { starts: 1, ..tls::sound([10, 0, 0, 100].into()) }.issue().files("client");
+        Cluster::three().tls().with(move |evidence| (evidence.client, evidence.ended) = (files.clone(), NOW + seconds))
+    };
+    after(0).check().passes().warns("cert_not_yet_valid");
+    after(1).check().is_clean();
+    let rejected = after(1).fails("a b c", Failure::ClientCertRejected("bad certificate".into()));
+    rejected.check().blames("cert_not_yet_valid").retries(true);
 }

@@ -14,7 +14,7 @@ use super::tls::{self, Pair};
 use crate::collect::plan;
 use crate::config::{Instance, Process, Setting, Settings};
 use crate::evidence::{
-    Answer, Clock, Credentials, DataDir, Evidence, Failure, Host, Interface, Link, Listener, Listing, Offset, Origin,
+    Answer, Credentials, DataDir, Evidence, Failure, Host, Interface, Link, Listener, Listing, Offset, Origin,
     Port, Probe, Read, Stage, Status,
 };
 use crate::outcome::Outcome;
@@ -240,7 +240,6 @@ impl Cluster {
         evidence
     }
 
-    /// The one place in the tests where `Evidence` is built. A new field gets the value of a healthy host.
     fn before_probing(&self) -> Evidence {
         let local = self.here.map(|index| &self.nodes[index]);
         let mut arguments = self.arguments.clone();
@@ -264,7 +263,6 @@ impl Cluster {
         let address = local.map_or([10, 0, 0, 100].into(), |node| node.ip);
         let own = |file| local.and_then(|node| node.certificate.as_ref()).map(|pair| pair.files(file));
         Evidence {
-            now: NOW,
             host: Host {
                 name: local.map_or("client".into(), |node| format!("host-{}", node.name)),
                 interfaces: vec![Interface { name: "eth0".into(), address: format!("{address}/24").parse().unwrap() }],
@@ -276,7 +274,6 @@ impl Cluster {
                 files: settings,
                 ..Instance::default()
             },
-            unreadable_config: None,
             data: DataDir {
                 is_certain: local.is_some(),
                 has_wal: Ok(local.is_some()),
@@ -286,23 +283,11 @@ impl Cluster {
                 }),
                 ..DataDir::empty("/var/lib/etcd")
             },
-            last_words: None,
             client: if is_tls { tls::sound(address).issue().files("client") } else { Credentials::default() },
             server: own("member").unwrap_or_default(),
             peer: own("member").unwrap_or_default(),
             dialer: own("member").unwrap_or_default(),
-            clock: Clock::default(),
-            endpoints,
-            probes: Vec::new(),
-            alive: Vec::new(),
-            small_segments_work: Vec::new(),
-            stranger: None,
-            fsyncs: Vec::new(),
-            go_minor: None,
-            second_look: Vec::new(),
-            discovery: Default::default(),
-            secrets: params.secrets(),
-            params,
+            ..Evidence::new(params, endpoints, NOW)
         }
     }
 
