@@ -2,6 +2,7 @@
 
 use super::names::{self, Constraints, Name};
 use super::signature::{Algorithm, Digest, Key, KeyKind};
+use crate::text::printable;
 use std::net::IpAddr;
 use x509_parser::asn1_rs::{Any, FromDer, Oid, Tag};
 use x509_parser::certificate::X509Certificate;
@@ -315,17 +316,4 @@ fn text(value: &Any) -> String {
         return printable(&String::from_utf16_lossy(&units));
     }
     printable(&String::from_utf8_lossy(value.data))
-}
-
-/// Names come from the network and end up on a terminal.
-fn printable(text: &str) -> String {
-    let mut safe = String::with_capacity(text.len());
-    for character in text.chars() {
-        if character.is_control() {
-            safe.extend(character.escape_default());
-        } else {
-            safe.push(character);
-        }
-    }
-    safe
 }
