@@ -22,6 +22,7 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&L
 
 async fn converse(slot: Slot<'_>, connection: Connection, url: &Url, login: Option<&Login>) -> Result<(), Failure> {
     let session = Session::new(connection, url).await?;
+    slot.share(url, &session);
     let asking = Asking { slot, session };
     let client = asking.client(ConnectOptions::new()).await?;
     let (status, members, read) = tokio::join!(asking.status(&client), asking.members(&client), asking.read(&client));

@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use crate::evidence::{Evidence, Failure, Fsyncs, Port};
-use crate::net::Dialer;
 use crate::net::http::{Reply, Session};
+use crate::net::{Dialer, grpc};
 use crate::rules::pace;
 use crate::url::Url;
 
+const PATH: &str = "/metrics";
 /// Unless they are demanded they can only add a warning, so they do not hold the round up for long.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Where to ask for the member at `client`. A plain metrics port of the local member spares a handshake.
+/// Where to ask for the member at `client`. The local member may serve them on another port.
 pub fn place(evidence: &Evidence, client: &Url) -> Url {
     let own = evidence.instance.current().filter(|_| evidence.listens_at(Port::Client, client));
     let mut urls = own.into_iter().flat_map(|settings| {
@@ -30,10 +31,18 @@ pub fn patience(evidence: &Evidence) -> Duration {
 }
 
 /// The error is the rest of a sentence that begins with the member.
-pub async fn page(url: &Url, dialer: Dialer<'_>, patience: Duration) -> Result<Reply, String> {
+pub async fn page(
+    url: &Url,
+    open: Option<grpc::Session>,
+    dialer: Dialer<'_>,
+    patience: Duration,
+) -> Result<Reply, String> {
     let request = async {
+        if let Some(session) = open {
+            return session.page(PATH).await;
+        }
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
-        session.for_long_pages().get("/metrics").await
+        session.for_long_pages().get(PATH).await
     };
     let reply = tokio::time::timeout(patience, request).await.map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())

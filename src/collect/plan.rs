@@ -59,12 +59,9 @@ fn metrics(view: &View) -> Vec<Inquiry> {
             || member.replies().any(depends_on_go)
     };
     let inquiry = |member: &Member| {
-        // The local member is asked at once, beside its probe.
-        let is_own = |url: &&Url| {
-            member.is_local && evidence.instance.process.is_some() && evidence.listens_at(Port::Client, url)
-        };
-        let client = evidence.endpoints.iter().find(is_own).or(member.replies().next().map(|probe| &probe.url))?;
-        Some(Inquiry::Metrics { member: member.label(), client: client.clone() })
+        let is_own = |probe: &&Probe| evidence.is_bound(probe);
+        let client = member.replies().find(is_own).or(member.replies().next())?;
+        Some(Inquiry::Metrics { member: member.label(), client: client.url.clone() })
     };
     view.members.iter().filter(is_wanted).filter_map(inquiry).collect()
 }
@@ -147,7 +144,19 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
         let hanging = evidence.probes.iter().filter(|probe| probe.is_endpoint() && probe.hangs() && is_suspect(probe));
         want(hanging.filter_map(|probe| probe.url.usual_peer()).collect(), Port::Peer, Origin::Guessed);
     }
+    if goes_well(view) {
+        wanted.retain(|(url, port, _)| *port == Port::Client || !evidence.vouches_for_peer_port(url));
+    }
     wanted
+}
+
+/// While this holds, the local member's own peer port has nothing to add, and its handshake is spared.
+fn goes_well(view: &View) -> bool {
+    let is_well = |probe: &Probe| match probe.done {
+        true => !probe.members().is_empty() && !view.is_foreign(probe) && (probe.port == Port::Peer || probe.served()),
+        false => probe.elapsed <= SUSPECT,
+    };
+    view.evidence.probes.iter().all(is_well) && (view.roster != Roster::Live || view.local().is_some())
 }
 
 fn is_suspect(probe: &Probe) -> bool {

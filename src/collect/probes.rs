@@ -1,6 +1,7 @@
 //! Runs the probes that the plan asks for, until it is content or the deadline passes.
 
 use std::cell::{Cell, LazyCell, RefCell};
+use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -14,7 +15,7 @@ use super::inquiry::{self, Inquiry};
 use super::{client, clock, credentials, metrics, peer, plan};
 use crate::dns::Resolver;
 use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Listing, Origin, Port, Probe, Stage};
-use crate::net::{Budget, Dialer};
+use crate::net::{Budget, Dialer, grpc};
 use crate::params::Login;
 use crate::pki::{Certificate, Identity};
 use crate::url::Url;
@@ -22,6 +23,8 @@ use crate::view::View;
 
 /// How often the plan is consulted while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
+/// The most connections that are kept open for a page of metrics. Each holds one of the budget's seats.
+const MOST_SHARED: usize = 9;
 
 pub async fn run(evidence: Evidence, deadline: Instant, memory: &Memory) -> Evidence {
     let round = Round::new(evidence);
@@ -44,6 +47,8 @@ struct Round {
     news: Cell<bool>,
     /// The inquiries under way.
     inquiring: RefCell<Vec<Inquiry>>,
+    /// Connections on which metrics can be had without another handshake.
+    shared: RefCell<BTreeMap<Url, grpc::Session>>,
     resolver: Resolver,
     budget: Budget,
     client: Side,
@@ -68,6 +73,7 @@ impl Round {
             starts: RefCell::default(),
             news: Cell::default(),
             inquiring: RefCell::default(),
+            shared: RefCell::default(),
             resolver: Resolver::from_system(),
             budget: Budget::default(),
             system_roots: LazyCell::new(credentials::system_roots),
@@ -128,6 +134,7 @@ impl Round {
                 Port::Peer => peer::ask(slot, &url, dialer).await,
             };
             if let Err(failure) = outcome {
+                self.shared.borrow_mut().remove(&url);
                 let spoke_tls = slot.get(|probe| !probe.link.chain.is_empty());
                 slot.update(|probe| probe.outcome = Err(failure.clone()));
                 let opinion = tokio::time::timeout(Duration::from_millis(500), dialer.second_opinion(&url, failure));
@@ -193,7 +200,8 @@ impl Round {
                 let url = metrics::place(&self.evidence.borrow(), &client);
                 let origin = if url == client { Origin::Listed } else { Origin::Bound };
                 let patience = metrics::patience(&self.evidence.borrow());
-                let page = metrics::page(&url, self.dialer(&url, Port::Client, origin), patience).await;
+                let open = self.shared.borrow_mut().remove(&url);
+                let page = metrics::page(&url, open, self.dialer(&url, Port::Client, origin), patience).await;
                 let evidence = &mut *self.evidence.borrow_mut();
                 evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page.as_ref().ok()?));
                 evidence.fsyncs.push((client, page.and_then(|page| metrics::fsyncs(&page))));
@@ -240,6 +248,13 @@ impl Slot<'_> {
 
     pub fn reached(&self, stage: Stage, link: &Link) {
         self.update(|probe| (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone()));
+    }
+
+    pub fn share(&self, url: &Url, session: &grpc::Session) {
+        let shared = &mut *self.round.shared.borrow_mut();
+        if url.tls && shared.len() < MOST_SHARED {
+            shared.insert(url.clone(), session.clone());
+        }
     }
 
     /// Whether the round has the memory to keep this list.

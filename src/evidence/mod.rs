@@ -158,6 +158,18 @@ impl Evidence {
         self.bound(port).iter().any(takes)
     }
 
+    /// Whether the running etcd's own settings and files show what a probe of this peer URL would.
+    pub fn vouches_for_peer_port(&self, url: &Url) -> bool {
+        let running = self.instance.process.as_ref().and_then(|process| process.settings.as_ref());
+        // A config file may have been edited since etcd read it.
+        running.is_some_and(|settings| settings.config_file.is_none())
+            && !self.params.require.is_about_next_start()
+            && url.ip().is_some()
+            && self.listens_at(Port::Peer, url)
+            && self.bound(Port::Peer).iter().all(|own| own.tls == url.tls)
+            && (!url.tls || self.peer.leaf().is_some_and(|leaf| leaf.covers(&url.host)))
+    }
+
     pub fn is_bound(&self, probe: &Probe) -> bool {
         self.listens_at(probe.port, &probe.url)
     }

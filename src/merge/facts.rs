@@ -27,7 +27,7 @@ pub struct Facts {
     /// The cluster that this host's etcd is in, if that is not the one in the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_cluster: Option<String>,
-    /// This host's own `host:port`s that accepted a connection.
+    /// This host's own `host:port`s that accept connections.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listens_at: Vec<String>,
     /// When its etcd started, by this host's clock.
@@ -83,7 +83,7 @@ impl Facts {
                 .find(|probe| evidence.is_bound(probe))
                 .and_then(Probe::cluster_id)
                 .map(|id| format!("{id:x}")),
-            listens_at: places(&|probe| probe.connected() && is_own(probe)),
+            listens_at: unique(places(&|probe| probe.connected() && is_own(probe)).into_iter().chain(unprobed(view))),
             started: evidence.host.etcd_started,
             cannot_reach: places(&|probe| is_missed(probe) && !is_own(probe)),
             stray: stray(view),
@@ -92,6 +92,14 @@ impl Facts {
                 .filter(|_| !view.serves() || view.members.len() == 1 || foreign().next().is_some()),
         }
     }
+}
+
+/// The peer ports that a serving member was spared a probe of.
+fn unprobed(view: &View) -> Vec<String> {
+    let evidence = view.evidence;
+    let own = view.local().filter(|local| local.serves()).into_iter().flat_map(|local| &local.peer_targets);
+    let is_spared = |url: &&Url| evidence.probe(Port::Peer, url).is_none() && evidence.vouches_for_peer_port(url);
+    own.filter(|url| !url.is_loopback()).filter(is_spared).map(Url::authority).collect()
 }
 
 fn stray(view: &View) -> Option<(String, String)> {

@@ -11,7 +11,8 @@ use tonic::body::Body;
 use tower::BoxError;
 use tower::util::BoxCloneSyncService;
 
-use super::budget::MOST_ANSWER;
+use super::budget::{MOST_ANSWER, MOST_BYTES};
+use super::http::Reply;
 use super::{Connection, Witness};
 use crate::evidence::Failure;
 use crate::text::clip;
@@ -19,8 +20,10 @@ use crate::url::Url;
 
 pub const ALPN: &[&[u8]] = &[b"h2"];
 
+#[derive(Clone)]
 pub struct Session {
-    channel: Channel,
+    sender: http2::SendRequest<Body>,
+    origin: String,
     witness: Witness,
 }
 
@@ -36,21 +39,36 @@ impl Session {
         let started = http2::handshake::<_, _, Body>(TokioExecutor::new(), TokioIo::new(stream)).await;
         let (sender, driver) = started.map_err(|_| witness.failure(is_http2))?;
         tokio::spawn(driver);
-        let origin = url.to_string();
-        let call = move |mut request: http::Request<Body>| {
-            let (mut sender, uri) = (sender.clone(), format!("{origin}{}", request.uri().path()));
-            async move {
-                *request.uri_mut() = uri.parse::<Uri>()?;
-                let (head, body) = sender.send_request(request).await?.into_parts();
-                Ok::<_, BoxError>(http::Response::from_parts(head, whole(body).await?))
-            }
-        };
-        Ok(Self { channel: Channel::Custom(BoxCloneSyncService::new(tower::service_fn(call))), witness })
+        Ok(Self { sender, origin: url.to_string(), witness })
     }
 
     /// Costs no round trip, unless the options hold a login.
     pub async fn client(&self, options: ConnectOptions) -> Result<Client, Refusal> {
-        Client::from_channel(self.channel.clone(), Some(options)).await.map_err(|error| self.refusal(error))
+        let session = self.clone();
+        let call = move |request| {
+            let response = session.clone().send(request);
+            async move {
+                let (head, body) = response.await?.into_parts();
+                Ok::<_, BoxError>(http::Response::from_parts(head, whole(body).await?))
+            }
+        };
+        let channel = Channel::Custom(BoxCloneSyncService::new(tower::service_fn(call)));
+        Client::from_channel(channel, Some(options)).await.map_err(|error| self.refusal(error))
+    }
+
+    /// A long page, beside the calls. Only over TLS does etcd serve both on one connection.
+    pub async fn page(self, path: &str) -> Result<Reply, Failure> {
+        let witness = self.witness.clone();
+        let exchange = async {
+            let response = self.send(http::Request::get(path).body(Body::empty())?).await?;
+            Ok::<_, BoxError>(Reply::read(response, MOST_BYTES).await?)
+        };
+        exchange.await.unwrap_or_else(|_| Err(witness.failure(is_http2)))
+    }
+
+    async fn send(mut self, mut request: http::Request<Body>) -> Result<http::Response<Incoming>, BoxError> {
+        *request.uri_mut() = format!("{}{}", self.origin, request.uri().path()).parse::<Uri>()?;
+        Ok(self.sender.send_request(request).await?)
     }
 
     pub fn refusal(&self, error: Error) -> Refusal {

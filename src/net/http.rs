@@ -1,8 +1,9 @@
 //! GET requests over HTTP/1.1. Redirects are not followed.
 
 use bytes::Bytes;
-use http::{HeaderMap, Request, header};
+use http::{HeaderMap, Request, Response, header};
 use http_body_util::{BodyExt, Empty};
+use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
@@ -50,15 +51,7 @@ impl Session {
         let request = request.body(Empty::new()).map_err(|error| Failure::Local(error.to_string()))?;
         let exchange = async {
             self.sender.ready().await?;
-            let (head, mut frames) = self.sender.send_request(request).await?.into_parts();
-            let mut body = Vec::new();
-            while let Some(frame) = frames.frame().await {
-                body.extend_from_slice(&frame?.into_data().unwrap_or_default());
-                if body.len() > self.most_body {
-                    return Ok(Err(too_much()));
-                }
-            }
-            Ok(Ok(Reply { status: head.status.as_u16(), headers: head.headers, body: body.into() }))
+            Reply::read(self.sender.send_request(request).await?, self.most_body).await
         };
         exchange.await.unwrap_or_else(|error: hyper::Error| match failure(&self.witness) {
             Failure::Closed(_) if error.is_parse() => Err(Failure::NotEtcd("a broken or oversized HTTP head".into())),
@@ -68,6 +61,18 @@ impl Session {
 }
 
 impl Reply {
+    /// The inner error is for a body of more than `most` bytes.
+    pub(super) async fn read(response: Response<Incoming>, most: usize) -> hyper::Result<Result<Self, Failure>> {
+        let ((head, mut frames), mut body) = (response.into_parts(), Vec::new());
+        while let Some(frame) = frames.frame().await {
+            body.extend_from_slice(&frame?.into_data().unwrap_or_default());
+            if body.len() > most {
+                return Ok(Err(too_much()));
+            }
+        }
+        Ok(Ok(Self { status: head.status.as_u16(), headers: head.headers, body: body.into() }))
+    }
+
     pub fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }

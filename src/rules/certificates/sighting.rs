@@ -78,7 +78,8 @@ pub fn all(view: &View) -> Vec<Sighting> {
 
 /// A certificate that began during the round, and broke nothing before that, leaves nothing to warn of.
 fn is_over(view: &View, sighting: &Sighting) -> bool {
-    let has_begun = matches!(sighting.fault, Fault::NotYetValid { not_before, .. } if not_before <= view.evidence.ended);
+    let has_begun =
+        matches!(sighting.fault, Fault::NotYetValid { not_before, .. } if not_before <= view.evidence.ended);
     has_begun && sighting.weight < Weight::Fault
 }
 

@@ -14,8 +14,8 @@ use super::tls::{self, Pair};
 use crate::collect::plan;
 use crate::config::{Instance, Process, Setting, Settings};
 use crate::evidence::{
-    Answer, Credentials, DataDir, Evidence, Failure, Host, Interface, Link, Listener, Listing, Offset, Origin,
-    Port, Probe, Read, Stage, Status,
+    Answer, Credentials, DataDir, Evidence, Failure, Host, Interface, Link, Listener, Listing, Offset, Origin, Port,
+    Probe, Read, Stage, Status,
 };
 use crate::outcome::Outcome;
 use crate::params::Params;
