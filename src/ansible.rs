@@ -1,8 +1,10 @@
 //! The module protocol: a file of JSON arguments in, one JSON object out.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::outcome::Outcome;
@@ -30,8 +32,14 @@ pub fn main(path: &Path) -> ! {
 fn arguments(path: &Path) -> Result<Map<String, Value>, String> {
     let text = files::read_up_to(path, LIMIT).map_err(|error| error.to_string())?;
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-    match serde_json::from_slice(text).map_err(|error| format!("is not JSON: {error}"))? {
-        Value::Object(arguments) => Ok(arguments),
-        _ => Err("does not hold a JSON object".into()),
-    }
+    let malformed = |error: serde_json::Error| match error.is_data() {
+        true => "does not hold a JSON object".to_owned(),
+        false => format!("is not JSON: {error}"),
+    };
+    let decode = |(name, json): (String, &RawValue)| match json.get() {
+        // Decoded all at once, the results would take ten times the room.
+        results if name == "merge" && results.starts_with(['[', '{']) => Ok((name, results.into())),
+        json => Ok((name, serde_json::from_str(json).map_err(malformed)?)),
+    };
+    serde_json::from_slice::<BTreeMap<_, _>>(text).map_err(malformed)?.into_iter().map(decode).collect()
 }

@@ -1,7 +1,11 @@
 //! The `merge` argument: what Ansible registered on each host, which is not always a result.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::outcome::Outcome;
 use crate::text::clip;
@@ -23,23 +27,9 @@ pub struct Host {
 impl Hosts {
     /// Takes a list, a mapping by host name, or either as JSON text. The error is for `invalid_argument`.
     pub fn parse(value: &Value) -> Result<Self, String> {
-        let entries: Vec<(Option<&String>, &Value)> = match value {
-            Value::String(text) => {
-                let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}')).ok();
-                return Self::parse(&parsed.filter(|value: &Value| !value.is_string()).unwrap_or_default());
-            }
-            Value::Array(items) => items.iter().map(|item| (None, item)).collect(),
-            Value::Object(_) if is_result(value) => vec![(None, value)],
-            Value::Object(entries) => entries.iter().map(|(name, item)| (Some(name), item)).collect(),
-            _ => return Err("merge takes a list of this module's results, or a mapping of host names to them".into()),
-        };
-        // A task with a loop registers its results in a list.
-        let entries: Vec<_> = (entries.into_iter())
-            .flat_map(|(name, entry)| match entry["results"].as_array().filter(|items| !items.is_empty()) {
-                Some(items) => items.iter().map(|item| (name, item)).collect(),
-                None => vec![(name, entry)],
-            })
-            .collect();
+        let json = value.as_str().map_or_else(|| Cow::Owned(value.to_string()), Cow::Borrowed);
+        let entries = split(json.trim_start_matches('\u{feff}'))
+            .ok_or("merge takes a list of this module's results, or a mapping of host names to them")?;
         match entries.len() {
             0 => return Err("merge is empty; give it every host's result".into()),
             1..=MOST_HOSTS => {}
@@ -47,11 +37,17 @@ impl Hosts {
         }
         let mut hosts = Self::default();
         for (index, (name, entry)) in entries.into_iter().enumerate() {
+            let entry: Value =
+                serde_json::from_str(entry.get()).map_err(|error| format!("merge is not JSON: {error}"))?;
             let own = entry["local"]["hostname"].as_str().or(entry["item"].as_str()).filter(|name| !name.is_empty());
-            let name =
-                name.map(String::as_str).or(own).map_or_else(|| format!("host {}", index + 1), |name| clip(name, 80));
-            match read(entry) {
-                Ok(result) => hosts.heard.push(Host { name, result }),
+            let name = name.as_deref().or(own).map_or_else(|| format!("host {}", index + 1), |name| clip(name, 80));
+            match read(&entry) {
+                Ok(mut result) => {
+                    // Only the skipped checks are of use, and the rest are most of a result's room.
+                    result.checks =
+                        result.checks.into_iter().filter(|(_, check)| check["reason"].is_string()).collect();
+                    hosts.heard.push(Host { name, result });
+                }
                 Err(why) => hosts.missing.push((name, why)),
             }
         }
@@ -70,6 +66,31 @@ impl Host {
     pub fn suffers(&self, codes: &[&str]) -> bool {
         self.result.local.facts.faults.iter().any(|code| codes.contains(&code.as_str()))
     }
+}
+
+/// Each entry with its host's name, if it has one. They are left to be decoded one at a time.
+fn split(json: &str) -> Option<Vec<(Option<String>, &RawValue)>> {
+    fn fields(json: &str) -> Option<BTreeMap<String, &RawValue>> {
+        serde_json::from_str(json).ok()
+    }
+    fn items(json: &str) -> Option<Vec<&RawValue>> {
+        serde_json::from_str(json).ok()
+    }
+    let entries: Vec<_> = match fields(json) {
+        Some(own) if own.contains_key("state") && own.contains_key("rc") => {
+            vec![(None, serde_json::from_str(json).ok()?)]
+        }
+        Some(hosts) => hosts.into_iter().map(|(name, entry)| (Some(name), entry)).collect(),
+        None => items(json)?.into_iter().map(|entry| (None, entry)).collect(),
+    };
+    let mut all = Vec::new();
+    for (name, entry) in entries {
+        // A task with a loop registers its results in a list.
+        let looped = fields(entry.get()).and_then(|own| items(own.get("results")?.get()));
+        let results = looped.filter(|results| !results.is_empty()).unwrap_or(vec![entry]);
+        all.extend(results.into_iter().map(|result| (name.clone(), result)));
+    }
+    Some(all)
 }
 
 fn is_result(entry: &Value) -> bool {
