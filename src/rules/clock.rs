@@ -38,7 +38,10 @@ pub fn reference(view: &View) -> Option<Reference> {
     let peers = peer_offsets(view).into_iter().map(|(name, offset)| (format!("peer {name}"), offset));
     let controller =
         clock.controller.map(|seconds| ("the controller".into(), Offset { seconds, margin: CONTROLLER_MARGIN }));
-    let (name, offset) = median(servers.collect()).or_else(|| median(peers.collect())).or(controller)?;
+    // Peers that agree can be wrong together, as when they come from one image.
+    let is_off = |(_, offset): &(String, Offset)| offset.exceeds(view.evidence.params.max_clock_offset);
+    let peer = median(peers.collect()).filter(|peer| is_off(peer) || !controller.as_ref().is_some_and(is_off));
+    let (name, offset) = median(servers.collect()).or(peer).or(controller)?;
     Some(Reference { name, offset })
 }
 

@@ -37,6 +37,15 @@ fn the_controller_shows_only_minutes() {
 }
 
 #[test]
+fn peers_that_agree_do_not_outvote_the_controller() {
+    let against = |seconds| Cluster::three().on("a").with(move |evidence| evidence.clock.controller = Some(seconds));
+    against(60.0).check().is_clean().checked("clock", "passed");
+    against(-600.0).check().passes().warns("clock_skew").says("10 min behind the controller");
+    against(-600.0).time_server(0.0).check().is_clean();
+    against(-610.0).ahead("b c", 600.0).check().warns("clock_skew").says("behind peer");
+}
+
+#[test]
 fn an_unsynchronised_clock_without_a_measure_is_info() {
     let cluster = Cluster::of(1).on("a").with(|evidence| evidence.clock.synchronised = Some(false));
     cluster.check().is_clean().has(Severity::Info, "clock_skew");
