@@ -25,7 +25,21 @@ static LOOPBACK: Code = Code {
 fn findings(view: &View) -> Vec<Finding> {
     let inward =
         view.members.iter().filter(|member| view.roster == Roster::Live && is_inward(&member.listing.peer_urls));
-    inward.filter_map(|member| judge(view, member)).collect()
+    inward.filter_map(|member| judge(view, member)).chain(inward_newcomer(view)).collect()
+}
+
+/// The addition itself would store such a URL. A host that has only etcd's default is yet to be set up.
+fn inward_newcomer(view: &View) -> Option<Finding> {
+    let (evidence, flag) = (view.evidence, Port::Peer.advertise_flag());
+    let forecast = view.forecast().filter(|_| evidence.params.require == Require::SafeToAdd)?;
+    let newcomer = forecast.pending.iter().find(|target| is_inward(&target.peer_urls))?;
+    let source = if evidence.params.member.is_empty() { &evidence.settings()?.get(flag)?.source } else { "member" };
+    let is_elsewhere = |member: &&Member| member.listing.peer_urls.iter().any(|url| !evidence.is_this_host(url));
+    let others: Vec<_> = view.members.iter().filter(is_elsewhere).map(Member::label).collect();
+    let urls = commas(&newcomer.peer_urls);
+    let summary = format!("the newcomer's peer URL is {urls}, where {} could never reach it", list(&others));
+    let fix = format!("Use an address that the members can reach, in its {flag} and for etcdctl member add.");
+    (!others.is_empty()).then(|| LOOPBACK.finding(Weight::Fault, summary, fix).source(source).for_request())
 }
 
 fn is_inward(urls: &[Url]) -> bool {

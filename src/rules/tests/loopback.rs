@@ -40,6 +40,15 @@ fn a_cluster_wholly_on_loopback_is_fine() {
 }
 
 #[test]
+fn a_newcomer_on_loopback_cannot_join_members_elsewhere() {
+    add(Cluster::three(), "http://127.0.0.1:2380").check().fails("peer_url_loopback").says("a, b and c could never");
+    let newcomer = || Cluster::of(4).not_added("d").on("d").no_data().require("safe_to_add");
+    let newcomer = || newcomer().arg("endpoints", "10.0.0.1");
+    newcomer().check().passes();
+    newcomer().set("initial-advertise-peer-urls", "http://localhost:2380").check().fails("peer_url_loopback");
+}
+
+#[test]
 fn after_the_join_the_way_back_starts_with_a_backup() {
     let stalled = || inward(Cluster::of(2).on("a"), "http://127.0.0.1:2380").unstarted("b").leaderless("a");
     stalled().check().fails("peer_url_loopback").says("back up").says("--force-new-cluster").retries(false);
