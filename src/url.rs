@@ -5,6 +5,8 @@ use std::net::IpAddr;
 
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
+/// The second pair is Kubespray's events cluster.
+const USUAL_PORTS: [(u16, u16); 2] = [(CLIENT_PORT, PEER_PORT), (2383, 2382)];
 
 /// An `http` or `https` URL reduced to what decides where it leads, so that equal places compare equal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,10 +71,14 @@ impl Url {
         Self { port, ..self.clone() }
     }
 
-    /// The peer URL that goes with this client URL by custom. The second pair is Kubespray's events cluster.
+    /// The peer URL that goes with this client URL by custom.
     pub fn usual_peer(&self) -> Option<Self> {
-        let (_, peer) = [(CLIENT_PORT, PEER_PORT), (2383, 2382)].into_iter().find(|(port, _)| *port == self.port)?;
-        Some(self.with_port(peer))
+        USUAL_PORTS.iter().find(|(client, _)| *client == self.port).map(|(_, peer)| self.with_port(*peer))
+    }
+
+    /// And the reverse.
+    pub fn usual_client(&self) -> Option<Self> {
+        USUAL_PORTS.iter().find(|(_, peer)| *peer == self.port).map(|(client, _)| self.with_port(*client))
     }
 
     pub fn with_other_scheme(&self) -> Self {

@@ -5,6 +5,7 @@ use crate::evidence::{Failure, LastWords, Origin, Port, Probe, Read, Stage};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{list, unique};
+use crate::url::Url;
 use crate::view::{Member, Roster, View};
 
 pub const TOPIC: Topic = Topic {
@@ -216,6 +217,7 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
         Failure::NoRoute | Failure::Silent(Stage::Tcp) if is_alive => &PORT_BLOCKED,
         Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::Local(_) => &HOST_UNREACHABLE,
         Failure::Closed(_) if probe.is_dropped_after_handshake() => return None,
+        Failure::Closed(_) if client_url_for(view, probe).is_some() => &NOT_ETCD,
         Failure::Refused | Failure::Closed(_) => &MEMBER_DOWN,
         Failure::OtherScheme => &SCHEME_MISMATCH,
         Failure::NotEtcd(_) => &NOT_ETCD,
@@ -223,6 +225,16 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
         Failure::Silent(_) => &UNRESPONSIVE,
         _ => return None,
     })
+}
+
+/// For an endpoint that is a peer port, by the member list, the settings or custom: the URL that was meant.
+fn client_url_for(view: &View, probe: &Probe) -> Option<Url> {
+    let (evidence, url) = (view.evidence, &probe.url);
+    let has_it = |member: &&Member| member.peer_targets.iter().any(|peer| evidence.same_place(peer, url));
+    let listed = view.members.iter().find(has_it).and_then(|member| member.client_targets.first().cloned());
+    let own = || evidence.advertised(Port::Client).into_iter().find(|_| evidence.listens_at(Port::Peer, url));
+    let is_mistaken = probe.is_endpoint() && probe.failure()?.stage() == Stage::Request;
+    listed.or_else(own).or_else(|| url.usual_client()).filter(|_| is_mistaken)
 }
 
 /// Until a member has joined a quorum its client port hangs, which says nothing against the member.
@@ -254,13 +266,16 @@ fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[
             };
             finding(format!("{} {what}", verb("speaks", "speak")), fix)
         }
-        "not_etcd" => {
-            let summary = format!("{} not etcd: the port {failure}", verb("is", "are"));
-            finding(
-                summary,
+        "not_etcd" => match client_url_for(view, first) {
+            Some(right) => finding(
+                format!("{} is a port for etcd's peers, and does not serve clients", first.url.authority()),
+                format!("Use the client URLs in endpoints, such as {right}."),
+            ),
+            None => finding(
+                format!("{} not etcd: the port {failure}", verb("is", "are")),
                 format!("Correct the address, or see what has the port there: ss -ltnp 'sport = :{}'", first.url.port),
-            )
-        }
+            ),
+        },
         "port_blocked" => {
             let mut ports = unique(probes.iter().map(|probe| probe.url.port));
             ports.sort_unstable();

@@ -148,6 +148,18 @@ fn a_firewall_keeps_a_new_cluster_from_forming() {
 }
 
 #[test]
+fn the_peer_port_is_no_client_port() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let mistake = json!({"endpoints": cluster[0].peer_url()});
+        let (client, arguments) = cluster.client(lab);
+        for report in [cluster.check(0, mistake.clone()), client.check(lab::with(&arguments, mistake))] {
+            report.fails("not_etcd").names(cluster[0].client_url()).retry(false);
+        }
+    });
+}
+
+#[test]
 fn the_metrics_port_is_no_client_port() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
