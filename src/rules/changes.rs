@@ -165,9 +165,7 @@ fn as_learner(view: &View) -> String {
 }
 
 fn leader(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let is_target = |member: &Member| {
-        forecast.pending.iter().any(|target| target.member.is_some_and(|own| std::ptr::eq(own, member)))
-    };
+    let is_target = |member: &Member| forecast.pending.iter().any(|target| target.is(member));
     let leader = view.leader().filter(|leader| is_target(leader))?;
     let heir = view.voters().find(|member| !is_target(member) && view.is_up(member))?;
     let fix = format!(

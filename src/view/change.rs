@@ -29,8 +29,7 @@ impl<'a> View<'a> {
             Require::SafeToRemove => target.member.is_some(),
             _ => true,
         });
-        let is_target =
-            |member: &Member| pending.iter().any(|target| target.member.is_some_and(|own| std::ptr::eq(own, member)));
+        let is_target = |member: &Member| pending.iter().any(|target| target.is(member));
         // The voters that stay need each other, and from one of them a broken link to another can be seen.
         let stays_here = self.local().is_some_and(|local| !is_target(local) && !local.listing.is_learner);
         let is_cut_off = |member: &Member| {

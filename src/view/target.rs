@@ -15,6 +15,12 @@ pub struct Target<'v, 'a> {
     pub is_local: bool,
 }
 
+impl Target<'_, '_> {
+    pub fn is(&self, member: &Member) -> bool {
+        self.member.is_some_and(|own| std::ptr::eq(own, member))
+    }
+}
+
 impl<'a> View<'a> {
     /// What `member` names, or else this host. The error is for `invalid_argument`.
     pub fn targets(&self) -> Result<Vec<Target<'_, 'a>>, String> {
