@@ -43,7 +43,7 @@ pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
         Log::Unit(unit) => {
             let options =
                 [&format!("--unit={unit}"), "--reverse", "--lines=1000", "--output=cat", "--quiet", "--no-pager"];
-            let text = program::output(&program::locate("journalctl")?, &options, TAIL)?;
+            let text = program::output(&program::locate("journalctl")?, &options, TAIL, program::LEAST_PATIENCE)?;
             (last_fatal(text.lines())?, format!("The journal of {unit}"))
         }
     };

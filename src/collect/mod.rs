@@ -47,7 +47,7 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
         || evidence.data.has_wal != Ok(true)
             && evidence.settings().is_some_and(|own| own.get("discovery-srv").is_some());
     if is_version_needed {
-        evidence.instance.version = program::etcd_version(&evidence.instance);
+        evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);
     }
     if evidence.input_is_usable() {
         data::prepare_for_start(&mut evidence, &ports);
@@ -75,7 +75,7 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
         evidence.last_words = log.and_then(|log| log::last_words(log, &evidence.secrets));
     }
     if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
-        evidence.instance.version = program::etcd_version(&evidence.instance);
+        evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);
     }
     evidence.ended = clock::now() as i64;
     Ok(evidence)

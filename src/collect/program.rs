@@ -12,11 +12,14 @@ use std::time::Duration;
 use crate::config::{self, Instance, Program};
 use crate::files;
 
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A cold disk or a busy host can take over a second to start a program of etcd's size.
+const PATIENCE: Duration = Duration::from_millis(2500);
+pub const LEAST_PATIENCE: Duration = Duration::from_secs(1);
 const DIRECTORIES: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/opt/bin"];
 
 /// That of the program which the next start would run, or else of the running one.
-pub fn etcd_version(instance: &Instance) -> Option<(u32, u32)> {
+pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)> {
+    let patience = (timeout / 2).clamp(LEAST_PATIENCE, PATIENCE);
     let running = instance.process.as_ref().and_then(|process| process.settings.as_ref());
     let mut programs: Vec<_> =
         instance.files.iter().chain(running).filter_map(|settings| settings.program.as_ref()).collect();
@@ -32,7 +35,7 @@ pub fn etcd_version(instance: &Instance) -> Option<(u32, u32)> {
             files::open(&path).ok()?.read_exact(&mut magic).ok()?;
             let is_etcd =
                 config::is_etcd(target.file_name()?.to_str()?.trim_end_matches(" (deleted)")) && magic == *b"\x7fELF";
-            config::version::of_output(&output(is_etcd.then_some(&path)?, &["--version"], 4096)?)
+            config::version::of_output(&output(is_etcd.then_some(&path)?, &["--version"], 4096, patience)?)
         }
     })
 }
@@ -44,8 +47,8 @@ pub fn locate(name: &str) -> Option<PathBuf> {
     DIRECTORIES.iter().map(|directory| Path::new(directory).join(name)).find(|path| path.is_file())
 }
 
-/// The first `most` bytes that it prints within a second. It never gets more rights than whoever may change its file.
-pub fn output(program: &Path, arguments: &[&str], most: u64) -> Option<String> {
+/// The first `most` bytes that it prints in time. It never gets more rights than whoever may change its file.
+pub fn output(program: &Path, arguments: &[&str], most: u64, patience: Duration) -> Option<String> {
     let (file, user) = (fs::metadata(program).ok()?, nix::unistd::geteuid().as_raw());
     let mut command = Command::new(program);
     match file.uid() {
@@ -68,7 +71,7 @@ pub fn output(program: &Path, arguments: &[&str], most: u64) -> Option<String> {
         pipe?.take(most).read_to_end(&mut bytes).ok()?;
         sender.send(bytes).ok()
     });
-    let bytes = reader.ok().and_then(|_| receiver.recv_timeout(PATIENCE).ok());
+    let bytes = reader.ok().and_then(|_| receiver.recv_timeout(patience).ok());
     let _ = child.kill().and_then(|()| child.wait());
     bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -81,7 +84,7 @@ mod tests {
 
     #[test]
     fn a_program_that_never_ends_is_cut_short() {
-        assert_eq!(output(&locate("yes").unwrap(), &["ab"], 5).as_deref(), Some("ab\nab"));
-        assert_eq!(output(&locate("sleep").unwrap(), &["600"], 5), None);
+        assert_eq!(output(&locate("yes").unwrap(), &["ab"], 5, PATIENCE * 20).as_deref(), Some("ab\nab"));
+        assert_eq!(output(&locate("sleep").unwrap(), &["600"], 5, LEAST_PATIENCE), None);
     }
 }
