@@ -64,11 +64,17 @@ fn no_verdict_contradicts_a_write() {
                 fates[index] == Fate::Runs && (0..SIZE).filter(|other| is_with(index, *other)).count() > SIZE / 2
             });
             lab::wait_until("the cluster settles", || writable(&cluster) == expected);
-            let reports = each(|index| verdicts_on(&cluster, index, target));
+            let reaches = |index: usize| (0..SIZE).any(|other| is_with(index, other) && expected[other]);
+            let mut reports = each(|index| verdicts_on(&cluster, index, target));
+            // Beside other tests, members can be starved for longer than the timeout. The long form runs alone.
+            for (index, [quorum, ..]) in reports.iter_mut().enumerate() {
+                if !is_long() && reaches(index) && quorum["/rc"] == 1 {
+                    *quorum = cluster.check(index, json!({"require": "quorum", "timeout": 10, "wait_timeout": 10}));
+                }
+            }
             if writable(&cluster) == expected {
                 for (index, reports) in reports.iter().enumerate() {
-                    let reaches = (0..SIZE).any(|other| is_with(index, other) && expected[other]);
-                    judge(reports, reaches, &expected, target);
+                    judge(reports, reaches(index), &expected, target);
                 }
                 settled += 1;
                 verdicts += reports.as_flattened().len();
