@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::text::unique;
+use crate::text::{list, unique};
 
 /// A kind of finding, with the text that explains it.
 #[derive(Debug)]
@@ -76,6 +76,8 @@ pub struct Finding {
     pub answers_request: bool,
     /// It would keep the local member from starting or from meeting a peer, whoever it is about.
     pub hinders_start: bool,
+    /// Of one that was combined from several: a summary and a fix in which only the first speaks.
+    pub brief: Option<(String, String)>,
 }
 
 /// The usual advice on how long to wait: a few election timeouts.
@@ -106,6 +108,7 @@ impl Code {
             retry_after: matches!(self.retry, Retry::Yes(_)).then_some(RETRY_AFTER),
             answers_request: self.tier == Tier::Gate,
             hinders_start: matches!(self.tier, Tier::Start | Tier::Clock | Tier::PeerTraffic),
+            brief: None,
         }
     }
 }
@@ -179,6 +182,10 @@ impl Finding {
         let retry_after = findings.iter().map(|finding| finding.retry_after).collect::<Option<Vec<_>>>();
         let mut findings = findings.into_iter();
         let mut all = findings.next()?;
+        let others = findings.as_slice().iter().filter_map(|other| other.members.iter().chain(&other.subjects).next());
+        let others: Vec<_> = others.collect();
+        all.brief = (summaries.len() > 1 && !others.is_empty())
+            .then(|| (format!("{}; likewise for {}", all.summary, list(others)), all.fix.clone()));
         let (members, subjects): (Vec<_>, Vec<_>) = findings.map(|finding| (finding.members, finding.subjects)).unzip();
         all = all.about(members.concat()).subjects(subjects.concat());
         all.summary = summaries.join("; ");

@@ -12,7 +12,7 @@ const ROOM_PER_MEMBER: usize = 250;
 /// Gives up the least useful parts, one kind at a time, until it fits. The cause, errors and warnings always stay.
 pub fn shorten(outcome: &mut Outcome, verdict: &Verdict) {
     let room = ROOM + ROOM_PER_MEMBER * outcome.members.len().max(3);
-    let steps: [fn(&mut Outcome, &Verdict); 5] = [notes, symptoms, evidence, command, bootstrap];
+    let steps: [fn(&mut Outcome, &Verdict); 6] = [notes, symptoms, evidence, bootstrap, repeats, command];
     for step in steps {
         if serde_json::to_vec(outcome).is_ok_and(|json| json.len() > room) {
             step(outcome, verdict);
@@ -43,6 +43,19 @@ fn evidence(outcome: &mut Outcome, _: &Verdict) {
     for entry in outcome.findings.iter_mut().chain(&mut outcome.cause) {
         entry.evidence.retain(|_, value| value.is_number());
     }
+}
+
+/// One mistake is often made on every host.
+fn repeats(outcome: &mut Outcome, verdict: &Verdict) {
+    for (severity, finding) in &verdict.findings {
+        let entry =
+            outcome.findings.iter_mut().find(|entry| entry.severity == *severity && entry.code == finding.code.name);
+        if let (Some(entry), Some((summary, fix))) = (entry, &finding.brief) {
+            entry.summary.clone_from(summary);
+            entry.fix = if entry.fix == finding.fix { fix.clone() } else { entry.fix.clone() };
+        }
+    }
+    outcome.quote_findings();
 }
 
 /// The result has the fix three times.

@@ -141,22 +141,25 @@ impl Outcome {
     pub fn judged(mut self, verdict: &Verdict, require: &str) -> Self {
         self.findings = verdict.findings.iter().map(|(severity, finding)| Entry::of(*severity, finding)).collect();
         (self.rc, self.failed, self.state) = (verdict.rc as u8, verdict.rc != Rc::Holds, verdict.state);
-        self.cause = self.findings.first().filter(|_| self.failed).cloned();
         self.retry = Advice::of(verdict.cause());
-        let warnings = self.findings.iter().filter(|entry| entry.severity == Severity::Warning);
-        self.warnings = warnings.map(|entry| entry.summary.clone()).collect();
         self.checks =
             verdict.checks.iter().map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped))).collect();
-        self.msg = match &self.cause {
-            Some(Entry { code, summary, fix, .. }) => {
-                format!("{code}: {summary}{} {fix}", if summary.ends_with(['?', '.']) { "" } else { "." })
-            }
-            None => self.headline(verdict, require),
-        };
-        if self.failed {
-            length::shorten(&mut self, verdict);
+        self.quote_findings();
+        match self.failed {
+            true => length::shorten(&mut self, verdict),
+            false => self.msg = self.headline(verdict, require),
         }
         self
+    }
+
+    /// Fills the keys that repeat a finding.
+    fn quote_findings(&mut self) {
+        let warnings = self.findings.iter().filter(|entry| entry.severity == Severity::Warning);
+        self.warnings = warnings.map(|entry| entry.summary.clone()).collect();
+        self.cause = self.findings.first().filter(|_| self.failed).cloned();
+        if let Some(Entry { code, summary, fix, .. }) = &self.cause {
+            self.msg = format!("{code}: {summary}{} {fix}", if summary.ends_with(['?', '.']) { "" } else { "." });
+        }
     }
 
     fn headline(&self, verdict: &Verdict, require: &str) -> String {
