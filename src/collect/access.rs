@@ -1,4 +1,4 @@
-//! Owners, modes and mounts on the way to etcd's data.
+//! Owners, modes and mounts on the way to etcd's data and certificates.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -33,6 +33,14 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
     (inodes, hidden)
 }
 
+/// A file that etcd reads, after all that lies above it.
+pub fn survey_file(path: &str) -> Vec<Inode> {
+    let mut way = way_to(Path::new(path));
+    way.pop_if(|(_, need)| *need == Need::Fill).map_or(Vec::new(), |(file, _)| {
+        way.into_iter().chain([(file, Need::Read)]).filter_map(|(path, need)| inode(&path, need).ok()).collect()
+    })
+}
+
 /// The directory, or else its nearest parent that exists, after all that lies above it, behind links too.
 fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
     let is_there = |path: &&Path| fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing);
@@ -46,6 +54,7 @@ fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
 
 fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
     let metadata = fs::metadata(path)?;
+    let mount = statvfs(path).ok();
     Ok(Inode {
         path: path.to_string_lossy().into_owned(),
         need,
@@ -54,7 +63,10 @@ fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
         gid: metadata.gid(),
         mode: metadata.mode() & 0o7777,
         has_acl: has_acl(path),
-        is_on_read_only_mount: statvfs(path).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_RDONLY)),
+        is_on_read_only_mount: mount.is_some_and(|mount| mount.flags().contains(FsFlags::ST_RDONLY)),
+        free: mount
+            .filter(|mount| mount.blocks() > 0)
+            .map(|mount| mount.blocks_free().saturating_mul(mount.fragment_size())),
     })
 }
 

@@ -68,7 +68,9 @@ impl Asking<'_> {
         let listing = |member: &etcd_client::Member| {
             Listing::new(member.id(), member.name(), member.peer_urls(), member.client_urls(), member.is_learner())
         };
-        let members = Listing::list(response.members().iter().map(listing))?;
+        let mut members = Listing::list(response.members().iter().map(listing))?;
+        // etcd's gRPC proxy lists itself in place of the members, without an ID.
+        members.retain(|listing| listing.id != 0);
         self.slot.afford(&members)?;
         self.identify(response.header());
         self.slot.answer(|answer| answer.members = Some(members));

@@ -59,16 +59,25 @@ pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Crede
 
     let [server, _] = own;
     let mut by_installer = client.cert.is_some();
-    if client.cert.is_none() && server.ca.is_some() {
+    let is_given = params.client_cert.is_some() || params.client_key.is_some();
+    let lost = client.unreadable().find(|file| !is_given && Some(file.path) != client.ca_path());
+    let lost = lost.map(|file| format!("{} {}", file.path, file.error));
+    if (client.cert.is_none() || lost.is_some()) && server.ca.is_some() {
         let usable = |pair: &Credentials| {
             let fits = |chain| pki::verify(chain, server.roots(), None, Usage::Client, now).is_empty();
             pair.key_matches() == Some(true) && pair.chain().is_some_and(fits)
         };
         let mut beside = beside_the_ca(server, hostname);
-        by_installer = !beside.is_empty();
+        by_installer |= !beside.is_empty();
         beside.extend(own.map(Credentials::clone));
-        let best = beside.iter().find(|pair| usable(pair)).unwrap_or(&beside[0]).clone();
-        (client.cert, client.key) = (best.cert, client.key.or(best.key));
+        match (beside.iter().find(|pair| usable(pair)).cloned(), lost) {
+            (Some(best), Some(why)) => client = Credentials { ca: client.ca, passed_over: Some(why), ..best },
+            (None, Some(_)) => {}
+            (best, None) => {
+                let best = best.unwrap_or_else(|| beside[0].clone());
+                (client.cert, client.key) = (best.cert, client.key.or(best.key));
+            }
+        }
     }
     if client.ca.is_none() {
         // etcd checks clients with its trusted CA. That the same CA signed its own certificate is only a custom.
@@ -154,6 +163,6 @@ fn read(ca: Option<Named>, cert: Option<Named>, key: Option<Named>) -> Credentia
         ca: ca.map(|file| file.read(pki::read_authorities)),
         cert: cert.map(|file| file.read(pki::read_certificates)),
         key: key.map(|file| file.read(pki::read_key)),
-        trusts_any: false,
+        ..Credentials::default()
     }
 }

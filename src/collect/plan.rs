@@ -180,6 +180,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
+        Port::Client if member.is_some_and(Member::is_private) && view.serves() => GRACE,
         _ if view.evidence.awaits_discovery(probe) => SUSPECT,
         Port::Client if member.is_some_and(|member| view.lag(member).is_some()) => GRACE,
         Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,

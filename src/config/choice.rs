@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use super::disk::Disk;
-use super::installed::{self, Installed, MICROK8S_PORT, Search};
+use super::installed::{self, Installed, KUBESPRAY, MICROK8S_PORT, Search};
 use super::process::Running;
-use super::{FlawKind, Instance, Process, Program, Settings, flags, version};
+use super::{Flaw, FlawKind, Instance, Process, Program, Settings, flags, version};
 use crate::files::FileError;
 use crate::url::{CLIENT_PORT, Url};
 
@@ -39,10 +39,16 @@ pub fn choose(
         let sourced: Vec<_> = found.iter().filter_map(|found| as_sourced(disk, found)).collect();
         let own =
             found.iter().chain(&sourced).filter(|found| is_kin(running, &found.settings, misfit_of(found).is_some()));
-        match own.min_by_key(|found| Reverse(agreement(running, &found.settings))) {
+        let own = own.min_by_key(|found| Reverse(agreement(running, &found.settings)));
+        let suspects = match &running.config_file {
+            Some(path) => vec![path.clone()],
+            None if own.is_none() && running.variable("ETCD_DATA_DIR").is_some() => env_files(&found, endpoint.port),
+            None => Vec::new(),
+        };
+        suspects.iter().find_map(|path| emptied(disk, path)).or_else(|| match own {
             Some(found) => Some(join(disk, running, found.clone())),
             None => (running.config_file.is_some() && given.is_none()).then(|| running.clone()),
-        }
+        })
     });
     // A package's unit that nobody has set up yields to anything that somebody has.
     let is_bare = |settings: &Settings| settings.get("listen-client-urls").is_none() && settings.flaws.is_empty();
@@ -61,6 +67,23 @@ pub fn choose(
         _ => None,
     };
     Ok(Instance { process, files, unreadable, version })
+}
+
+/// Where the variables of an etcd on this port may have come from.
+fn env_files(found: &[Installed], port: u16) -> Vec<String> {
+    let read = found.iter().filter(|found| found.usual_port() == port).flat_map(|found| found.reads.clone());
+    read.chain(KUBESPRAY.iter().filter(|(own, _)| *own == port).map(|(_, path)| path.to_string())).collect()
+}
+
+/// What a full disk or a failed template leaves of a running member's settings.
+fn emptied(disk: &Disk, path: &str) -> Option<Settings> {
+    let what = format!("{path} is empty, so etcd would start as another member than the one that runs");
+    disk.bytes(path).ok()?.trim_ascii().is_empty().then(|| Settings {
+        source: path.into(),
+        gap: Some(format!("{path} is empty")),
+        flaws: vec![Flaw::refused(path, what, "put the settings back")],
+        ..Settings::default()
+    })
 }
 
 /// A given file is read through the unit or the pod that uses it, or else by itself.

@@ -45,7 +45,7 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
             ));
             settings.gap = Some(format!("{path} is not a YAML mapping"));
         }
-        None => {}
+        None => settings.gap = settings.gap.or(Some(format!("{path} is empty"))),
     }
     Ok(settings)
 }

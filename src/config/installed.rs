@@ -14,13 +14,15 @@ const MANIFESTS: [&str; 3] = [
 ];
 const MICROK8S: &str = "/var/snap/microk8s/current/args/etcd";
 pub const MICROK8S_PORT: u16 = 12379;
+/// Its env files, by client port.
+pub const KUBESPRAY: [(u16, &str); 2] = [(CLIENT_PORT, "/etc/etcd.env"), (2383, "/etc/etcd-events.env")];
 /// Files that count by themselves unless a unit or a pod reads them, each with the unit that logs for it.
 const LOOSE: [(&str, &str); 12] = [
     ("/var/lib/rancher/rke2/server/db/etcd/config", "rke2-server"),
     ("/var/lib/rancher/k3s/server/db/etcd/config", "k3s"),
     (MICROK8S, "snap.microk8s.daemon-etcd"),
-    ("/etc/etcd.env", "etcd"),
-    ("/etc/etcd-events.env", "etcd-events"),
+    (KUBESPRAY[0].1, "etcd"),
+    (KUBESPRAY[1].1, "etcd-events"),
     ("/etc/etcd/etcd.conf", "etcd"),
     ("/etc/etcd/etcd.conf.yml", "etcd"),
     ("/etc/etcd/etcd.conf.yaml", "etcd"),

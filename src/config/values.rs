@@ -39,12 +39,25 @@ pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), String> {
         Kind::Duration => wants(is_duration(value), "a number with a unit, such as 500ms, 5s or 2h"),
         _ if value.is_empty() => Ok(()),
         Kind::Urls => value.split(',').try_for_each(|url| check_url(url, flag.starts_with("listen-"))),
+        _ if flag == "cipher-suites" => match value.split(',').find(|name| !is_cipher_suite(name)) {
+            Some(name) => Err(format!("Go has no cipher suite '{}'", crate::text::clip(name, 60))),
+            None => Ok(()),
+        },
         _ if flag == "auto-compaction-retention" => wants(
             value.parse::<u64>().is_ok() || is_duration(value),
             "a whole number, or a number with a unit up to hours, such as 30m or 24h",
         ),
         _ => Ok(()),
     }
+}
+
+/// By Go's names, which are IANA's. A few pairs that Go lacks pass too.
+fn is_cipher_suite(name: &str) -> bool {
+    const EXCHANGES: [&str; 4] = ["TLS_ECDHE_ECDSA_WITH_", "TLS_ECDHE_RSA_WITH_", "TLS_RSA_WITH_", "TLS_"];
+    const CIPHERS: &str = "AES_128_GCM_SHA256 AES_256_GCM_SHA384 CHACHA20_POLY1305_SHA256 CHACHA20_POLY1305 \
+        AES_128_CBC_SHA AES_256_CBC_SHA AES_128_CBC_SHA256 3DES_EDE_CBC_SHA RC4_128_SHA";
+    let cipher = EXCHANGES.iter().find_map(|exchange| name.strip_prefix(exchange));
+    cipher.is_some_and(|cipher| CIPHERS.split(' ').any(|known| known == cipher))
 }
 
 pub fn truth(value: &str) -> Option<bool> {

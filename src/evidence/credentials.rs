@@ -11,6 +11,8 @@ pub struct Credentials {
     pub key: Option<PemFile<PrivateKey>>,
     /// The other side's certificate cannot be checked against any CA, as with etcd's auto-TLS.
     pub trusts_any: bool,
+    /// Why the pair that was found first is not the one in use: a path, and what is wrong with it.
+    pub passed_over: Option<String>,
 }
 
 #[derive(Clone, Debug)]

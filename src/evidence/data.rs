@@ -35,6 +35,8 @@ pub struct Inode {
     /// An access control list may allow what the mode does not.
     pub has_acl: bool,
     pub is_on_read_only_mount: bool,
+    /// Bytes on its file system, for root. None where that has no size.
+    pub free: Option<u64>,
 }
 
 /// What etcd does with a file or directory.
@@ -48,6 +50,8 @@ pub enum Need {
     Fill,
     /// It reads and writes this file.
     Update,
+    /// It reads this certificate or key.
+    Read,
 }
 
 impl DataDir {

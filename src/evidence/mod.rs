@@ -37,6 +37,8 @@ pub struct Evidence {
     /// Why the file in the `config` argument gave no settings.
     pub unreadable_config: Option<FileError>,
     pub data: DataDir,
+    /// The stopped local member's certificates and keys, each after its parents.
+    pub pem_inodes: Vec<Inode>,
     /// Looked for only when the local member is stopped.
     pub last_words: Option<LastWords>,
     /// What we show to client ports, and check them with.
@@ -79,6 +81,7 @@ impl Evidence {
             instance: Instance::default(),
             unreadable_config: None,
             data: DataDir::empty(""),
+            pem_inodes: Vec::new(),
             last_words: None,
             client: Credentials::default(),
             server: Credentials::default(),

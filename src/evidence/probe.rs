@@ -192,6 +192,14 @@ impl Probe {
         self.answer().and_then(|answer| answer.members.as_deref()).unwrap_or_default()
     }
 
+    pub fn lists(&self, id: u64) -> bool {
+        self.members().iter().any(|listing| listing.id == id)
+    }
+
+    pub fn member_id(&self) -> Option<u64> {
+        self.answer()?.member_id
+    }
+
     /// None unless a client port answered.
     pub fn read(&self) -> Option<&Read> {
         self.answer().filter(|_| self.port == Port::Client).map(|answer| &answer.read)
@@ -204,7 +212,7 @@ impl Probe {
 
     /// None unless it told of a leader and of the members.
     pub fn opinion(&self) -> Option<Opinion> {
-        let (member, leader) = (self.answer()?.member_id?, self.status()?.leader?);
+        let (member, leader) = (self.member_id()?, self.status()?.leader?);
         Opinion::new(member, leader, self.members().iter().map(|listing| listing.id))
     }
 

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::facts::Sourced;
 use super::hosts::Host;
 use crate::finding::{Finding, Weight};
-use crate::outcome::Entry;
+use crate::outcome::{Entry, Row};
 use crate::params::Require;
 use crate::rules;
 use crate::rules::clock::{CONTROLLER_MARGIN, SYNCHRONISE, how_far};
 use crate::text::{clip, list, unique};
 use crate::verdict::Severity;
-use crate::view::{Quorum, State};
+use crate::view::{Health, Quorum, State};
 
 /// A finding, and what it makes needless of the hosts' own.
 pub struct Insight {
@@ -27,7 +27,7 @@ pub fn all(hosts: &[Host], require: Require, max_clock_offset: f64) -> Vec<Insig
         authorities(hosts, require),
         cluster_ids(hosts).or_else(|| bootstraps(hosts)),
     ];
-    single.into_iter().flatten().chain(firewalls(hosts)).collect()
+    single.into_iter().flatten().chain(firewalls(hosts)).chain(lost_data(hosts)).collect()
 }
 
 fn insight(code: &str, weight: Weight, summary: String, fix: String, odd: &[&Host]) -> Option<Insight> {
@@ -86,6 +86,26 @@ fn firewalls(hosts: &[Host]) -> Vec<Insight> {
         Some(Insight { finding: finding.about([target.label().to_owned()]), replaces })
     };
     hosts.iter().filter_map(blocked).collect()
+}
+
+/// A first member's own settings may name no peer, so that only the others know that it has run.
+fn lost_data(hosts: &[Host]) -> Vec<Insight> {
+    let serving = hosts.iter().find(|host| host.result.quorum == Quorum::Held);
+    let lost = |host: &Host| {
+        let result = &host.result;
+        let own = result.members.iter().find(|row| Some(&row.name) == result.local.name.as_ref())?;
+        let has_run = |row: &&Row| !row.client_urls.is_empty() && row.health != Health::Up;
+        let row = serving?.result.members.iter().filter(has_run).find(|row| row.peer_urls == own.peer_urls)?;
+        let summary = format!("{} has run in this cluster before, and its data is gone from {}", row.name, host.name);
+        let fix = format!(
+            "Do not start it as it is. If the data is only unmounted, bring it back. The others have quorum, so otherwise \
+            run etcdctl member remove {}, add it again, and start it with the settings that member add prints.",
+            row.id.as_ref()?
+        );
+        let Insight { finding, .. } = insight("member_data_lost", Weight::Fault, summary, fix, &[host])?;
+        Some(Insight { finding: finding.about([row.name.clone()]), replaces: &["member_down"] })
+    };
+    hosts.iter().filter(|host| host.result.state == State::Absent).filter_map(lost).collect()
 }
 
 /// A router may not translate for the very host behind it, so an address is a dead end only if no host reaches it.

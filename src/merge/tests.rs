@@ -211,3 +211,24 @@ fn the_quorum_check_s_reason_is_cleaned_like_any_text() {
     let outcome = merge_with(results, json!({"user": "root:hunter2"}));
     assert_eq!(outcome.checks["quorum"]["reason"], "on a\\u{1b}***: no member answered");
 }
+
+#[test]
+fn a_first_member_that_names_no_peer_and_lost_its_data_is_known_to_the_others() {
+    let mut results = each(|_| Cluster::three().refuses("c"));
+    let alone = Cluster::three().refuses("c").on("c").no_data().set("initial-cluster", "c=http://10.0.0.3:2380");
+    results[2] = result(alone);
+    assert_eq!(results[2]["state"], "absent");
+    merge(results).fails("member_data_lost").says("member remove c").retries(false);
+}
+
+#[test]
+fn one_mistake_on_every_host_is_told_once_where_room_is_short() {
+    let wrong = |name: &str| {
+        let cluster = Cluster::three().refuses("a b c").no_data().require("startable");
+        let urls = (1..9).map(|last| format!("http://10.9.{}.{last}:2380", name.as_bytes()[0]));
+        cluster.set("listen-peer-urls", &crate::text::commas(urls))
+    };
+    let outcome = merge(each(wrong));
+    outcome.fails("bind_ip_not_local").says("on host-a: ").says("likewise for host-b and host-c");
+    assert!(serde_json::to_string(&outcome).unwrap().len() < 4000, "{}", outcome.msg);
+}

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::Topic;
-use crate::evidence::{Failure, Listener, Port, Probe, Stage};
+use crate::evidence::{Failure, LISTEN_FLAGS, Listener, Origin, Port, Probe, Stage};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{list, unique};
 use crate::url::Url;
@@ -45,9 +45,8 @@ fn skipped(view: &View) -> Option<String> {
 fn foreign_binds(view: &View) -> Option<Finding> {
     let (evidence, host) = (view.evidence, &view.evidence.host);
     let configured = evidence.settings().into_iter().flat_map(|settings| {
-        let ips = |port: Port| settings.urls(port.listen_flag()).into_iter().filter_map(|url| url.ip());
-        let sourced = move |port: Port| ips(port).map(move |ip| (ip, settings.source_of(port.listen_flag())));
-        [Port::Client, Port::Peer].into_iter().flat_map(sourced)
+        let ips = |flag| settings.urls(flag).into_iter().filter_map(|url| url.ip());
+        LISTEN_FLAGS.into_iter().flat_map(move |flag| ips(flag).map(move |ip| (ip, settings.source_of(flag))))
     });
     let mut foreign: Vec<(IpAddr, &str)> = configured.filter(|(ip, _)| !host.has(*ip)).collect();
     let is_configured = !foreign.is_empty();
@@ -86,7 +85,13 @@ fn dead_ends(view: &View) -> Option<Finding> {
         list(bound.iter().map(Url::authority)),
     );
     let lines = |flag: fn(Port) -> &'static str| match evidence.settings() {
-        Some(settings) => list(dead.iter().map(|(_, port, _)| settings.source_of(flag(*port)))),
+        Some(settings) => list(dead.iter().map(|(_, port, _)| match settings.get(flag(*port)) {
+            Some(setting) => setting.source.clone(),
+            None => {
+                let files = evidence.instance.files.as_ref().unwrap_or(settings);
+                format!("a new {} in {}", files.spelling(flag(*port)), files.source)
+            }
+        })),
         None => "the inventory".into(),
     };
     let other_port = evidence.bound(port).into_iter().find(|own| own.host == url.host || own.is_wildcard());
@@ -138,6 +143,7 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     let has_met_peers = view.local().is_some_and(|local| !local.listing.client_urls.is_empty());
     match evidence.is_this_host(url) {
         _ if !leads_nowhere || evidence.is_own_alias(port, url) => None,
+        _ if port == Port::Client && probe.origin != Origin::Given && is_spare(view, url) => Some(Weight::Warning),
         true if !listens => Some(Weight::fault_if(evidence.params.require.is_about_next_start())),
         true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
         false if !listens => None,
@@ -149,6 +155,13 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
             Some(Weight::fault_if(!view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint())))
         }
     }
+}
+
+/// Whether the settings advertise, beside this client URL, another that works for other hosts.
+fn is_spare(view: &View, url: &Url) -> bool {
+    let evidence = view.evidence;
+    let urls = evidence.settings().map(|settings| settings.urls(Port::Client.advertise_flag())).unwrap_or_default();
+    urls.contains(url) && urls.iter().any(|other| !other.is_loopback() && evidence.listens_at(Port::Client, other))
 }
 
 /// Whether an address that the files no longer listen on works only until the running etcd ends.

@@ -1,6 +1,7 @@
 //! A server's refusal of us.
 
 use super::{Topic, input, never_skipped, reach};
+use crate::config::Setting;
 use crate::evidence::{Failure, Port, Probe};
 use crate::finding::{Code, Finding, Tier, Weight};
 use crate::view::View;
@@ -80,9 +81,9 @@ fn findings(view: &View) -> Vec<Finding> {
         };
         if let Some((weight, places, labels, probe)) = group(&rejected) {
             let path = side.cert_path().unwrap_or("the certificate");
-            let fix = format!(
+            let fix = other_common_name(view).filter(|_| port == Port::Peer).unwrap_or(format!(
                 "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
-            );
+            ));
             let finding = CLIENT_CERT_REJECTED.finding(weight, format!("{path} is rejected by {places}"), fix);
             findings.push(reach::cite(finding.about(labels).subject(path).hinders_start_if(port == Port::Peer), probe));
         }
@@ -96,6 +97,17 @@ fn findings(view: &View) -> Vec<Finding> {
     }
     findings.extend(login(view));
     findings
+}
+
+/// The peers' settings cannot be seen, and are mostly the same as the local ones.
+fn other_common_name(view: &View) -> Option<String> {
+    const FLAG: &str = "peer-cert-allowed-cn";
+    let (settings, own) = (view.evidence.settings()?, &view.evidence.dialer.leaf()?.common_name);
+    let Setting { value, source } = settings.get(FLAG).filter(|set| set.value.split(',').all(|name| name != own))?;
+    Some(format!(
+        "Its common name is '{own}', and {} allows only '{value}' ({source}). Reissue it so, or allow its name on the peers.",
+        settings.spelling(FLAG)
+    ))
 }
 
 fn login(view: &View) -> Option<Finding> {

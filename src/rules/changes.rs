@@ -86,7 +86,7 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
     let (then, missing) = (forecast.now.during(forecast.change), labels(forecast.missing.iter().copied()));
     let who = list(forecast.pending.iter().map(|target| &target.label));
     let (act, moment) = match forecast.change {
-        Change::Add(0) => return None,
+        Change::Add(0) if missing.is_empty() => return None,
         Change::Add(_) => ("adding", "until the newcomer has started"),
         Change::Remove(_) => ("removing", "afterwards"),
         Change::Restart(_) => ("restarting", "meanwhile"),
@@ -138,6 +138,7 @@ fn absence(view: &View, member: &Member) -> String {
     let why = match member.health() {
         _ if member.is_unstarted() => "has not started",
         _ if view.lag(member).is_some() => "lags behind",
+        _ if member.serves() && !view.is_up(member) => "has broken away",
         _ if member.serves() => "cannot be reached on its peer port",
         Health::Up => "does not serve",
         Health::Down => "is down",

@@ -7,7 +7,7 @@ use crate::evidence::{Listing, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{commas, list, quote, unique};
 use crate::url::Url;
-use crate::view::{Roster, View};
+use crate::view::{Member, Roster, View};
 
 pub const TOPIC: Topic = Topic { check: "data", codes: &[&STALE, &REMOVED, &LOST], findings, skipped };
 
@@ -55,6 +55,7 @@ fn findings(view: &View) -> Vec<Finding> {
     found
         .map(|finding| finding.about([view.local_label()]).subject(&evidence.data.path).source(source))
         .into_iter()
+        .chain(view.members.iter().filter_map(|member| impersonated(view, member)))
         .collect()
 }
 
@@ -124,6 +125,29 @@ fn of_another_member(view: &View) -> Option<Finding> {
         format!("{} holds a copy of the data of {}, which is running on another host", data.path, owner.label());
     let fix = format!("{} {}", caution(view.serves()), rejoin(view, view.local().map(|local| &local.listing)));
     Some(STALE.finding(Weight::Fault, summary, fix))
+}
+
+/// The same once it runs, which any host can see.
+fn impersonated(view: &View, member: &Member) -> Option<Finding> {
+    let is_on = |member: &Member, url: &Url| member.peer_targets.iter().any(|own| view.evidence.same_host(own, url));
+    let (probe, original) =
+        view.answered().filter(|_| !member.answers() && member.peer_answers()).find_map(|probe| {
+            let original = view.member(probe.member_id()?).filter(|original| original.peer_answers())?;
+            let is_listed = [member, original].iter().any(|one| one.client_targets.contains(&probe.url));
+            // One address that several members advertise is a load balancer's.
+            let sharing = view.members.iter().filter(|one| one.client_targets.contains(&probe.url)).count();
+            let is_copy =
+                is_listed && sharing < view.members.len() && is_on(member, &probe.url) && !is_on(original, &probe.url);
+            is_copy.then_some((probe, original))
+        })?;
+    let (name, host) = (member.label(), &probe.url.host);
+    let summary =
+        format!("the etcd on {host} should be {name}, and runs on a copy of the data of {}", original.label());
+    let fix = format!(
+        "Stop it at once, and run etcd_health there for the way to join afresh. Then restart {}.",
+        original.label()
+    );
+    Some(STALE.finding(Weight::Fault, summary, fix).about([name]).source(format!("probe of {}", probe.url)))
 }
 
 fn removed(view: &View) -> Option<Finding> {

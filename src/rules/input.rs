@@ -1,7 +1,7 @@
 //! The arguments, and the files that they or the settings name.
 
 use super::Topic;
-use crate::evidence::Unreadable;
+use crate::evidence::{Failure, Probe, Unreadable};
 use crate::files::FileError;
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::list;
@@ -23,13 +23,13 @@ static INVALID_ARGUMENT: Code = Code {
     remedy: "Correct it. The message names the nearest right spelling.",
 };
 
-static FILE_UNREADABLE: Code = Code {
+pub static FILE_UNREADABLE: Code = Code {
     name: "file_unreadable",
     tier: Tier::Input,
     retry: Retry::No,
     meaning: "A file is missing, forbidden, too large or not PEM, or it is an encrypted key.",
     detection: "A file named in an argument must be readable. A file that was only found makes its check skipped, \
-        unless a stopped member needs it to start.",
+        unless the local member needs it to start, or fails its handshakes without it. Its user must be able to read it too.",
     remedy: "Correct the path or the file. If it is forbidden, run as root.",
 };
 
@@ -88,7 +88,10 @@ fn findings(view: &View) -> Vec<Finding> {
     let given = evidence.client.unreadable().filter(|file| file.given).chain(config);
     let mut findings: Vec<_> = given.map(|file| unreadable(Weight::Fatal, &file)).collect();
 
-    if view.start_matters() {
+    // etcd reads its certificate and key anew for each handshake.
+    let fails_handshake =
+        |probe: &Probe| evidence.is_bound(probe) && matches!(probe.failure(), Some(Failure::Handshake(_)));
+    if view.start_matters() || evidence.probes.iter().any(fails_handshake) {
         let own = [&evidence.server, &evidence.peer, &evidence.dialer].into_iter().flat_map(|side| side.unreadable());
         let needed = own.filter(|file| *file.error != FileError::Forbidden);
         findings.extend(needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])));

@@ -86,6 +86,12 @@ fn unlisted(view: &View, settings: &Settings) -> Option<Misfit> {
     let entries = view.evidence.configured_peers();
     let is_named = |url: &Url| entries.iter().any(|(_, own)| view.evidence.same_place(own, url));
     view.members.iter().find(|member| member.listing.peer_urls.iter().any(is_named))?;
+    let own = view.evidence.advertised(Port::Peer);
+    let is_here = |url: &Url| !url.is_loopback() && own.iter().any(|own| view.evidence.same_host(own, url));
+    let is_for_here = |member: &&Member| member.is_unstarted() && member.listing.peer_urls.iter().any(is_here);
+    if let Some(row) = view.members.iter().find(is_for_here).filter(|row| !row.listing.peer_urls.iter().any(is_named)) {
+        return Some(added_otherwise(view, settings, row));
+    }
     let summary = format!(
         "{} ({}) is not in the running cluster, whose members are {}",
         settings.value("name"),
@@ -110,14 +116,7 @@ fn other_members(view: &View, settings: &Settings, local: &Member) -> Option<Mis
         return None;
     }
     if !fits(local, &own) {
-        let (name, listed, own) = (settings.value("name"), commas(&local.listing.peer_urls), commas(own));
-        let fix = format!(
-            "Advertise that URL, or correct the cluster: {} member update {:x} --peer-urls={}",
-            view.etcdctl(),
-            local.listing.id,
-            quote(&own)
-        );
-        return Some((format!("{name} advertises {own}, and was added as {listed}"), fix, Port::Peer.advertise_flag()));
+        return Some(added_otherwise(view, settings, local));
     }
     let lacks = list(missing.iter().map(|member| commas(&member.listing.peer_urls)));
     let has = list(extra.iter().map(|(_, urls)| commas(urls)));
@@ -126,6 +125,18 @@ fn other_members(view: &View, settings: &Settings, local: &Member) -> Option<Mis
     let faults: Vec<_> = faults.into_iter().filter_map(|(holds, text)| holds.then_some(text)).collect();
     let summary = format!("{} cannot join: its {CLUSTER} {}", settings.value("name"), faults.join(", and "));
     Some((summary, format!("In {}, set it to {}", settings.source_of(CLUSTER), as_listed(view, settings)), CLUSTER))
+}
+
+fn added_otherwise(view: &View, settings: &Settings, row: &Member) -> Misfit {
+    let (name, own) = (settings.value("name"), commas(view.evidence.advertised(Port::Peer)));
+    let fix = format!(
+        "Advertise that URL, or correct the cluster: {} member update {:x} --peer-urls={}",
+        view.etcdctl(),
+        row.listing.id,
+        quote(&own)
+    );
+    let summary = format!("{name} advertises {own}, and was added as {}", commas(&row.listing.peer_urls));
+    (summary, fix, Port::Peer.advertise_flag())
 }
 
 /// With the state `new`, etcd derives the cluster's ID from its settings, and peers with another ID ignore it.

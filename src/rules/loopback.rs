@@ -34,8 +34,8 @@ fn inward_newcomer(view: &View) -> Option<Finding> {
     let forecast = view.forecast().filter(|_| evidence.params.require == Require::SafeToAdd)?;
     let newcomer = forecast.pending.iter().find(|target| is_inward(&target.peer_urls))?;
     let source = if evidence.params.member.is_empty() { &evidence.settings()?.get(flag)?.source } else { "member" };
-    let is_elsewhere = |member: &&Member| member.listing.peer_urls.iter().any(|url| !evidence.is_this_host(url));
-    let others: Vec<_> = view.members.iter().filter(is_elsewhere).map(Member::label).collect();
+    let outside = view.members.iter().filter(|member| !is_inward(&member.listing.peer_urls));
+    let others: Vec<_> = outside.map(Member::label).collect();
     let urls = commas(&newcomer.peer_urls);
     let summary = format!("the newcomer's peer URL is {urls}, where {} could never reach it", list(&others));
     let fix = format!("Use an address that the members can reach, in its {flag} and for etcdctl member add.");
@@ -66,7 +66,8 @@ fn judge(view: &View, member: &Member) -> Option<Finding> {
         return None;
     }
 
-    let stored = format!("the stored peer URL of {} is {}", member.label(), commas(&member.listing.peer_urls));
+    let whose = if member.listing.name.is_empty() { "the new member".into() } else { member.label() };
+    let stored = format!("the stored peer URL of {whose} is {}", commas(&member.listing.peer_urls));
     let (weight, summary) = match () {
         () if !kept_out.is_empty() && !view.serves() => (
             Weight::Fault,
@@ -109,14 +110,19 @@ fn fix(view: &View, member: &Member, configured: Vec<Url>) -> String {
     };
     let update =
         format!("{} member update {:x} --peer-urls={}", view.etcdctl(), member.listing.id, quote(commas(&right)));
-    let has_all_data = view.members.iter().all(|other| std::ptr::eq(other, member) || other.is_unstarted());
-    match () {
-        () if view.serves() => format!("{prepare}Correct it before any member is added: {update}"),
-        () if has_all_data => format!(
-            "{prepare}Stop {} and back up its data directory. Start it once with --force-new-cluster, which drops the \
-            unstarted member and keeps the keys, and take that flag out again. Before you repeat the join: {update}",
-            member.label()
-        ),
-        () => format!("{prepare}Once the other members have quorum: {update}"),
+    let way_back = |founder: &Member| {
+        format!(
+            "Stop {} and back up its data directory. Start it once with --force-new-cluster, which drops the \
+            unstarted member and keeps the keys, and take that flag out again.",
+            founder.label()
+        )
+    };
+    match view.members.iter().filter(|other| !other.is_unstarted()).collect::<Vec<_>>()[..] {
+        _ if view.serves() => format!("{prepare}Correct it before any member is added: {update}"),
+        [founder] if member.is_unstarted() => {
+            format!("{} Repeat the join with a peer URL that other hosts can reach.", way_back(founder))
+        }
+        [founder] => format!("{prepare}{} Before you repeat the join: {update}", way_back(founder)),
+        _ => format!("{prepare}Once the other members have quorum: {update}"),
     }
 }

@@ -20,7 +20,8 @@ static ID_MISMATCH: Code = Code {
     tier: Tier::Membership,
     retry: Retry::No,
     meaning: "The endpoints belong to different clusters, each of which may look healthy alone.",
-    detection: "The cluster IDs in the answers differ.",
+    detection: "The cluster IDs in the answers differ; or two parts serve under one ID, each with its own leader, \
+        and one does not list the other.",
     remedy: "If they should be one cluster, snapshot each, choose the one to keep, and add the others to it as new members.",
 };
 
@@ -65,7 +66,7 @@ static NOT_MEMBER: Code = Code {
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    let mut findings: Vec<_> = several_clusters(view).into_iter().collect();
+    let mut findings: Vec<_> = several_clusters(view).into_iter().chain(split(view)).collect();
     if view.roster == Roster::Live {
         let required = matches!(view.evidence.params.require, Require::Member | Require::Listed);
         let targets = view.targets().ok().filter(|_| required).unwrap_or_default();
@@ -113,6 +114,25 @@ fn several_clusters(view: &View) -> Option<Finding> {
         choose one to keep, and join the other hosts to it with etcdctl member add and an empty data directory.";
     let finding = ID_MISMATCH.finding(Weight::Fault, summary, fix).source(source);
     Some(finding.about(foreign.iter().map(|probe| view.label(probe))))
+}
+
+fn split(view: &View) -> Option<Finding> {
+    let apart: Vec<_> = view.answered().filter(|probe| view.is_split_off(probe)).collect();
+    let source = format!("probe of {}", apart.first()?.url);
+    let rest = view.members.iter().filter(|member| view.is_up(member)).map(Member::label);
+    let summary = format!(
+        "the cluster is split, and both parts take writes: {} on one side, as after force-new-cluster, and {} on the other",
+        view.places(apart.iter().copied()),
+        list(rest)
+    );
+    let fix = "Take a snapshot of each part, and choose the one to keep. Stop the other, take force-new-cluster out of \
+        its settings, and join its hosts afresh with etcdctl member remove, member add and an empty data directory.";
+    Some(
+        ID_MISMATCH
+            .finding(Weight::Fault, summary, fix)
+            .source(source)
+            .about(apart.iter().map(|probe| view.label(probe))),
+    )
 }
 
 pub fn not_added(view: &View, target: &Target) -> Finding {

@@ -181,7 +181,10 @@ fn describe(view: &View, held: &[&Listener], claims: &[Claim]) -> Finding {
     let pid = owner.as_ref().map(|(pid, _)| *pid);
     let stop = stop(pid, service.as_ref(), address.port());
     let fix = format!("Choose another port in {}, or {stop}", list(hit.iter().map(|claim| claim.source)));
-    let finding = PORT_IN_USE.finding(Weight::Fault, summary, fix).about([view.local_label()]);
+    // Beside a rival, the member that is kept from starting is not the one that counts as local.
+    let own = view.evidence.instance.files.iter().flat_map(|files| files.urls(Port::Peer.advertise_flag()));
+    let kept_out = own.filter_map(|url| Some(view.find(&url.to_string()).ok()??.label()));
+    let finding = PORT_IN_USE.finding(Weight::Fault, summary, fix).about([view.local_label()]).about(kept_out);
     finding.source(hit[0].source).with("pid", pid).with("service", service)
 }
 

@@ -1,6 +1,6 @@
 //! Why a member or an endpoint cannot be reached.
 
-use super::{Topic, never_skipped};
+use super::Topic;
 use crate::evidence::{Failure, LastWords, Origin, Port, Probe, Read, Stage};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
@@ -20,15 +20,16 @@ pub const TOPIC: Topic = Topic {
         &MEMBER_DOWN,
     ],
     findings,
-    skipped: never_skipped,
+    skipped,
 };
 
-static SCHEME_MISMATCH: Code = Code {
+pub static SCHEME_MISMATCH: Code = Code {
     name: "scheme_mismatch",
     tier: Tier::Reach,
     retry: Retry::No,
     meaning: "A URL says http and the port speaks TLS, or the reverse.",
-    detection: "After a hang-up or gibberish, the other scheme is tried.",
+    detection: "After a hang-up or gibberish, the other scheme is tried. Before a start, the advertised URLs are \
+        compared with the listen URLs.",
     remedy: "Change the URL's scheme.",
 };
 
@@ -140,6 +141,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
     let is_only_word = member.client.iter().all(|client| client.origin == Origin::Guessed) && !probe.connected();
     match probe.port {
         _ if member.is_unstarted() && is_dead(probe) || probe.origin == Origin::Guessed => None,
+        _ if member.is_private() && view.serves() && view.evidence.params.require != Require::Member => None,
         _ if !member.answers() && is_own_way_in(view, member, probe) => None,
         Port::Client if !member.answers() => Some(Weight::Fault),
         // Many routers do not translate a host's own public address for it.
@@ -174,8 +176,16 @@ fn weigh_for_start(view: &View, probe: &Probe) -> Option<Weight> {
     let may_be_old =
         view.roster == Roster::Stored && !view.evidence.configured_peers().iter().any(|(_, url)| *url == probe.url);
     let is_blocked = classify(view, probe).is_some_and(|code| code.name == PORT_BLOCKED.name);
+    let is_inert = view.roster == Roster::Live
+        && view.evidence.data.has_wal == Ok(true)
+        && view.owner(probe).is_some_and(|member| is_peer && !member.peer_targets.contains(&probe.url));
     match () {
-        () if is_not_up || is_own && probe.failure().is_some_and(|failure| failure.stage() != Stage::Dns) => None,
+        () if is_inert
+            || is_not_up
+            || is_own && probe.failure().is_some_and(|failure| failure.stage() != Stage::Dns) =>
+        {
+            None
+        }
         () if is_peer && view.is_telling(probe) => Some(Weight::fault_if(!may_be_old)),
         () => is_blocked.then_some(Weight::Warning),
     }
@@ -206,6 +216,11 @@ fn findings(view: &View) -> Vec<Finding> {
     }
     findings.extend(view.members.iter().filter_map(|member| stalled(view, member)));
     findings
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let private: Vec<_> = view.members.iter().filter(|member| member.is_private()).map(Member::label).collect();
+    (!private.is_empty()).then(|| format!("no client URL leads from here to {}", list(private)))
 }
 
 /// None for what other rules explain.
@@ -338,7 +353,9 @@ fn describe<'a>(view: &View<'a>, code: &'static Code, weight: Weight, probes: &[
         _ if view.is_absent() => {
             let summary =
                 format!("{}, and this host has no etcd data", verb("refuses the connection", "refuse the connection"));
-            finding(summary, "Install and start etcd. If it should be running, check endpoints.".into())
+            let is_set_up = view.is_related && view.evidence.settings().is_some();
+            let otherwise = || "Install and start etcd. If it should be running, check endpoints.".into();
+            finding(summary, if is_set_up { last_words(view) } else { otherwise() })
         }
         _ => {
             let what = if first.refused() {

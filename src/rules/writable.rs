@@ -1,10 +1,11 @@
-//! Whether the user that etcd runs as can write to its data directory.
+//! Whether the user that etcd runs as can write to its data directory, and read its certificates.
 
 use super::Topic;
+use super::input::FILE_UNREADABLE;
 use crate::config::{Account, Program};
 use crate::evidence::{DataDir, Inode, Need};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::quote;
+use crate::text::{quote, size};
 use crate::view::View;
 
 pub const TOPIC: Topic = Topic { check: "permissions", codes: &[&UNWRITABLE], findings, skipped };
@@ -15,12 +16,31 @@ static UNWRITABLE: Code = Code {
     retry: Retry::No,
     meaning: "etcd cannot make or write its data directory, so it exits as it starts.",
     detection: "Owners and modes of the directory, its parents, the database and the log are compared with the user \
-        that etcd runs as. A read-only mount and a file in place of a directory count for any user. \
+        that etcd runs as. A read-only mount, a file in place of a directory and too little room for the first \
+        log count for any user. \
         Where an access control list decides, nothing is reported.",
     remedy: "Give the directory to etcd's user. A single run as root leaves files that it cannot open.",
 };
 
+/// etcd sets this much aside for a log file before it writes to it.
+const LOG_SIZE: u64 = 64_000_000;
+
 fn findings(view: &View) -> Vec<Finding> {
+    unwritable(view).into_iter().chain(unreadable(view)).collect()
+}
+
+/// A container's user may be mapped to another.
+fn unreadable(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let settings = evidence.settings().filter(|own| !matches!(own.program, Some(Program::Image(_))))?;
+    let user = settings.user.as_ref().filter(|_| !view.local_runs())?;
+    let (inode, (summary, fix)) =
+        evidence.pem_inodes.iter().find_map(|inode| Some((inode, denial(&evidence.data, inode, user)?)))?;
+    let finding = FILE_UNREADABLE.finding(Weight::Fault, summary, fix).about([view.local_label()]);
+    Some(finding.subject(&inode.path).source(&settings.source))
+}
+
+fn unwritable(view: &View) -> Option<Finding> {
     let (data, settings) = (&view.evidence.data, view.evidence.settings());
     // A container has the directory mounted, whatever lies above it; and a running etcd has evidently got there.
     let is_mounted = settings.is_some_and(|own| matches!(own.program, Some(Program::Image(_))));
@@ -30,13 +50,17 @@ fn findings(view: &View) -> Vec<Finding> {
         Need::Enter | Need::Create if is_mounted || is_inside => None,
         _ => settings?.user.as_ref(),
     };
-    let obstacle =
-        |inode: &Inode| misfit(inode).or_else(|| denial(data, inode, user(inode)?)).zip(Some(inode.path.clone()));
+    let obstacle = |inode: &Inode| {
+        misfit(inode)
+            .or_else(|| lack_of_room(data, inode))
+            .or_else(|| denial(data, inode, user(inode)?))
+            .zip(Some(inode.path.clone()))
+    };
     let finding = |((summary, fix), path)| {
         let source = settings.map_or("the data_dir argument", |settings| settings.source_of("data-dir"));
         UNWRITABLE.finding(Weight::Fault, summary, fix).about([view.local_label()]).subject(path).source(source)
     };
-    data.inodes.iter().filter(|_| view.start_matters()).find_map(obstacle).map(finding).into_iter().collect()
+    data.inodes.iter().filter(|_| view.start_matters()).find_map(obstacle).map(finding)
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -67,12 +91,20 @@ fn misfit(inode: &Inode) -> Option<(String, String)> {
     })
 }
 
+fn lack_of_room(data: &DataDir, inode: &Inode) -> Option<(String, String)> {
+    let gets_log = data.has_wal == Ok(false) && data.wal_dir.is_none() && inode.need != Need::Enter;
+    let free = inode.free.filter(|free| gets_log && *free < LOG_SIZE)?;
+    let summary = format!("{} has {} free, and etcd's first log takes {}", inode.path, size(free), size(LOG_SIZE));
+    Some((summary, format!("Make room, or choose another data-dir. To see the disk: df -h {}", quote(&inode.path))))
+}
+
 fn denial(data: &DataDir, inode: &Inode, user: &Account) -> Option<(String, String)> {
     let (bits, verb) = match inode.need {
         Need::Enter => (0o1, "enter"),
         Need::Create => (0o3, "make its directory in"),
         Need::Fill => (0o7, "write to"),
         Need::Update => (0o6, "write to"),
+        Need::Read => (0o4, "read"),
     };
     let granted = match () {
         () if user.uid == inode.uid => inode.mode >> 6,
@@ -94,6 +126,7 @@ fn denial(data: &DataDir, inode: &Inode, user: &Account) -> Option<(String, Stri
     let (name, top) = (quote(&user.name), quote(data.wal_dir.as_ref().filter(is_for_log).unwrap_or(&data.path)));
     let fix = match inode.need {
         Need::Enter => format!("Let it through: setfacl -m u:{name}:x {}", quote(path)),
+        Need::Read => format!("Give it the file: chown {name} {0} && chmod u+r {0}", quote(path)),
         Need::Create => format!("Make the directory for it: install -d -m 700 -o {name} {top}"),
         _ if user.uid == *uid => format!("Give the owner its rights back: chmod -R u+rwX {top}"),
         _ => format!("Give it the directory: chown -RH {name} {top}"),

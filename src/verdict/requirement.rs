@@ -18,8 +18,9 @@ pub fn state(view: &View, findings: &[Finding]) -> State {
             && bears_on(view, Require::Healthy, finding)
     };
     let is_catching_up = |member: &Member| view.lag(member).is_some() && !member.reports_no_leader();
-    let all_serve = view.roster != Roster::Live
-        || view.members.iter().all(|member| member.serves() || member.is_unstarted() || is_catching_up(member));
+    let is_fine =
+        |member: &Member| member.serves() || member.is_unstarted() || member.is_private() || is_catching_up(member);
+    let all_serve = view.roster != Roster::Live || view.members.iter().all(is_fine);
     match () {
         () if view.serves() && all_serve && !findings.iter().any(fails) => State::Healthy,
         () if view.serves() => State::Degraded,

@@ -50,9 +50,9 @@ impl<'a> View<'a> {
         Some(Forecast { now: self.count_voters(is_up), pending, settled, change, missing })
     }
 
-    /// Whether a member can be counted on: it serves, and keeps up.
+    /// Whether a member can be counted on: it serves this cluster, and keeps up.
     pub fn is_up(&self, member: &Member) -> bool {
-        member.serves() && self.lag(member).is_none()
+        member.serves() && self.lag(member).is_none() && !member.replies().any(|probe| self.is_split_off(probe))
     }
 
     /// How many entries a member is behind the leader, if that is too many.

@@ -85,12 +85,28 @@ impl<'a> Member<'a> {
             && self.probes().all(|probe| probe.refused() || probe.origin == Origin::Guessed)
     }
 
+    /// It runs, and only its peer port can be seen from here: its client URLs are on its own loopback, or are a load
+    /// balancer's that led to another member.
+    pub fn is_private(&self) -> bool {
+        let own = &self.listing.client_urls;
+        let is_inward = own.iter().all(|url| url.is_loopback() && !url.is_wildcard());
+        let is_shut = |probe: &&Probe| !probe.connected() && probe.origin != Origin::Given && !probe.url.is_loopback();
+        !own.is_empty()
+            && (is_inward || self.client.is_empty())
+            && !self.is_local
+            && self.client.iter().all(is_shut)
+            && self.peer.iter().any(|probe| probe.spoke())
+    }
+
     pub fn health(&self) -> Health {
         let is_dead =
             |probe: &&Probe| probe.refused() || probe.hangs() || matches!(probe.failure(), Some(Failure::Closed(_)));
         match () {
             () if self.answers() => Health::Up,
             () if self.is_unstarted() || self.refuses() => Health::Down,
+            // etcd opens its two ports together, so it is running and something else refuses.
+            () if self.peer_answers() && self.client.iter().all(|probe| probe.refused()) => Health::Unknown,
+            () if self.is_private() => Health::Unknown,
             () if !self.client.is_empty() && self.client.iter().all(is_dead) => Health::Down,
             () => Health::Unknown,
         }
@@ -134,7 +150,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
 fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
     let evidence = view.evidence;
     let bound = view.answered().filter(|probe| evidence.settings().is_some() && evidence.is_bound(probe));
-    let id = bound.filter_map(|probe| probe.answer()?.member_id).next();
+    let id = bound.filter_map(Probe::member_id).next();
     // The files on disk may have been changed since the member started.
     let running = evidence.instance.current().into_iter().flat_map(|own| own.urls(Port::Peer.advertise_flag()));
     let advertised: Vec<_> = evidence.advertised(Port::Peer).into_iter().chain(running).collect();
@@ -149,7 +165,7 @@ fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
         }
     };
     // A member that answers elsewhere is not here, though a copy of its data may be.
-    let is_elsewhere = |id: &u64| view.answered().any(|probe| probe.answer().is_some_and(|a| a.member_id == Some(*id)));
+    let is_elsewhere = |id: &u64| view.answered().any(|probe| probe.member_id() == Some(*id));
     let log = evidence.data.log.filter(|log| view.cluster_id.is_none_or(|id| id == log.cluster_id));
     let logged = log.map(|log| log.member_id).filter(|id| evidence.data.is_certain && !is_elsewhere(id));
     (listings.iter().position(|listing| Some(listing.id) == id))
@@ -163,7 +179,7 @@ fn find_owner(view: &View, members: &[Member], probe: &Probe) -> Option<usize> {
     if probe.origin == Origin::Guessed && view.is_foreign(probe) {
         return None;
     }
-    let id = probe.answer().and_then(|answer| answer.member_id).filter(|_| !view.is_foreign(probe));
+    let id = probe.member_id().filter(|_| !view.is_foreign(probe));
     let is_listed = |member: &Member| {
         let targets = if probe.port == Port::Client { &member.client_targets } else { &member.peer_targets };
         targets.iter().any(|url| evidence.same_place(url, &probe.url))

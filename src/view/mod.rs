@@ -78,6 +78,17 @@ impl<'a> View<'a> {
         probe.cluster_id().is_some_and(|id| Some(id) != self.cluster_id)
     }
 
+    /// Whether a part that has broken away answered it. `force-new-cluster` keeps the cluster's ID, so only the
+    /// leaders and the lists show that.
+    pub fn is_split_off(&self, probe: &Probe) -> bool {
+        let is_unknown_to_it = |other: &Probe| {
+            let ids = other.opinion().map(|theirs| [theirs.member, theirs.leader]);
+            other.served()
+                && ids.is_some_and(|ids| ids.iter().all(|id| !probe.lists(*id) && self.member(*id).is_some()))
+        };
+        probe.served() && probe.opinion().is_some() && !self.is_foreign(probe) && self.answered().any(is_unknown_to_it)
+    }
+
     /// Whether the probe's failure would mean anything. A guess proves nothing, and a peer port owes a stranger nothing.
     pub fn is_telling(&self, probe: &Probe) -> bool {
         probe.origin != Origin::Guessed
@@ -89,10 +100,12 @@ impl<'a> View<'a> {
         self.answered().any(Probe::served)
     }
 
-    /// The leader, by the word of the member that is furthest ahead.
+    /// The leader, by the word of the member that is furthest ahead and knows of all the others.
     pub fn leader(&self) -> Option<&Member<'a>> {
-        let statuses = self.answered().filter_map(Probe::status).filter(|status| status.leader.is_some());
-        self.member(statuses.max_by_key(|status| status.raft_index)?.leader?)
+        let is_whole = |probe: &&Probe| probe.members().is_empty() || probe.members().len() >= self.members.len();
+        let statuses = self.answered().filter_map(|probe| Some((probe, probe.status()?)));
+        let told = statuses.filter_map(|(probe, status)| Some((probe, status, self.member(status.leader?)?)));
+        told.max_by_key(|(probe, status, _)| (is_whole(probe), status.raft_index)).map(|(.., leader)| leader)
     }
 
     /// Whether an etcd runs on this host with the local settings.
@@ -202,12 +215,15 @@ fn choose_cluster(evidence: &Evidence, is_related: bool) -> Option<u64> {
     ids.into_iter().rev().max_by_key(weight)
 }
 
-/// The freshest list: one from a member that served, and of those the one that has applied most.
+/// The freshest list: one from a member that served and knows all that did, and of those the one that has applied most.
 fn live_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<&[Listing]> {
     let own = evidence.probes.iter().filter(|probe| probe.cluster_id() == cluster_id && !probe.members().is_empty());
     let published = |probe: &Probe| probe.members().iter().filter(|listing| !listing.client_urls.is_empty()).count();
-    let freshness =
-        |probe: &&Probe| (probe.served(), probe.status().map(|status| status.applied_index), published(probe));
+    let serving: Vec<_> = own.clone().filter(|probe| probe.served()).filter_map(Probe::member_id).collect();
+    let freshness = |probe: &&Probe| {
+        let knows_all = serving.iter().all(|id| probe.lists(*id));
+        (probe.served(), knows_all, probe.status().map(|status| status.applied_index), published(probe))
+    };
     own.max_by_key(freshness).map(Probe::members)
 }
 

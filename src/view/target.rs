@@ -71,12 +71,15 @@ impl<'a> View<'a> {
             let listed = member.listing.peer_urls.iter().chain(&member.listing.client_urls);
             let urls: Vec<_> = listed.chain(member.replies().map(|probe| &probe.url)).collect();
             let is_at = |url: &&Url| !url.is_loopback() && evidence.same_host(url, &url.with_host(&host));
-            (urls.iter().any(is_at) || member.is_local && evidence.host.name == host)
-                && port.is_none_or(|port| urls.iter().any(|url| url.port == port))
+            // etcdctl prints decimal IDs in JSON.
+            let is_misspelt = member.listing.name.eq_ignore_ascii_case(word) || word.parse() == Ok(member.listing.id);
+            is_misspelt
+                || (urls.iter().any(is_at) || member.is_local && evidence.host.name == host)
+                    && port.is_none_or(|port| urls.iter().any(|url| url.port == port))
         };
         self.members.iter().find(is_meant).map_or(Ok(()), |member| {
             Err(format!(
-                "member takes a name, an ID or a peer URL, and '{}' is only where {} is; its ID is {:x}",
+                "member takes an exact name, a hex ID or a peer URL; if '{}' means {}, its ID is {:x}",
                 clip(word, 80),
                 member.label(),
                 member.listing.id

@@ -223,3 +223,23 @@ fn a_lone_member_needs_no_client_usage() {
         cluster.up().check(0, json!({})).passes_despite(&["cert_wrong_usage"]);
     });
 }
+
+#[test]
+fn a_running_member_s_key_is_deleted() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let key = cluster[0].key_file(Role::Member);
+        std::fs::remove_file(cluster[0].host.path(&key)).unwrap();
+        cluster.check(0, json!({})).fails("file_unreadable").names(key).retry(false);
+    });
+}
+
+#[test]
+fn peers_allow_only_another_common_name() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 2);
+        cluster.each(|member| member.set("PEER_CERT_ALLOWED_CN", "peer")).install().start();
+        cluster[0].wait_for_log("client certificate authentication failed");
+        cluster.check(0, json!({})).fails("client_cert_rejected").names("'member of rack-a'").names("ALLOWED_CN");
+    });
+}

@@ -247,3 +247,56 @@ fn the_defaults_of_a_bare_etcd() {
         host.check(json!({})).passes().has("/local/name", "default").has("/local/is_member", true);
     });
 }
+
+#[test]
+fn through_the_grpc_proxy() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster.each(|member| member.tls = false).install().up();
+        let host = lab.host("relay");
+        let mut proxy = host.command("etcd");
+        proxy.args(["grpc-proxy", "start", "--listen-addr=127.0.0.1:23790", "--data-dir=/var/lib/proxy"]);
+        proxy.arg(format!("--endpoints={}", cluster[0].client_url()));
+        host.spawn(proxy);
+        lab::wait_until("the proxy listens", || host.net.listens_on(23790));
+        let report = host.check(json!({"endpoints": "http://127.0.0.1:23790", "timeout": 30}));
+        report.passes().state("healthy", "held").has("/checks/membership/status", "skipped");
+    });
+}
+
+#[test]
+fn with_client_ports_on_loopback_only() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.each(|member| {
+            member.set("LISTEN_CLIENT_URLS", "https://127.0.0.1:2379");
+            member.set("ADVERTISE_CLIENT_URLS", "https://127.0.0.1:2379");
+        });
+        cluster.install().up().lead_from_first();
+        cluster[0].host.check(json!({})).passes().state("healthy", "held");
+        cluster[2].stop();
+        cluster[0].host.check(json!({})).fails("member_down").has("/cause/subjects", json!(["kv-c"]));
+    });
+}
+
+#[test]
+fn with_an_advertised_client_url_to_spare() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        let urls = format!("{},https://{}:4001", cluster[0].client_url(), cluster[0].ip);
+        cluster[0].set("ADVERTISE_CLIENT_URLS", urls);
+        let report = cluster.install().up().check(0, json!({}));
+        report.passes_despite(&["access_ip_mismatch", "member_down"]).mentions("access_ip_mismatch", 4001);
+    });
+}
+
+#[test]
+fn with_the_installer_s_client_certificate_gone() {
+    lab::run(|lab| {
+        let cluster = Cluster::running(lab, 1);
+        let path = cluster[0].cert_file(lab::Role::Admin);
+        std::fs::remove_file(cluster[0].host.path(&path)).unwrap();
+        let report = cluster[0].host.check(json!({}));
+        report.passes().ensure(report["/checks/certificates/reason"].to_string().contains(&path), "a skipped check");
+    });
+}

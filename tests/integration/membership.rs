@@ -98,3 +98,21 @@ fn a_named_member_that_never_came_up_is_down() {
         cluster[0].host.check(json!({})).fails("member_down").names("kv-c").retry(true).state("degraded", "held");
     });
 }
+
+#[test]
+fn a_member_is_forced_into_a_cluster_of_its_own_beside_the_others() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 3);
+        cluster.lead_from_first();
+        cluster[2].stop();
+        cluster[2].host.net.filter("tcp dport 2380 reject with tcp reset");
+        cluster[2].set("FORCE_NEW_CLUSTER", true);
+        cluster[2].start();
+        cluster[2].wait_serving();
+        let (client, arguments) = cluster.client(lab);
+        for report in [client.check(arguments), cluster.check(0, json!({}))] {
+            report.fails("cluster_id_mismatch").names("is split").has("/cause/subjects", json!(["kv-c"])).retry(false);
+        }
+        cluster.check(0, json!({"require": "safe_to_restart"})).fails("cluster_id_mismatch");
+    });
+}

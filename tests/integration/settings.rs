@@ -153,6 +153,11 @@ fn values_that_etcd_refuses() {
             ("auto-compaction-retention=1h30m|grpc-keepalive-timeout=.5s|log-level=debug", STARTS),
             ("auto-compaction-mode=hourly", INVALID),
             ("log-level=loud", INVALID),
+            ("log-level=warning", INVALID),
+            ("cipher-suites=ECDHE-RSA-AES128-GCM-SHA256", INVALID),
+            ("cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_AES_128_GCM_SHA256", INVALID),
+            ("cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305", STARTS),
+            ("listen-metrics-urls=http://198.18.9.9:2381", Some("bind_ip_not_local")),
             ("initial-cluster-state=New", INVALID),
             ("heartbeat-interval=0", INVALID),
             ("election-timeout=50001", INVALID),
@@ -171,6 +176,7 @@ fn settings_that_exclude_each_other() {
             ("election-timeout=99", CONFLICT),
             ("election-timeout=100|discovery-srv=", STARTS),
             ("discovery-srv=lab.test", CONFLICT),
+            ("peer-cert-allowed-cn=a|peer-cert-allowed-hostname=b", STARTS),
             ("listen-client-urls=http://0.0.0.0:2379,http://127.0.0.1:2379", CONFLICT),
             ("listen-client-urls=http://@:2379,http://localhost:2379,http://127.0.0.1:2379", CONFLICT),
             ("listen-client-urls=http://@:2379,http://@:2379", STARTS),
@@ -321,6 +327,53 @@ fn a_bad_edit_only_warns_until_the_next_start_is_in_question() {
         cluster[0].restart();
         assert!(cluster[0].process().has_ended());
         cluster.check(0, json!({})).fails("config_invalid").retry(false).names("/etc/etcd.env:");
+    });
+}
+
+#[test]
+fn two_kinds_of_allowed_peers() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster[0].set("PEER_CERT_ALLOWED_CN", "peer");
+        cluster[0].set("PEER_CERT_ALLOWED_HOSTNAME", "peer");
+        cluster.install().check(0, json!({"require": "startable"})).fails("config_conflict");
+        cluster.start()[0].wait_for_log("mutually exclusive");
+    });
+}
+
+#[test]
+fn members_that_listen_without_tls_and_advertise_it_never_meet() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 2);
+        cluster.each(|member| member.set("LISTEN_PEER_URLS", format!("http://{}:2380", member.ip))).install();
+        cluster.check(0, json!({"require": "startable"})).fails("scheme_mismatch").names("ETCD_LISTEN_PEER_URLS");
+        cluster.start()[0].wait_for_log("first record does not look like a TLS handshake");
+    });
+}
+
+#[test]
+fn an_emptied_file_is_not_what_etcd_runs_with() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 1);
+        let restart = json!({"require": "safe_to_restart", "allow_downtime": true});
+        let judge = |host: &Host, file: &str| {
+            host.write(file, "");
+            host.check(json!({})).warns("config_invalid");
+            host.check(restart.clone()).fails("config_invalid").names(format!("{file} is empty"));
+        };
+        judge(&cluster[0].host, &cluster[0].env_file());
+        cluster[0].stop();
+
+        let bench = Bench::new(lab);
+        let settings = bench.settings("listen-client-urls=http://@:2379,http://127.0.0.1:2379");
+        bench
+            .host
+            .write(CONFIG_FILE, settings.iter().map(|(key, value)| format!("{key}: {value}\n")).collect::<String>());
+        let mut command = bench.host.command("etcd");
+        command.args(["--config-file", CONFIG_FILE]);
+        let etcd = bench.host.spawn(command);
+        wait_until("etcd serves", || etcd.log().contains("ready to serve"));
+        judge(&bench.host, CONFIG_FILE);
     });
 }
 

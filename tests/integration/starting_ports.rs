@@ -131,3 +131,18 @@ fn a_host_is_tried_before_anything_is_installed() {
         }
     });
 }
+
+#[test]
+fn a_package_s_etcd_keeps_one_member_out_of_a_running_cluster() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        let host = cluster.install()[0].host.clone();
+        let mut packaged = host.command("etcd");
+        packaged.envs([("ETCD_NAME", "packaged"), ("ETCD_DATA_DIR", "/var/lib/etcd/default")]);
+        let packaged = host.spawn(packaged);
+        lab::wait_until("the package's etcd serves", || packaged.log().contains("serving"));
+        cluster.start().members[1..].iter().for_each(lab::Member::wait_serving);
+        lab::wait_until("the member ends", || cluster[0].process().has_ended());
+        cluster.check(0, json!({})).fails("port_in_use").names("named packaged").retry(false);
+    });
+}

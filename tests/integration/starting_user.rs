@@ -123,3 +123,34 @@ fn data_that_this_user_may_not_read_is_a_skipped_check() {
         }
     });
 }
+
+#[test]
+fn a_key_that_only_root_may_read_stops_etcd_s_user() {
+    lab::run(|lab| {
+        let member = installed(lab);
+        let key = member.key_file(lab::Role::Member);
+        let give_back = take_away(&member.host, &key, 0);
+        startable(&member).fails("file_unreadable").names(format!("runs as etcd and may not read {key}"));
+        let mut etcd = start(&member);
+        lab::wait_until("etcd ends", || etcd.has_ended());
+        assert!(etcd.log().contains("permission denied"));
+        give_back();
+        startable(&member).passes();
+    });
+}
+
+#[test]
+fn a_disk_without_room_for_the_first_log() {
+    lab::run(|lab| {
+        let member = installed(lab);
+        member.host.shell("mount -n -t tmpfs -o size=60m disk /var/lib/outer/inner");
+        startable(&member).fails("data_dir_unwritable").names("60.0 MiB free");
+        let mut etcd = start(&member);
+        lab::wait_until("etcd ends", || etcd.has_ended());
+        assert!(etcd.log().contains("no space left"));
+        member.host.shell("umount -n /var/lib/outer/inner && mount -n -t tmpfs -o size=70m disk /var/lib/outer/inner");
+        startable(&member).passes();
+        start(&member);
+        member.wait_serving();
+    });
+}

@@ -114,8 +114,8 @@ fn findings(view: &View) -> Vec<Finding> {
 fn skipped(view: &View) -> Option<String> {
     let evidence = view.evidence;
     let sides = [&evidence.client, &evidence.server, &evidence.peer, &evidence.dialer];
-    let unread =
-        unique(sides.iter().flat_map(|side| side.unreadable()).map(|file| format!("{} {}", file.path, file.error)));
+    let unread = sides.iter().flat_map(|side| side.unreadable()).map(|file| format!("{} {}", file.path, file.error));
+    let unread = unique(unread.chain(evidence.client.passed_over.clone()));
     let presented = evidence.probes.iter().any(|probe| !probe.link.chain.is_empty());
     match () {
         () if !unread.is_empty() => Some(list(unread)),

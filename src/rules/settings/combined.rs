@@ -2,9 +2,11 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
+use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject, finding};
 use crate::config::values;
-use crate::finding::Finding;
+use crate::evidence::Port;
+use crate::finding::{Finding, Weight};
+use crate::rules::reach::SCHEME_MISMATCH;
 use crate::text::{commas, list};
 use crate::url::Url;
 
@@ -14,10 +16,11 @@ const LISTENERS: [&str; 4] =
     ["listen-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-metrics-urls"];
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
-    let rules = [timing, unadvertised, ways_to_bootstrap, half_a_discovery, shared_port, tls_versions];
+    let rules = [timing, unadvertised, ways_to_bootstrap, half_a_discovery, shared_port, tls_versions, allowed_peers];
     let keyless =
         [("listen-client-urls", ""), ("listen-peer-urls", "peer-")].map(|(flag, side)| keyless(subject, flag, side));
-    rules.iter().filter_map(|rule| rule(subject)).chain(keyless.into_iter().flatten()).collect()
+    let schemes = [Port::Client, Port::Peer].map(|port| other_scheme(subject, port));
+    rules.iter().filter_map(|rule| rule(subject)).chain(keyless.into_iter().chain(schemes).flatten()).collect()
 }
 
 fn timing(subject: &Subject) -> Option<Finding> {
@@ -151,6 +154,31 @@ fn tls_versions(subject: &Subject) -> Option<Finding> {
         &what,
         &format!("allow TLS1.2, or remove {}", files.spelling(other)),
     ))
+}
+
+fn allowed_peers(subject: &Subject) -> Option<Finding> {
+    let (files, flags) = (subject.files, ["peer-cert-allowed-cn", "peer-cert-allowed-hostname"]);
+    let is_read = subject.minor != Some(3) && files.urls("listen-peer-urls").iter().any(|url| url.tls);
+    let [_, hostname] = flags.map(|flag| files.get(flag).filter(|_| is_read));
+    let source = &files.get(flags[0]).and(hostname)?.source;
+    let what = format!("{} and {} exclude each other", subject.cite(flags[0]), subject.cite(flags[1]));
+    Some(subject.stops(&CONFIG_CONFLICT, source, &what, "keep only one of them"))
+}
+
+/// etcd starts on these, and then whoever dials it speaks the wrong protocol. Once it runs, the probes show that.
+fn other_scheme(subject: &Subject, port: Port) -> Option<Finding> {
+    let (view, flags) = (subject.view, [port.advertise_flag(), port.listen_flag()]);
+    let is_asked = view.evidence.params.require.is_about_next_start() && subject.is_known(&flags);
+    let [advertised, bound] = flags.map(|flag| subject.files.get(flag).map(|_| subject.files.urls(flag)));
+    let (advertised, bound) = advertised.zip(bound).filter(|_| is_asked)?;
+    let misses = |url: &&Url| {
+        view.evidence.listens_at(port, url) && !bound.iter().any(|own| own.port == url.port && own.tls == url.tls)
+    };
+    let url = advertised.iter().find(misses)?;
+    let what = format!("etcd would advertise {url}, and speaks the other scheme there: {}", subject.cite(flags[1]));
+    let weight = Weight::fault_if(port == Port::Client || view.members.len() > 1);
+    let source = subject.files.source_of(flags[1]);
+    Some(finding(&SCHEME_MISMATCH, weight, source, &what, "use the scheme that is advertised").hinders_start_if(true))
 }
 
 fn keyless(subject: &Subject, flag: &str, side: &str) -> Option<Finding> {

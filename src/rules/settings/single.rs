@@ -141,6 +141,9 @@ fn bad_value(subject: &Subject, flag: Flag, setting: &Setting) -> Option<Finding
         {
             "etcd 3.4 takes only debug, info, warn, error, panic or fatal".into()
         }
+        _ if flag.name == "log-level" && subject.minor == Some(5) && value.eq_ignore_ascii_case("warning") => {
+            "etcd 3.5 spells that level warn".into()
+        }
         _ if flag.name == "logger" && value == "capnslog" && subject.minor.is_some_and(|minor| minor >= 5) => {
             "from 3.5 the only logger is zap".into()
         }

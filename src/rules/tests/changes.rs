@@ -224,3 +224,25 @@ fn a_listed_member_s_host_is_not_taken_for_one_that_was_removed() {
         remove(word).passes();
     }
 }
+
+#[test]
+fn an_inert_initial_cluster_does_not_hinder_a_restart() {
+    let peers = "a=http://10.0.0.1:2380,b=https://10.0.0.2:2380,c=https://10.0.0.3:2380";
+    Cluster::three().on("c").set("initial-cluster", peers).require("safe_to_restart").check().is_clean();
+}
+
+#[test]
+fn a_listed_member_is_not_taken_for_removed_by_its_decimal_id_or_in_capitals() {
+    for word in ["1100", "B"] {
+        let cluster = Cluster::three().node("b", |node| node.listing.id = 1100);
+        let cluster = cluster.answer("b", |answer| answer.member_id = Some(1100));
+        cluster.require("safe_to_remove").arg("member", word).check().cannot_tell("invalid_argument").says("44c");
+    }
+}
+
+#[test]
+fn etcd_refuses_even_a_learner_while_a_voter_is_away() {
+    let cluster = Cluster::three().refuses("c").require("safe_to_add").arg("member", "http://10.0.0.9:2380");
+    let outcome = cluster.arg("learner", true).check();
+    assert!(outcome.passes().findings.iter().any(|entry| entry.fix.contains("refuse it while a voter is away")));
+}

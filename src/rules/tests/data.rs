@@ -127,3 +127,19 @@ fn a_running_member_whose_data_is_gone_must_not_restart() {
     });
     contained.check().passes();
 }
+
+#[test]
+fn a_member_that_runs_on_another_s_data_is_seen_from_any_host() {
+    let outcome = Cluster::three().answer("b", |answer| answer.member_id = Some(0xa)).check();
+    outcome.fails("stale_data_dir").says("10.0.0.2 should be b, and runs on a copy of the data of a").retries(false);
+}
+
+#[test]
+fn one_client_url_for_all_members_is_a_load_balancer_s() {
+    for address in ["10.0.0.9", "10.0.0.2"] {
+        let shared = vec![crate::url::Url::parse(&format!("http://{address}:2379")).unwrap()];
+        let cluster = Cluster::three().node("a b c", |node| node.listing.client_urls = shared.clone());
+        let cluster = cluster.forwards("10.0.0.9", "a").answer("b", |answer| answer.member_id = Some(0xa));
+        cluster.arg("endpoints", address).check().is_clean().checked("members", "skipped");
+    }
+}

@@ -60,3 +60,12 @@ fn it_is_not_why_another_member_is_down() {
     let cluster = inward(Cluster::three().on("a"), "http://127.0.0.1:2380").refuses("c");
     cluster.check().fails("member_down").warns("peer_url_loopback");
 }
+
+#[test]
+fn a_second_member_that_was_added_on_loopback_is_dropped_by_the_first() {
+    add(Cluster::of(1).on("a"), "http://localhost:2380").check().fails("peer_url_loopback");
+    let url = Url::parse("http://localhost:2380").unwrap();
+    let cluster = Cluster::of(2).on("a").node("b", |node| node.listing.peer_urls = vec![url.clone()]);
+    let outcome = cluster.unstarted("b").leaderless("a").check();
+    outcome.fails("peer_url_loopback").says("of the new member").says("Stop a and back up");
+}

@@ -88,3 +88,12 @@ fn a_stale_peer_url_warns_with_the_command_and_loopback_is_not_one() {
     stored("c.example").forwards("c.example", "c").check().is_clean();
     stored("127.0.0.1").check().lacks("peer_url_stale");
 }
+
+#[test]
+fn a_newcomer_that_was_added_under_another_port_is_not_to_be_added_again() {
+    let peers = "a=http://10.0.0.1:2380,b=http://10.0.0.2:2380,c=http://10.0.0.3:2380,d=http://10.0.0.4:2390";
+    let cluster = Cluster::of(4).unstarted("d").on("d").no_data().require("startable").set("initial-cluster", peers);
+    let flags = ["listen-peer-urls", "initial-advertise-peer-urls"];
+    let cluster = flags.iter().fold(cluster, |cluster, flag| cluster.set(flag, "http://10.0.0.4:2390"));
+    cluster.check().fails("member_not_added").says("member update d --peer-urls=http://10.0.0.4:2390");
+}

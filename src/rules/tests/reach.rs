@@ -131,3 +131,23 @@ fn a_member_that_alone_is_cut_off_is_told_to_look_at_its_own_firewall() {
     barred().leaderless("c").check().fails("port_blocked").says("its own firewall");
     barred().leaderless("a b c").check().fails("port_blocked").says("--add-port=2380/tcp");
 }
+
+#[test]
+fn members_that_serve_clients_only_on_their_own_hosts_are_seen_by_their_peer_ports() {
+    let private = |cluster: Cluster| {
+        let inward = crate::url::Url::parse("http://127.0.0.1:2379").unwrap();
+        let cluster = cluster.on("a").node("a b c", |node| node.listing.client_urls = vec![inward.clone()]);
+        cluster.client_fails("b c", Failure::Refused)
+    };
+    private(Cluster::three()).check().is_clean().stands("healthy", "held").checked("members", "skipped");
+    private(Cluster::three().refuses("c")).check().fails("member_down").names("c");
+    private(Cluster::three()).require("safe_to_restart").check().cannot_tell("quorum_at_risk").says("not known");
+}
+
+#[test]
+fn the_last_words_of_a_first_start_are_quoted_too() {
+    let words = LastWords { line: "failed to create WAL".into(), source: "the journal".into() };
+    let cluster = Cluster::three().on("a").refuses("a b c").no_data();
+    let outcome = cluster.with(move |evidence| evidence.last_words = Some(words.clone())).check();
+    outcome.fails("member_down").stands("absent", "unknown").says("failed to create WAL");
+}

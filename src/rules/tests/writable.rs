@@ -8,7 +8,17 @@ const STAFF: u32 = 50;
 
 fn inode(path: &str, need: Need, uid: u32, gid: u32, mode: u32) -> Inode {
     let is_directory = need != Need::Update;
-    Inode { path: path.into(), need, is_directory, uid, gid, mode, has_acl: false, is_on_read_only_mount: false }
+    Inode {
+        path: path.into(),
+        need,
+        is_directory,
+        uid,
+        gid,
+        mode,
+        has_acl: false,
+        is_on_read_only_mount: false,
+        free: None,
+    }
 }
 
 fn start_as(uid: Option<u32>, inode: Inode) -> Outcome {
