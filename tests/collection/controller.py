@@ -60,21 +60,25 @@ class Controller(unittest.TestCase):
         assert status == 0, f"{command} ended with {status}:\n{output}"
         return output
 
-    def ad_hoc(self, *options: str, **variables: str) -> Result:
-        """Checks the cluster with the `ansible` command. The result must fit the schema."""
+    def run_module(self, module: str, *options: str, **variables: str) -> Result:
+        """Gives it the cluster's arguments with the `ansible` command."""
         saved = self.home / "results/target"
         saved.unlink(missing_ok=True)
         arguments = " ".join(f"{name}={value}" for name, value in self.arguments().items())
-        command = ["ansible", "all", "-itarget,", "-clocal", "--tree=results", "-m", MODULE]
+        command = ["ansible", "all", "-itarget,", "-clocal", "--tree=results", "-m", module]
         status, output = self.command(*command, "-a", arguments, *options, **variables)
         self.assertTrue(saved.exists(), output)
         result: Result = json.loads(saved.read_text())
         # Ansible takes these out, and 2.19 adds one of its own to a failure.
-        result = {"failed": status != 0, "warnings": []} | result
         result.pop("exception", None)
-        self.assertIn("rc", result, output)
+        return {"failed": status != 0, "warnings": []} | result
+
+    def ad_hoc(self, *options: str, **variables: str) -> Result:
+        """Checks the cluster. The result must fit the schema."""
+        result = self.run_module(MODULE, *options, **variables)
+        self.assertIn("rc", result)
         jsonschema.validate(result, SCHEMA)
-        self.assertEqual(result["failed"], result["rc"] != 0, output)
+        self.assertEqual(result["failed"], result["rc"] != 0, result)
         return result
 
     def play(self, name: str, *options: str, **variables: str) -> tuple[int, str]:

@@ -1,14 +1,11 @@
 """The collection as installed from a release's tarball."""
 
 import json
-import shlex
-import time
 from datetime import timedelta
-from pathlib import Path
 
-from controller import BINARY, DIST, MODULE, TOOLS, VERSION, Controller
-from demo.cluster import free_ports, listens
-from demo.processes import running
+from controller import BINARY, DIST, MODULE, VERSION, Controller
+from demo.cluster import free_ports
+from sshd import sshd
 
 
 class FromTarball(Controller):
@@ -90,62 +87,14 @@ class FromTarball(Controller):
             self.assert_unusable(self.ad_hoc(PATH=str(uname.parent)), words)
 
     def test_over_ssh(self) -> None:
-        options = self.start_sshd(self.home / "plain", "rw")
-        self.assert_healthy(self.ad_hoc(*options))
-        self.assertEqual(list((self.home / "plain/home/.ansible/tmp").iterdir()), [])
+        target = self.enterContext(sshd(self.home / "plain"))
+        self.assert_healthy(self.ad_hoc(*target.options()))
+        self.assertEqual(target.leftovers(), [])
 
     def test_a_home_that_is_noexec_or_read_only(self) -> None:
         for mount in ("noexec", "ro"):
-            folder = self.home / mount
-            options = self.start_sshd(folder, mount)
-            spare = json.dumps({"ansible_system_tmpdirs": [str(folder / "spare")]})
-            self.assert_healthy(self.ad_hoc(*options, "-e", spare))
-            self.assertEqual([*folder.glob("spare/*"), *folder.glob("home/.ansible/tmp/*")], [])
-            nowhere = json.dumps({"ansible_system_tmpdirs": [str(folder / "home")]})
-            self.assert_unusable(self.ad_hoc(*options, "-e", nowhere), "noexec")
-
-    def start_sshd(self, folder: Path, mount: str) -> list[str]:
-        """An sshd on loopback whose one user has a home with these mount options.
-
-        In a user namespace it needs no root, and no account on this machine.
-        """
-        home = folder / "home"
-        home.mkdir(parents=True)
-        (port,) = free_ports(1)
-        for key in ("host", "user"):
-            self.succeed("ssh-keygen", "-qN", "", "-ted25519", "-f", str(folder / key))
-        (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
-        (folder / "passwd").write_text(f"guest:*:4242:4242::{home}:/bin/sh\n")
-        settings = [
-            f"ListenAddress=127.0.0.1:{port}",
-            f"HostKey={folder}/host",
-            f"AuthorizedKeysFile={folder}/user.pub",
-            "StrictModes=no",
-            "PidFile=none",
-            "Subsystem=sftp internal-sftp",
-        ]
-        sshd = [str(TOOLS / "sshd/bin/sshd"), "-Def/dev/null", *(f"-o{s}" for s in settings)]
-        script = f"""
-            mount --bind passwd /etc/passwd
-            mount --bind home home
-            mount -o remount,bind,{mount} home
-            exec unshare --map-user=4242 --map-group=4242 {shlex.join(sshd)}
-        """
-        log = self.enterContext((folder / "log").open("w"))
-        command = ["unshare", "--map-root-user", "--mount", "sh", "-ec", script]
-        server = self.enterContext(running(command, {}, folder, log))
-        while not listens(port):
-            self.assertIsNone(server.poll(), (folder / "log").read_text())
-            time.sleep(0.05)
-        connection = {
-            "ansible_connection": "ssh",
-            "ansible_host": "127.0.0.1",
-            "ansible_port": port,
-            "ansible_user": "guest",
-            "ansible_remote_tmp": "~/.ansible/tmp",
-            "ansible_private_key_file": str(folder / "user"),
-            "ansible_ssh_args": f"-Fnone -oIdentitiesOnly=yes -oUserKnownHostsFile={folder}/known",
-            # In its namespace sshd cannot take over a terminal.
-            "ansible_ssh_use_tty": False,
-        }
-        return ["-e", json.dumps(connection)]
+            target = self.enterContext(sshd(self.home / mount, mount))
+            self.assert_healthy(self.ad_hoc(*target.options()))
+            self.assertEqual(target.leftovers(), [])
+            nowhere = target.options(ansible_system_tmpdirs=[str(target.folder / "home")])
+            self.assert_unusable(self.ad_hoc(*nowhere), "noexec")

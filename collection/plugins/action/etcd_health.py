@@ -14,12 +14,13 @@ from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils import binaries
+from ..plugin_utils import binaries, pipe, protocol
 from ..plugin_utils.binaries import UnusableError
 
 Result = dict[str, Any]
 
 SECRETS = ("password", "discovery_url")
+HOME_TMP = "~/.ansible/tmp"
 # A shell's exit status for a file that it may not execute, as on a noexec mount.
 NOT_EXECUTABLE = 126
 
@@ -39,28 +40,48 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         task_vars = task_vars or {}
         host = str(self._task.delegate_to or task_vars.get("inventory_hostname"))
         try:
-            binary = binaries.find(host, *self.platform(host))
-            return self.execute(host, binary, task_vars)
+            system, machine, has_terminal = self.platform(host)
+            binary = binaries.find(host, system, machine)
+            # A terminal would garble the binary, and echo the password into Ansible's log.
+            may_pipe = not has_terminal and not self._task.async_val
+            # Ansible's answer for a Python module: the setting, `su`, ANSIBLE_KEEP_REMOTE_FILES.
+            if may_pipe and self._is_pipelining_enabled("new"):
+                return self.piped(binary, task_vars) or self.uploaded(host, binary, task_vars)
+            return self.uploaded(host, binary, task_vars)
         except UnusableError as error:
             return refusal(host, error)
 
-    def platform(self, host: str) -> tuple[str, str]:
+    def platform(self, host: str) -> tuple[str, str, bool]:
         """Asked each time: facts may be absent, stale, or those of the host that delegates."""
-        answer = self._low_level_execute_command('echo "platform=$(uname -sm)"', sudoable=False)
+        question = 'echo "platform=$(uname -sm)$([ -t 0 ] && echo , terminal)"'
+        answer = self._low_level_execute_command(question, sudoable=False)
         # A login script may print before it.
-        found = re.search(r"platform=(\S+) (\S+)\s*$", answer["stdout"], re.MULTILINE)
+        found = re.search(r"platform=(\S+) (\S+)(, terminal)?\s*$", answer["stdout"], re.MULTILINE)
         if not found:
             raise UnusableError(
                 f"{host} does not answer `uname -sm`: {one_line(answer['stderr'])}",
                 "Run the task on a Linux host with a POSIX shell.",
             )
-        return found[1], found[2]
+        return found[1], found[2], bool(found[3])
 
-    def execute(self, host: str, binary: Path, task_vars: dict[str, Any]) -> Result:
+    def piped(self, binary: Path, task_vars: dict[str, Any]) -> Result | None:
+        """Runs it in one command. What keeps that from a result, an upload mends or explains."""
+        arguments = self.arguments()
+        self._update_module_args(self._task.action, arguments, task_vars)
+        command, data = pipe.command(
+            binary.read_bytes(),
+            protocol.encode(arguments),
+            self._compute_environment_string(),
+            parents=[self.get_shell_option("remote_tmp", HOME_TMP), *self.spares()],
+            name=self._connection._shell._generate_temp_dir_name(),
+        )
+        return protocol.decode(self, self._low_level_execute_command(command, in_data=data))
+
+    def uploaded(self, host: str, binary: Path, task_vars: dict[str, Any]) -> Result:
         """Tries Ansible's temporary directory, and the other usual ones if that is noexec."""
         module = self.offer(binary)
         in_background = bool(self._task.async_val) and not self._connection.has_native_async
-        spares = [*self.get_shell_option("system_tmpdirs", []), "~/.ansible/tmp"]
+        spares = self.spares()
         for parent in (None, *spares):
             if not self.make_directory(parent):
                 continue
@@ -81,6 +102,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             f"nor in {', '.join(spares)}",
             "Add a writable directory that is not mounted noexec to ansible_system_tmpdirs.",
         )
+
+    def spares(self) -> list[str]:
+        return [*self.get_shell_option("system_tmpdirs", []), HOME_TMP]
 
     def arguments(self) -> Arguments:
         arguments = Arguments(self._task.args)

@@ -1,0 +1,45 @@
+"""The one shell command that receives the binary and its arguments, runs it and cleans up."""
+
+from __future__ import annotations
+
+# One line, which a login shell such as csh can hand on. `environment` applies to the binary alone.
+SCRIPT = " ".join(
+    [
+        "( umask 077; dir=;",
+        # Ansible takes input that was left unread for a lost connection.
+        """trap '[ -z "$dir" ] || rm -rf "$dir"; cat >/dev/null' EXIT;""",
+        "trap 'exit 1' HUP INT PIPE TERM;",
+        # The input can be read only once, so an empty program shows first where one may run.
+        "for parent in {parents}; do",
+        'mkdir "$parent/{name}" || continue;',
+        'dir="$parent/{name}"; program="$dir/etcd_health";',
+        'true >"$program" && chmod 700 "$program" && "$program" && break;',
+        'rm -rf "$dir"; dir=;',
+        "done 2>/dev/null;",
+        '[ -n "$dir" ] && cat >"$program" && [ $(wc -c <"$program") -eq {size} ] &&',
+        # The arguments follow the binary, where the kernel ignores them. Before it they would need
+        # `read`, which costs a system call a byte, and `merge` can take megabytes.
+        'tail -c {arguments_size} "$program" >"$dir/args" &&',
+        # A login script may have left its last line open.
+        'echo && {environment} "$program" "$dir/args" )',
+    ]
+)
+
+
+def command(
+    binary: bytes, arguments: bytes, environment: str, parents: list[str], name: str
+) -> tuple[str, bytes]:
+    """The command and its input. It works in a directory `name`, in the first parent that serves.
+
+    It makes no parent: under `become` that would stay behind, perhaps as root's in a user's home.
+    """
+    data = binary + arguments
+    script = SCRIPT.format(
+        # As in Ansible's own commands, the target expands `~` and variables.
+        parents=" ".join(f'"$(echo {parent})"' for parent in parents),
+        name=name,
+        size=len(data),
+        arguments_size=len(arguments),
+        environment=environment,
+    )
+    return script, data
