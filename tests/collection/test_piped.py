@@ -1,5 +1,6 @@
 """With pipelining, over a real sshd: the binary and its arguments are one command's input."""
 
+import gzip
 import json
 import shutil
 import socket
@@ -154,14 +155,20 @@ class Piped(Controller):
 
     def test_a_truncated_transfer_is_not_run(self) -> None:
         printed = self.target.folder / "printed"
-        size = BINARY.stat().st_size
-        # The last cut leaves a binary that would run.
-        for length in (0, size // 2, size + 1):
-            cut = f'head -c {length} | /bin/sh "$@" >{printed} 2>&1; cat >/dev/null; exit 1'
+        size = len(gzip.compress(BINARY.read_bytes(), compresslevel=1))
+        # The last two leave a binary that would run, and gzip accepts the cut at `size`.
+        for length in (0, size // 2, size, size + 20):
+            cut = f'head -c {length} | /bin/sh "$@" >{printed}; cat >/dev/null; exit 1'
             self.target.on_login(f"case $2 in {PIPED}) {cut}; esac")
             self.assert_healthy(self.ad_hoc(*self.options()))
             self.assertEqual(printed.read_text(), "")
             self.assert_steps("uname", "pipe", "upload")
+
+    def test_a_host_without_gzip_gets_an_upload(self) -> None:
+        missing = self.script("missing/gzip", "exit 127")
+        self.target.on_login(f"PATH={missing.parent}:$PATH")
+        self.assert_healthy(self.ad_hoc(*self.options()))
+        self.assert_steps("uname", "pipe", "upload")
 
     def test_a_signal_leaves_nothing(self) -> None:
         for signal in ("HUP", "TERM"):

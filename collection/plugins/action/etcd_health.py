@@ -69,7 +69,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         arguments = self.arguments()
         self._update_module_args(self._task.action, arguments, task_vars)
         command, data = pipe.command(
-            binary.read_bytes(),
+            binary,
             protocol.encode(arguments),
             self._compute_environment_string(),
             parents=[self.get_shell_option("remote_tmp", HOME_TMP), *self.spares()],

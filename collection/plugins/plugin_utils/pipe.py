@@ -2,6 +2,13 @@
 
 from __future__ import annotations
 
+import gzip
+import hashlib
+import os
+from pathlib import Path
+
+from ansible import constants
+
 # One line, which a login shell such as csh can hand on. `environment` applies to the binary alone.
 SCRIPT = " ".join(
     [
@@ -16,7 +23,7 @@ SCRIPT = " ".join(
         'true >"$program" && chmod 700 "$program" && "$program" && break;',
         'rm -rf "$dir"; dir=;',
         "done 2>/dev/null;",
-        '[ -n "$dir" ] && cat >"$program" && [ $(wc -c <"$program") -eq {size} ] &&',
+        '[ -n "$dir" ] && gzip -d >"$program" && [ $(wc -c <"$program") -eq {size} ] &&',
         # The arguments follow the binary, where the kernel ignores them. Before it they would need
         # `read`, which costs a system call a byte, and `merge` can take megabytes.
         'tail -c {arguments_size} "$program" >"$dir/args" &&',
@@ -27,19 +34,30 @@ SCRIPT = " ".join(
 
 
 def command(
-    binary: bytes, arguments: bytes, environment: str, parents: list[str], name: str
+    binary: Path, arguments: bytes, environment: str, parents: list[str], name: str
 ) -> tuple[str, bytes]:
     """The command and its input. It works in a directory `name`, in the first parent that serves.
 
     It makes no parent: under `become` that would stay behind, perhaps as root's in a user's home.
     """
-    data = binary + arguments
     script = SCRIPT.format(
         # As in Ansible's own commands, the target expands `~` and variables.
         parents=" ".join(f'"$(echo {parent})"' for parent in parents),
         name=name,
-        size=len(data),
+        size=binary.stat().st_size + len(arguments),
         arguments_size=len(arguments),
         environment=environment,
     )
-    return script, data
+    return script, compressed(binary) + gzip.compress(arguments, compresslevel=1)
+
+
+def compressed(binary: Path) -> bytes:
+    """Made once a run. Ansible's default `ssh -C` would spend 0.3 s on the plain file each task."""
+    identity = hashlib.sha256(b"%s %d" % (binary, binary.stat().st_ctime_ns)).hexdigest()
+    # Ansible removes its local directory when it exits. Its forks share it.
+    kept = Path(constants.DEFAULT_LOCAL_TMP, f"etcd_health_{identity}.gz")
+    if not kept.exists():
+        draft = kept.with_suffix(f".{os.getpid()}")
+        draft.write_bytes(gzip.compress(binary.read_bytes(), compresslevel=1))
+        draft.replace(kept)
+    return kept.read_bytes()
