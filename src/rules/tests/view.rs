@@ -96,3 +96,16 @@ fn a_stopped_cluster_with_data_is_unavailable_and_silence_is_unknown() {
     let silent = Cluster::three().fails("a b c", Failure::Silent(Stage::Tcp));
     silent.check().cannot_tell("host_unreachable").stands("unknown", "unknown");
 }
+
+#[test]
+fn the_local_peer_port_is_probed_only_once_something_fails() {
+    let is_probed = |cluster: Cluster| {
+        let evidence = cluster.tls().on("a").evidence();
+        evidence.probes.iter().any(|probe| probe.url.authority() == "10.0.0.1:2380")
+    };
+    assert!(!is_probed(Cluster::three()));
+    assert!(is_probed(Cluster::three().refuses("c")));
+    assert!(is_probed(Cluster::three().leaderless("a")));
+    assert!(is_probed(Cluster::three().require("safe_to_restart")));
+    assert_eq!(Cluster::three().on("a").check().local.facts.listens_at, ["10.0.0.1:2379", "10.0.0.1:2380"]);
+}
