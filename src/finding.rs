@@ -76,7 +76,7 @@ pub struct Finding {
     pub answers_request: bool,
     /// It would keep the local member from starting or from meeting a peer, whoever it is about.
     pub hinders_start: bool,
-    /// Of one that was combined from several: a summary and a fix in which only the first speaks.
+    /// Of one that was combined from several alike: a summary and a fix in which only the first speaks.
     pub brief: Option<(String, String)>,
 }
 
@@ -170,6 +170,13 @@ impl Finding {
         self.code.name == code.name
     }
 
+    /// The words of its summary, without those that tell whose it is: names, addresses and other numbers.
+    fn gist(&self) -> Vec<&str> {
+        let is_name = |word: &str| self.members.iter().chain(&self.subjects).any(|name| word == name);
+        let words = self.summary.split(' ').map(|word| word.trim_end_matches([',', ':', ';']));
+        words.filter(|word| !is_name(word) && !word.contains(char::is_numeric)).collect()
+    }
+
     /// One finding that says what several of one code say. The first few speak, and all are named as subjects.
     pub fn combine(findings: Vec<Self>) -> Option<Self> {
         const MOST: usize = 3;
@@ -182,9 +189,11 @@ impl Finding {
         let retry_after = findings.iter().map(|finding| finding.retry_after).collect::<Option<Vec<_>>>();
         let mut findings = findings.into_iter();
         let mut all = findings.next()?;
-        let others = findings.as_slice().iter().filter_map(|other| other.members.iter().chain(&other.subjects).next());
-        let others: Vec<_> = others.collect();
-        all.brief = (summaries.len() > 1 && !others.is_empty())
+        let rest = findings.as_slice();
+        let others: Vec<_> =
+            rest.iter().filter_map(|other| other.members.iter().chain(&other.subjects).next()).collect();
+        let is_one_mistake = summaries.len() > 1 && rest.iter().all(|other| other.gist() == all.gist());
+        all.brief = (is_one_mistake && !others.is_empty())
             .then(|| (format!("{}; likewise for {}", all.summary, list(others)), all.fix.clone()));
         let (members, subjects): (Vec<_>, Vec<_>) = findings.map(|finding| (finding.members, finding.subjects)).unzip();
         all = all.about(members.concat()).subjects(subjects.concat());

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use nix::NixPath;
 use nix::sys::statvfs::{FsFlags, statvfs};
 
-use crate::evidence::{DataDir, Inode, Need};
+use crate::evidence::{DataDir, Evidence, Inode, Need, Port};
 use crate::files::FileError;
+use crate::text::unique;
 
 /// Everything that a start touches and that exists, and the first reason why something could not be looked at.
 pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) {
@@ -33,8 +34,16 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
     (inodes, hidden)
 }
 
+/// The local member's keys and certificates, for the ports that speak TLS.
+pub fn survey_pem_files(evidence: &Evidence) -> Vec<Inode> {
+    let sides = [(Port::Client, &evidence.server), (Port::Peer, &evidence.peer), (Port::Peer, &evidence.dialer)];
+    let used = sides.into_iter().filter(|(port, _)| evidence.bound(*port).iter().any(|url| url.tls));
+    let paths = used.flat_map(|(_, side)| [side.key_path(), side.cert_path(), side.ca_path()]).flatten();
+    unique(paths.filter(|path| path.starts_with('/'))).into_iter().flat_map(survey_file).collect()
+}
+
 /// A file that etcd reads, after all that lies above it.
-pub fn survey_file(path: &str) -> Vec<Inode> {
+fn survey_file(path: &str) -> Vec<Inode> {
     let mut way = way_to(Path::new(path));
     way.pop_if(|(_, need)| *need == Need::Fill).map_or(Vec::new(), |(file, _)| {
         way.into_iter().chain([(file, Need::Read)]).filter_map(|(path, need)| inode(&path, need).ok()).collect()
@@ -46,7 +55,7 @@ fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
     let is_there = |path: &&Path| fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing);
     let Some(last) = directory.ancestors().find(is_there) else { return Vec::new() };
     let real = fs::canonicalize(last).unwrap_or_else(|_| last.into());
-    let parents = crate::text::unique(real.ancestors().skip(1).chain(last.ancestors().skip(1)));
+    let parents = unique(real.ancestors().skip(1).chain(last.ancestors().skip(1)));
     let mut way: Vec<_> = parents.into_iter().rev().map(|path| (path.into(), Need::Enter)).collect();
     way.push((last.into(), if last == directory { Need::Fill } else { Need::Create }));
     way

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::{access, host};
 use crate::config::Settings;
-use crate::evidence::{DataDir, Evidence, Port};
+use crate::evidence::{DataDir, Evidence};
 use crate::files::{self, FileError};
 use crate::storage::backend::{self, Membership};
 use crate::storage::wal::{self, Head};
@@ -53,14 +53,6 @@ pub fn prepare_for_start(evidence: &mut Evidence, ports: &[u16]) {
     if data.is_certain && (!has_process || evidence.params.require.is_about_next_start()) {
         (data.inodes, data.hidden) = access::survey(data, &log_files(&data.log_dir()).unwrap_or_default());
     }
-    if !has_process {
-        let sides = [(Port::Client, &evidence.server), (Port::Peer, &evidence.peer), (Port::Peer, &evidence.dialer)];
-        let used = sides.into_iter().filter(|(port, _)| evidence.bound(*port).iter().any(|url| url.tls));
-        let paths = used.flat_map(|(_, side)| [side.key_path(), side.cert_path(), side.ca_path()]).flatten();
-        let paths = crate::text::unique(paths.filter(|path| path.starts_with('/')));
-        evidence.pem_inodes = paths.into_iter().flat_map(access::survey_file).collect();
-    }
-    let data = &mut evidence.data;
     // An embedded etcd has no process of its own, so only its ports show that it runs.
     if let Some(log) = data.log.filter(|_| !has_process && host::listening(ports).next().is_none()) {
         let knows_owner = |stored: &Membership| {

@@ -69,6 +69,7 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
     }
     if some_failed || params.require.is_about_next_start() {
         evidence.host.listeners = host::listeners(&ports);
+        evidence.pem_inodes = access::survey_pem_files(&evidence);
     }
     if some_failed && !View::new(&evidence).local_runs() {
         let log = evidence.instance.files.as_ref().and_then(|files| files.log.as_ref());

@@ -75,10 +75,12 @@ fn env_files(found: &[Installed], port: u16) -> Vec<String> {
     read.chain(KUBESPRAY.iter().filter(|(own, _)| *own == port).map(|(_, path)| path.to_string())).collect()
 }
 
-/// What a full disk or a failed template leaves of a running member's settings.
+/// What a full disk or a failed template leaves of a running member's settings. A package's file comes as comments.
 fn emptied(disk: &Disk, path: &str) -> Option<Settings> {
+    let may_be_packaged = ["/etc/default/", "/etc/sysconfig/"].iter().any(|place| path.starts_with(place));
+    let says_nothing = |line: &str| line.trim().is_empty() || !may_be_packaged && line.trim_start().starts_with('#');
     let what = format!("{path} is empty, so etcd would start as another member than the one that runs");
-    disk.bytes(path).ok()?.trim_ascii().is_empty().then(|| Settings {
+    disk.text(path).ok()?.lines().all(says_nothing).then(|| Settings {
         source: path.into(),
         gap: Some(format!("{path} is empty")),
         flaws: vec![Flaw::refused(path, what, "put the settings back")],

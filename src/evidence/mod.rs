@@ -37,7 +37,7 @@ pub struct Evidence {
     /// Why the file in the `config` argument gave no settings.
     pub unreadable_config: Option<FileError>,
     pub data: DataDir,
-    /// The stopped local member's certificates and keys, each after its parents.
+    /// The local member's certificates and keys, each after its parents. Not looked at while all is well.
     pub pem_inodes: Vec<Inode>,
     /// Looked for only when the local member is stopped.
     pub last_words: Option<LastWords>,
@@ -175,6 +175,11 @@ impl Evidence {
 
     pub fn is_bound(&self, probe: &Probe) -> bool {
         self.listens_at(probe.port, &probe.url)
+    }
+
+    /// etcd reads its certificate and key anew for each handshake, and fails it if it cannot.
+    pub fn fails_own_handshake(&self) -> bool {
+        self.probes.iter().any(|probe| self.is_bound(probe) && matches!(probe.failure(), Some(Failure::Handshake(_))))
     }
 
     /// Whether peer ports are dialled with the local member's own means, so that a failure would be its failure too.

@@ -231,4 +231,8 @@ fn one_mistake_on_every_host_is_told_once_where_room_is_short() {
     let outcome = merge(each(wrong));
     outcome.fails("bind_ip_not_local").says("on host-a: ").says("likewise for host-b and host-c");
     assert!(serde_json::to_string(&outcome).unwrap().len() < 4000, "{}", outcome.msg);
+    let flags = [("a", "snapshot-count"), ("b", "max-wals"), ("c", "max-snapshots")];
+    let each_its_own =
+        flags.map(|(name, flag)| result(Cluster::three().refuses("a b c").on(name).set(flag, &"x".repeat(120))));
+    merge(each_its_own.to_vec()).fails("config_invalid").says("max-wals").says("max-snapshots").says("snapshot-count");
 }

@@ -107,7 +107,7 @@ impl Outcome {
                 id: view.cluster_id.map(hex),
                 leader: view.leader().map(Member::label),
                 voters: is_live.then_some(voters.all),
-                fault_tolerance: is_live.then(|| voters.tolerance()),
+                fault_tolerance: (is_live && !view.voters().any(Member::is_private)).then(|| voters.tolerance()),
             },
             members: view.members.iter().map(|member| Row::of(view, member)).collect(),
             targets: targets.iter().flatten().filter_map(|target| Some(Row::of(view, target.member?))).collect(),
@@ -169,8 +169,11 @@ impl Outcome {
             state => format!("etcd is {}", word(state)),
         };
         if let (Some(voters), Some(leader)) = (self.cluster.voters, &self.cluster.leader) {
-            let tolerance = self.cluster.fault_tolerance.unwrap_or_default();
-            line.push_str(&format!(": {}, leader {leader}, {tolerance} can fail", count(voters, "voter")));
+            line.push_str(&format!(": {}, leader {leader}", count(voters, "voter")));
+            line.extend(self.cluster.fault_tolerance.map(|tolerance| format!(", {tolerance} can fail")));
+        }
+        if self.state == State::Healthy && self.cluster.fault_tolerance.is_none() {
+            line.push_str("; not every member could be asked");
         }
         if self.state == State::Healthy && self.checks.get("alarms").is_some_and(|check| check["status"] == "skipped") {
             line.push_str("; alarms could not be checked");

@@ -32,7 +32,7 @@ static ACCESS_IP_MISMATCH: Code = Code {
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    let findings = foreign_binds(view).into_iter().chain(dead_ends(view));
+    let findings = foreign_binds(view).into_iter().chain(dead_ends(view).or_else(|| leaves_peers(view)));
     findings.map(|finding| finding.about([view.local_label()])).collect()
 }
 
@@ -116,6 +116,25 @@ fn dead_ends(view: &View) -> Option<Finding> {
     let listening = evidence.host.listeners.iter().flatten().map(|listener| listener.address.to_string());
     let finding = ACCESS_IP_MISMATCH.finding(weight, summary, fix);
     Some(finding.subject(&url.host).source(source).with("listening", listening.collect::<Vec<_>>()))
+}
+
+/// Peers go by the stored URLs, whatever the files advertise.
+fn leaves_peers(view: &View) -> Option<Finding> {
+    let (evidence, flag) = (view.evidence, Port::Peer.listen_flag());
+    let files =
+        evidence.settings().filter(|files| evidence.params.require.is_about_next_start() && files.is_sure_of(flag))?;
+    let stored = &view.local().filter(|_| view.members.len() > 1)?.listing.peer_urls;
+    let is_left = |url: &Url| is_given_up(view, url) && !evidence.listens_at(Port::Peer, url);
+    let summary = format!(
+        "the others dial {} at {}, and after a restart it would listen for them on {}",
+        view.local_label(),
+        list(stored),
+        list(evidence.bound(Port::Peer))
+    );
+    let (name, source) = (files.spelling(flag), files.source_of(flag));
+    let fix = format!("Have that URL in {name} ({source}). To move a member, run etcdctl member update first.");
+    (!stored.is_empty() && stored.iter().all(is_left))
+        .then(|| ACCESS_IP_MISMATCH.finding(Weight::Fault, summary, fix).source(source))
 }
 
 /// None if the advertised URL is right, or may be.

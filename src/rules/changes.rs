@@ -112,9 +112,11 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
             Some(AT_RISK.finding(Weight::Fault, summary, "Add another voter first, or just stop the cluster."))
         }
         () if !forecast.is_safe() => {
-            let mends = forecast.is_safe_with(missing.len());
+            let unseen = labels(forecast.missing.iter().copied().filter(|member| member.is_private()));
+            let mends = forecast.is_safe_with(missing.len() - unseen.len());
             let fix = match forecast.change {
                 _ if mends => bring_back(forecast),
+                _ if !unseen.is_empty() => format!("Give endpoints that lead from here to {}.", list(unseen)),
                 Change::Restart(_) if is_small => "Go to three voters first, or set allow_downtime.".into(),
                 _ => "Change one member at a time.".into(),
             };

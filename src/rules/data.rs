@@ -133,20 +133,14 @@ fn impersonated(view: &View, member: &Member) -> Option<Finding> {
     let (probe, original) =
         view.answered().filter(|_| !member.answers() && member.peer_answers()).find_map(|probe| {
             let original = view.member(probe.member_id()?).filter(|original| original.peer_answers())?;
-            let is_listed = [member, original].iter().any(|one| one.client_targets.contains(&probe.url));
-            // One address that several members advertise is a load balancer's.
-            let sharing = view.members.iter().filter(|one| one.client_targets.contains(&probe.url)).count();
-            let is_copy =
-                is_listed && sharing < view.members.len() && is_on(member, &probe.url) && !is_on(original, &probe.url);
-            is_copy.then_some((probe, original))
+            // The copy has published its own client URL under the original's ID. One that all have is a load balancer's.
+            let has_it = |one: &Member| one.client_targets.contains(&probe.url);
+            let is_published = has_it(original) && !view.members.iter().all(has_it);
+            (is_published && is_on(member, &probe.url) && !is_on(original, &probe.url)).then_some((probe, original))
         })?;
-    let (name, host) = (member.label(), &probe.url.host);
-    let summary =
-        format!("the etcd on {host} should be {name}, and runs on a copy of the data of {}", original.label());
-    let fix = format!(
-        "Stop it at once, and run etcd_health there for the way to join afresh. Then restart {}.",
-        original.label()
-    );
+    let (name, host, origin) = (member.label(), &probe.url.host, &original.peer_targets.first()?.host);
+    let summary = format!("the etcd on {host} runs on a copy of the data of the member on {origin}");
+    let fix = format!("Stop it, and run etcd_health there for the way to join afresh. Then restart etcd on {origin}.");
     Some(STALE.finding(Weight::Fault, summary, fix).about([name]).source(format!("probe of {}", probe.url)))
 }
 

@@ -1,11 +1,12 @@
 //! The arguments, and the files that they or the settings name.
 
 use super::Topic;
-use crate::evidence::{Failure, Probe, Unreadable};
+use crate::evidence::Unreadable;
 use crate::files::FileError;
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::params::Require;
 use crate::text::list;
-use crate::view::View;
+use crate::view::{Member, Target, View};
 
 pub const TOPIC: Topic = Topic {
     check: "config",
@@ -88,10 +89,7 @@ fn findings(view: &View) -> Vec<Finding> {
     let given = evidence.client.unreadable().filter(|file| file.given).chain(config);
     let mut findings: Vec<_> = given.map(|file| unreadable(Weight::Fatal, &file)).collect();
 
-    // etcd reads its certificate and key anew for each handshake.
-    let fails_handshake =
-        |probe: &Probe| evidence.is_bound(probe) && matches!(probe.failure(), Some(Failure::Handshake(_)));
-    if view.start_matters() || evidence.probes.iter().any(fails_handshake) {
+    if view.start_matters() || evidence.fails_own_handshake() {
         let own = [&evidence.server, &evidence.peer, &evidence.dialer].into_iter().flat_map(|side| side.unreadable());
         let needed = own.filter(|file| *file.error != FileError::Forbidden);
         findings.extend(needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])));
@@ -108,6 +106,11 @@ fn findings(view: &View) -> Vec<Finding> {
         findings.extend(hidden.map(|file| unreadable(Weight::Fatal, &file)));
     }
     let targets = evidence.params.require.has_targets().then(|| view.targets().err()).flatten();
+    let asked = view.targets().ok().filter(|_| evidence.params.require == Require::Member && view.serves());
+    for Target { label, .. } in asked.iter().flatten().filter(|target| target.member.is_some_and(Member::is_private)) {
+        let finding = invalid_argument(&format!("{label} runs, and no client URL leads to it from here"));
+        findings.push(Finding { fix: "Run this on its own host.".into(), ..finding });
+    }
     let assumed = evidence.params.assume_down.iter().filter_map(|word| view.find(word).err());
     findings.extend(targets.into_iter().chain(assumed).map(|why| invalid_argument(&why)));
     findings

@@ -33,7 +33,7 @@ fn findings(view: &View) -> Vec<Finding> {
 fn unreadable(view: &View) -> Option<Finding> {
     let evidence = view.evidence;
     let settings = evidence.settings().filter(|own| !matches!(own.program, Some(Program::Image(_))))?;
-    let user = settings.user.as_ref().filter(|_| !view.local_runs())?;
+    let user = settings.user.as_ref().filter(|_| !view.local_runs() || evidence.fails_own_handshake())?;
     let (inode, (summary, fix)) =
         evidence.pem_inodes.iter().find_map(|inode| Some((inode, denial(&evidence.data, inode, user)?)))?;
     let finding = FILE_UNREADABLE.finding(Weight::Fault, summary, fix).about([view.local_label()]);

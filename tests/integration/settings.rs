@@ -357,7 +357,7 @@ fn an_emptied_file_is_not_what_etcd_runs_with() {
         let mut cluster = Cluster::running(lab, 1);
         let restart = json!({"require": "safe_to_restart", "allow_downtime": true});
         let judge = |host: &Host, file: &str| {
-            host.write(file, "");
+            host.write(file, "# Made by a template\n");
             host.check(json!({})).warns("config_invalid");
             host.check(restart.clone()).fails("config_invalid").names(format!("{file} is empty"));
         };

@@ -38,7 +38,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
     let is_only_word = member.client.iter().all(|client| client.origin == Origin::Guessed) && !probe.connected();
     match probe.port {
         _ if member.is_unstarted() && is_dead(probe) || probe.origin == Origin::Guessed => None,
-        _ if member.is_private() && view.serves() && view.evidence.params.require != Require::Member => None,
+        _ if member.is_private() && view.serves() => None,
         _ if !member.answers() && is_own_way_in(view, member, probe) => None,
         Port::Client if !member.answers() => Some(Weight::Fault),
         // Many routers do not translate a host's own public address for it.

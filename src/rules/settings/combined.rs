@@ -16,7 +16,8 @@ const LISTENERS: [&str; 4] =
     ["listen-peer-urls", "listen-client-urls", "listen-client-http-urls", "listen-metrics-urls"];
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
-    let rules = [timing, unadvertised, ways_to_bootstrap, half_a_discovery, shared_port, tls_versions, allowed_peers];
+    let rules =
+        [timing, unadvertised, ways_to_bootstrap, half_a_discovery, shared_port, tls_versions, allowed_peers, forced];
     let keyless =
         [("listen-client-urls", ""), ("listen-peer-urls", "peer-")].map(|(flag, side)| keyless(subject, flag, side));
     let schemes = [Port::Client, Port::Peer].map(|port| other_scheme(subject, port));
@@ -154,6 +155,21 @@ fn tls_versions(subject: &Subject) -> Option<Finding> {
         &what,
         &format!("allow TLS1.2, or remove {}", files.spelling(other)),
     ))
+}
+
+/// The flag is for a lone survivor, and acts at every start.
+fn forced(subject: &Subject) -> Option<Finding> {
+    const FLAG: &str = "force-new-cluster";
+    let (files, view) = (subject.files, subject.view);
+    view.local().filter(|_| files.is_on(FLAG) && !subject.bootstraps)?;
+    let others: Vec<_> = view.members.iter().filter(|member| !member.is_local && member.serves()).collect();
+    let what = format!(
+        "with {} on, the next start would drop {} and split the cluster",
+        files.spelling(FLAG),
+        list(others.iter().map(|member| member.label()))
+    );
+    let weight = Weight::fault_if(view.start_matters());
+    (!others.is_empty()).then(|| finding(&CONFIG_CONFLICT, weight, files.source_of(FLAG), &what, "remove it"))
 }
 
 fn allowed_peers(subject: &Subject) -> Option<Finding> {

@@ -34,7 +34,8 @@ static CONFIG_CONFLICT: Code = Code {
     retry: Retry::No,
     meaning: "Two settings exclude each other, so etcd exits as it starts.",
     detection: "A flag and its variable are both set (from etcd 3.4), there is more than one way to bootstrap, \
-        the election timeout is under five heartbeats, or two listen URLs take the same port.",
+        the election timeout is under five heartbeats, or two listen URLs take the same port. `force-new-cluster` \
+        beside members that serve counts too, although etcd starts on it.",
     remedy: "Remove or change one of the two.",
 };
 

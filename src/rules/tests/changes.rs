@@ -246,3 +246,23 @@ fn etcd_refuses_even_a_learner_while_a_voter_is_away() {
     let outcome = cluster.arg("learner", true).check();
     assert!(outcome.passes().findings.iter().any(|entry| entry.fix.contains("refuse it while a voter is away")));
 }
+
+#[test]
+fn force_new_cluster_is_for_a_lone_survivor() {
+    let forced = |cluster: Cluster| cluster.on("a").set("force-new-cluster", "true");
+    forced(Cluster::three()).require("safe_to_restart").check().fails("config_conflict").says("drop b and c");
+    forced(Cluster::three()).check().passes().warns("config_conflict");
+    forced(Cluster::three().refuses("a b c")).require("startable").check().passes().lacks("config_conflict");
+    forced(Cluster::of(1)).check().is_clean();
+}
+
+#[test]
+fn a_restart_must_keep_the_port_that_the_others_dial() {
+    let cut_short = |evidence: &mut crate::evidence::Evidence| {
+        let files = evidence.instance.files.as_mut().unwrap();
+        files.values.retain(|flag, _| ["name", "data-dir"].contains(&flag.as_str()));
+    };
+    let outcome =
+        Cluster::three().on("b").resolves("localhost", "127.0.0.1").with(cut_short).require("safe_to_restart").check();
+    outcome.fails("access_ip_mismatch").says("the others dial b at http://10.0.0.2:2380");
+}

@@ -130,8 +130,14 @@ fn a_running_member_whose_data_is_gone_must_not_restart() {
 
 #[test]
 fn a_member_that_runs_on_another_s_data_is_seen_from_any_host() {
-    let outcome = Cluster::three().answer("b", |answer| answer.member_id = Some(0xa)).check();
-    outcome.fails("stale_data_dir").says("10.0.0.2 should be b, and runs on a copy of the data of a").retries(false);
+    let forwarded = || Cluster::three().answer("b", |answer| answer.member_id = Some(0xa));
+    forwarded().check().is_clean().checked("members", "skipped");
+    let published = vec![crate::url::Url::parse("http://10.0.0.2:2379").unwrap()];
+    let outcome = forwarded().node("a", |node| node.listing.client_urls = published.clone()).check();
+    outcome
+        .fails("stale_data_dir")
+        .says("10.0.0.2 runs on a copy of the data of the member on 10.0.0.1")
+        .retries(false);
 }
 
 #[test]

@@ -139,9 +139,12 @@ fn members_that_serve_clients_only_on_their_own_hosts_are_seen_by_their_peer_por
         let cluster = cluster.on("a").node("a b c", |node| node.listing.client_urls = vec![inward.clone()]);
         cluster.client_fails("b c", Failure::Refused)
     };
-    private(Cluster::three()).check().is_clean().stands("healthy", "held").checked("members", "skipped");
+    let sound = private(Cluster::three()).check();
+    sound.is_clean().stands("healthy", "held").checked("members", "skipped");
+    assert_eq!(sound.msg, "etcd is healthy: 3 voters, leader a; not every member could be asked");
+    private(Cluster::three()).require("member").arg("member", "b").check().cannot_tell("invalid_argument");
     private(Cluster::three().refuses("c")).check().fails("member_down").names("c");
-    private(Cluster::three()).require("safe_to_restart").check().cannot_tell("quorum_at_risk").says("not known");
+    private(Cluster::three()).require("safe_to_restart").check().cannot_tell("quorum_at_risk").retries(false);
 }
 
 #[test]

@@ -73,3 +73,17 @@ fn a_container_does_not_pass_through_the_host_s_parents() {
     in_container(Need::Enter).is_clean();
     in_container(Need::Fill).fails("data_dir_unwritable");
 }
+
+#[test]
+fn a_key_that_etcd_s_user_cannot_read_explains_its_failed_handshakes() {
+    let closed = || {
+        Cluster::of(1).tls().on("a").with(|evidence| {
+            let running = evidence.instance.process.as_mut().and_then(|process| process.settings.as_mut()).unwrap();
+            running.user = Some(Account { name: "etcd".into(), uid: 500, gids: vec![500] });
+            evidence.pem_inodes = vec![Inode { is_directory: false, ..inode("/ssl/key", Need::Read, 0, 0, 0o600) }];
+        })
+    };
+    closed().check().is_clean();
+    let failing = closed().fails("a", crate::evidence::Failure::Handshake("alert".into()));
+    failing.check().blames("file_unreadable").says("runs as etcd and may not read /ssl/key");
+}
