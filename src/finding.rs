@@ -190,8 +190,8 @@ impl Finding {
         let mut findings = findings.into_iter();
         let mut all = findings.next()?;
         let rest = findings.as_slice();
-        let others: Vec<_> =
-            rest.iter().filter_map(|other| other.members.iter().chain(&other.subjects).next()).collect();
+        let whose = |finding: &Self| finding.members.iter().chain(&finding.subjects).next().cloned();
+        let others: Vec<_> = rest.iter().filter_map(whose).filter(|name| Some(name) != whose(&all).as_ref()).collect();
         let is_one_mistake = summaries.len() > 1 && rest.iter().all(|other| other.gist() == all.gist());
         all.brief = (is_one_mistake && !others.is_empty())
             .then(|| (format!("{}; likewise for {}", all.summary, list(others)), all.fix.clone()));

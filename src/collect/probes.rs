@@ -137,8 +137,18 @@ impl Round {
                 self.shared.borrow_mut().remove(&url);
                 let spoke_tls = slot.get(|probe| !probe.link.chain.is_empty());
                 slot.update(|probe| probe.outcome = Err(failure.clone()));
-                let opinion = tokio::time::timeout(Duration::from_millis(500), dialer.second_opinion(&url, failure));
-                if !spoke_tls && let Ok(failure) = opinion.await {
+                let is_dropped = slot.get(Probe::is_dropped_after_handshake);
+                let again = async {
+                    match failure {
+                        // An etcd that ends at that moment hangs up too, and then refuses.
+                        _ if is_dropped && matches!(dialer.open(&url, &|_, _| ()).await, Err(Failure::Refused)) => {
+                            Failure::Closed(Stage::Tls)
+                        }
+                        _ if spoke_tls => failure,
+                        _ => dialer.second_opinion(&url, failure).await,
+                    }
+                };
+                if let Ok(failure) = tokio::time::timeout(Duration::from_millis(500), again).await {
                     slot.update(|probe| probe.outcome = Err(failure));
                 }
             }

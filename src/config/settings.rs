@@ -149,6 +149,11 @@ impl Settings {
         !self.unresolved.contains(flag) && !is_out_of_sight
     }
 
+    /// Whether etcd would run in a container, whose mounts these settings have followed.
+    pub fn is_contained(&self) -> bool {
+        matches!(self.program, Some(Program::Image(_))) || matches!(self.log, Some(Log::Pod { .. }))
+    }
+
     pub fn is_on(&self, flag: &str) -> bool {
         matches!(self.value(flag), "1" | "t" | "T" | "true" | "True" | "TRUE")
     }

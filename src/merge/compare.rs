@@ -24,6 +24,7 @@ pub fn all(hosts: &[Host], require: Require, max_clock_offset: f64) -> Vec<Insig
     let single = [
         clock_against_certificates(hosts).or_else(|| clocks(hosts, max_clock_offset)),
         strays(hosts),
+        no_founder(hosts),
         authorities(hosts, require),
         cluster_ids(hosts).or_else(|| bootstraps(hosts)),
     ];
@@ -86,6 +87,22 @@ fn firewalls(hosts: &[Host]) -> Vec<Insight> {
         Some(Insight { finding: finding.about([target.label().to_owned()]), replaces })
     };
     hosts.iter().filter_map(blocked).collect()
+}
+
+/// Each host alone must allow that the cluster which it is to join is only down.
+fn no_founder(hosts: &[Host]) -> Option<Insight> {
+    let waits = |Host { result, .. }: &Host| {
+        let is_to_join = result.findings.iter().any(|entry| entry.code == "member_not_added");
+        is_to_join
+            && result.local.has_data == Some(false)
+            && result.cluster.id.is_none()
+            && result.members.len() == hosts.len()
+    };
+    let all: Vec<_> = hosts.iter().filter(|_| hosts.len() > 1 && hosts.iter().all(waits)).collect();
+    let summary = format!("{} have no data, and are each set to join an existing cluster", names(&all));
+    let fix = "If there is no cluster yet, set initial-cluster-state to new on all of them.".into();
+    let insight = insight("member_not_added", Weight::Fault, summary, fix, &all).filter(|_| !all.is_empty())?;
+    Some(Insight { replaces: &["member_not_added", "member_unresponsive"], ..insight })
 }
 
 /// A first member's own settings may name no peer, so that only the others know that it has run.

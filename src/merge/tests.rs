@@ -236,3 +236,17 @@ fn one_mistake_on_every_host_is_told_once_where_room_is_short() {
         flags.map(|(name, flag)| result(Cluster::three().refuses("a b c").on(name).set(flag, &"x".repeat(120))));
     merge(each_its_own.to_vec()).fails("config_invalid").says("max-wals").says("max-snapshots").says("snapshot-count");
 }
+
+#[test]
+fn hosts_that_all_wait_to_join_have_no_founder() {
+    let joins = |cluster: Cluster| cluster.no_data().set("initial-cluster-state", "existing");
+    let before = each(|_| joins(Cluster::three().refuses("a b c")).require("startable"));
+    let waiting = each(|_| {
+        let cluster = joins(Cluster::three().fails("a b c", Failure::Silent(Stage::Request)));
+        cluster.with(|evidence| evidence.data.has_database = true)
+    });
+    merge(before[..2].to_vec()).passes().warns("member_not_added");
+    for results in [before, waiting] {
+        merge(results).blames("member_not_added").says("set initial-cluster-state to new on all").retries(false);
+    }
+}

@@ -21,7 +21,7 @@ static BIND_IP_NOT_LOCAL: Code = Code {
     remedy: "Listen on one of the host's own addresses. A floating or NAT address belongs in `access_ip`.",
 };
 
-static ACCESS_IP_MISMATCH: Code = Code {
+pub static ACCESS_IP_MISMATCH: Code = Code {
     name: "access_ip_mismatch",
     tier: Tier::Membership,
     retry: Retry::No,

@@ -81,7 +81,9 @@ fn findings(view: &View) -> Vec<Finding> {
         };
         if let Some((weight, places, labels, probe)) = group(&rejected) {
             let path = side.cert_path().unwrap_or("the certificate");
-            let fix = other_common_name(view).filter(|_| port == Port::Peer).unwrap_or(format!(
+            let stands_in =
+                side.passed_over.as_ref().map(|why| format!("It was used only because {why}. Mend that file."));
+            let fix = stands_in.or(other_common_name(view).filter(|_| port == Port::Peer)).unwrap_or(format!(
                 "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
             ));
             let finding = CLIENT_CERT_REJECTED.finding(weight, format!("{path} is rejected by {places}"), fix);

@@ -62,7 +62,7 @@ fn last_straw(view: &View) -> Option<Finding> {
     }
     let summary = format!("without {}, only {}: one more failure loses the quorum", list(&gone), tally(voters, "are"));
     let fix = format!("Bring {} back before you restart or change any other member.", list(&gone));
-    Some(AT_RISK.finding(Weight::Warning, summary, fix).about(gone).source("the member list"))
+    Some(AT_RISK.finding(Weight::Warning, summary, fix).about(gone).source("the member list").retry_if(true))
 }
 
 fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
@@ -150,7 +150,11 @@ fn absence(view: &View, member: &Member) -> String {
 }
 
 fn bring_back(forecast: &Forecast) -> String {
-    let back = format!("Bring {} back first.", list(labels(forecast.missing.iter().copied())));
+    let who = list(labels(forecast.missing.iter().copied()));
+    let back = match forecast.missing.iter().all(|member| member.health() == Health::Unknown) {
+        true => format!("First bring {who} back, or mend the way from here; see the other findings."),
+        false => format!("Bring {who} back first."),
+    };
     match forecast.missing[..] {
         [dead] if !dead.probes().any(|probe| probe.spoke()) => {
             format!("{back} If it is gone for good: etcdctl member remove {:x}", dead.listing.id)

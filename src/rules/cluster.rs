@@ -45,7 +45,24 @@ pub fn unexplained() -> Finding {
 
 fn findings(view: &View) -> Vec<Finding> {
     let is_expected = view.evidence.params.require == Require::Startable;
-    leaderless(view).filter(|_| !is_expected).into_iter().chain(existence(view)).chain(survival(view)).collect()
+    leaderless(view)
+        .filter(|_| !is_expected)
+        .into_iter()
+        .chain(existence(view))
+        .chain(survival(view))
+        .chain(listless(view))
+        .collect()
+}
+
+fn listless(view: &View) -> Option<Finding> {
+    let is_needed = view.evidence.params.require.has_targets() && view.roster != Roster::Live;
+    let probe = view.answered().find(|probe| is_needed && probe.served())?;
+    let (why, fix) = match probe.answer()?.hidden {
+        true => ("without a login", "Pass user and password."),
+        false => ("as with etcd's gRPC proxy", "Name the members themselves in endpoints."),
+    };
+    let finding = input::invalid_argument(&format!("{} gives no member list, {why}", probe.url));
+    Some(Finding { weight: Weight::Fault, fix: fix.into(), ..finding }.for_request())
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -57,7 +74,10 @@ fn leaderless(view: &View) -> Option<Finding> {
         let cut_off: Vec<_> =
             view.members.iter().filter(|member| member.reports_no_leader()).map(Member::label).collect();
         let summary = format!("no leader is known to {}, while the rest of the cluster serves", list(&cut_off));
-        let fix = format!("Run etcd_health on {}, to see what keeps it from its peers.", list(&cut_off));
+        let fix = match cut_off == [view.local_label()] {
+            true => "Run etcd_health on the other members, to see what keeps them from this one.".into(),
+            false => format!("Run etcd_health on {}, to see what keeps it from its peers.", list(&cut_off)),
+        };
         return (!cut_off.is_empty()).then(|| NO_QUORUM.finding(Weight::Fault, summary, fix).about(cut_off));
     }
     let is_following = |probe: &Probe| probe.read() == Some(&Read::Learner) && !probe.reports_no_leader();

@@ -179,9 +179,12 @@ fn lost(view: &View) -> Option<Finding> {
     let (name, path) = (local.label(), &data.path);
     // In a container the same words are another place, which may well have the data.
     let is_in_force = running.and_then(|now| now.get("data-dir")).is_some_and(|now| now.value == *path);
-    if data.is_unused() && is_in_force && local.answers() && evidence.params.require.is_about_next_start() {
+    // Unless the files say how it is mounted.
+    let is_mounted = evidence.settings().is_some_and(Settings::is_contained);
+    let is_empty = data.is_unused() && (is_in_force || is_mounted) || is_mounted && !data.is_certain && moves.is_some();
+    if is_empty && local.answers() && evidence.params.require.is_about_next_start() {
         let summary = format!("{name} runs, but would next start in {path}, which has no data");
-        let fix = "If data-dir or wal-dir was changed, put it back. If the data was deleted, \
+        let fix = "If data-dir, wal-dir or their volume was changed, put it back. If the data was deleted, \
             leave etcd running, and save a snapshot before you replace the member.";
         return Some(LOST.finding(Weight::fault_if(!is_default_install(view, &local.listing)), summary, fix));
     }

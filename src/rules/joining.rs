@@ -22,7 +22,9 @@ pub fn finding(view: &View) -> Option<Finding> {
     // Installers pass through all of these states on the way to a join.
     let is_asked = require.is_about_next_start() || require == Require::Member && evidence.params.member.is_empty();
     let read = ["name", CLUSTER, STATE, "initial-cluster-token", Port::Peer.advertise_flag()];
-    if !is_newcomer(view)
+    // An etcd that is to join holds its ports open, and silent, while it asks the others for their members.
+    let is_waiting = evidence.data.is_unused() && view.local().is_some_and(is_silent) && view.roster != Roster::Live;
+    if !(is_newcomer(view) || is_waiting)
         || !read.iter().all(|flag| settings.is_sure_of(flag))
         || !is_asked && !evidence.data.has_database
     {
@@ -65,13 +67,19 @@ fn members(view: &View) -> Vec<(String, Vec<Url>)> {
     unique(entries.iter().map(|(name, _)| name)).into_iter().map(|name| (name.clone(), urls(name))).collect()
 }
 
+fn is_silent(member: &Member) -> bool {
+    !member.peer.is_empty() && member.peer.iter().all(|probe| probe.hangs())
+}
+
 fn nothing_to_join(view: &View, settings: &Settings) -> Option<Misfit> {
     settings.get(CLUSTER)?;
     let others: Vec<_> = view.members.iter().filter(|member| !member.is_local).collect();
     let why = match &others[..] {
-        _ if view.local().is_none() || !others.iter().all(|member| member.refuses()) => return None,
+        _ if view.local().is_none() || !others.iter().all(|member| member.refuses() || is_silent(member)) => {
+            return None;
+        }
         [] => "initial-cluster names no other member".into(),
-        _ => format!("etcd is not running on {}", list(others.iter().map(|member| member.label()))),
+        _ => format!("no etcd answers on {}", list(others.iter().map(|member| member.label()))),
     };
     let summary = format!("{} has no data and is set to join an existing cluster, but {why}", view.local_label());
     let fix = format!(

@@ -122,7 +122,7 @@ fn fix(view: &View, member: &Member, configured: Vec<Url>) -> String {
         [founder] if member.is_unstarted() => {
             format!("{} Repeat the join with a peer URL that other hosts can reach.", way_back(founder))
         }
-        [founder] => format!("{prepare}{} Before you repeat the join: {update}", way_back(founder)),
+        [founder] => format!("{prepare}{} Before you repeat the join, correct the URL: {update}", way_back(founder)),
         _ => format!("{prepare}Once the other members have quorum: {update}"),
     }
 }

@@ -1,5 +1,6 @@
 //! Who is in the cluster, against who is thought to be.
 
+use super::addresses::ACCESS_IP_MISMATCH;
 use super::{Topic, joining, reach};
 use crate::evidence::{Origin, Port, Probe};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
@@ -81,6 +82,7 @@ fn findings(view: &View) -> Vec<Finding> {
         findings.extend(unstarted_members.map(|member| unstarted(view, member, is_awaited(member))));
         findings.extend(strays(view));
         findings.extend(moved(view));
+        findings.extend(view.members.iter().filter_map(|member| misdirected(view, member)));
     }
     findings.extend(joining::finding(view));
     findings
@@ -153,17 +155,18 @@ pub fn not_added(view: &View, target: &Target) -> Finding {
     NOT_ADDED.finding(Weight::Fault, summary, fix).about([target.label.clone()]).source("the member list")
 }
 
-/// Loopback on either side is another matter: no other host can use it.
+/// A stored loopback URL is another matter. A configured one is inert while the stored one leads here.
 fn moved(view: &View) -> Option<Finding> {
     let (evidence, local) = (view.evidence, view.local()?);
-    let setting = evidence.settings()?.get(Port::Peer.advertise_flag())?;
+    let settings = evidence.settings().filter(|settings| settings.is_sure_of(Port::Peer.advertise_flag()))?;
+    let source = settings.source_of(Port::Peer.advertise_flag());
     let (stored, configured) = (&local.listing.peer_urls, evidence.advertised(Port::Peer));
     let is_own_row = match evidence.data.log {
         Some(log) => Some(log.cluster_id) == view.cluster_id && log.member_id == local.listing.id,
         None => local.answers(),
     };
     let is_comparable = |urls: &[Url]| !urls.is_empty() && !urls.iter().any(Url::is_loopback);
-    if !is_own_row || !is_comparable(stored) || !is_comparable(&configured) || same_urls(view, stored, &configured) {
+    if !is_own_row || !is_comparable(stored) || configured.is_empty() || same_urls(view, stored, &configured) {
         return None;
     }
     let leads_here = |url: &Url| {
@@ -171,18 +174,38 @@ fn moved(view: &View) -> Option<Finding> {
             || evidence.listens_at(Port::Peer, url) && evidence.bound(Port::Peer).iter().any(|own| own.tls == url.tls)
     };
     let bites = !stored.iter().any(leads_here) && (!view.serves() || view.local_runs() && !local.serves());
+    let is_outward = is_comparable(&configured);
+    if !is_outward && (!bites || view.members.len() == 1) {
+        return None;
+    }
     let (old, new) = (commas(stored), commas(&configured));
-    let summary = format!("the cluster has {} at {old}, and {} says {new}", local.label(), setting.source);
+    let summary = format!("the cluster has {} at {old}, and {source} says {new}", local.label());
     let update = format!("{} member update {:x} --peer-urls={}", view.etcdctl(), local.listing.id, quote(&new));
     let fix = match view.serves() {
+        _ if !is_outward => {
+            format!("Have {old} in listen-peer-urls and initial-advertise-peer-urls, and restart etcd.")
+        }
         true => format!("Put the setting back, or if the new address is right, tell the cluster: {update}"),
         false => format!(
             "A change of address needs a quorum. Bring the members back on their old addresses, \
             then move one at a time: {update}"
         ),
     };
-    let finding = PEER_URL_STALE.finding(Weight::fault_if(bites), summary, fix).source(&setting.source);
+    let finding = PEER_URL_STALE.finding(Weight::fault_if(bites), summary, fix).source(source);
     Some(finding.about([local.label()]).with("stored", old).with("configured", new))
+}
+
+/// etcd refuses two members with one peer URL, so two that lead to one place differ in their names.
+fn misdirected(view: &View, member: &Member) -> Option<Finding> {
+    let evidence = view.evidence;
+    let url = member.peer_targets.first().filter(|_| !member.answers())?;
+    let is_there =
+        |other: &&Member| other.answers() && other.peer_targets.iter().any(|own| evidence.same_place(own, url));
+    let (other, ip) = (view.members.iter().find(is_there)?.label(), evidence.ip_of(url)?);
+    let summary = format!("{} advertises {}, which leads to {ip}, where {other} answers", member.label(), url.host);
+    let fix = format!("Correct {} in DNS or in /etc/hosts.", url.host);
+    let finding = ACCESS_IP_MISMATCH.finding(Weight::Fault, summary, fix).source(format!("probe of {url}"));
+    (url.ip().is_none()).then(|| finding.about([member.label()]).subject(&url.host))
 }
 
 /// As etcd compares peer URLs: in any order, with the scheme, and by address where the names differ.

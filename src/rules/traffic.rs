@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use super::{Topic, certificates, reach};
 use crate::evidence::{Failure, Port, Probe, Route};
 use crate::finding::{Code, Finding, Tier, Weight};
+use crate::pki::Certificate;
 use crate::text::list;
 use crate::view::{Member, View};
 
@@ -126,7 +127,12 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
     let is_named = |ip: &IpAddr| {
         let leads_to_it = |url: &crate::url::Url| evidence.ip_of(url) == Some(*ip);
         let hosts = evidence.advertised(Port::Peer).into_iter().filter(leads_to_it).map(|url| url.host);
-        evidence.dialer.leaf().is_none_or(|leaf| hosts.chain([ip.to_string()]).any(|host| leaf.covers(&host)))
+        // etcd matches a wildcard only against the address's reverse DNS, so it is the suspect unless a stranger shows.
+        let counts = |leaf: &Certificate, host: &String| match evidence.stranger {
+            Some(_) => leaf.covers(host),
+            None => leaf.names().iter().any(|name| name.eq_ignore_ascii_case(host.trim_end_matches('.'))),
+        };
+        evidence.dialer.leaf().is_none_or(|leaf| hosts.chain([ip.to_string()]).any(|host| counts(leaf, &host)))
     };
     // Behind NAT the host's own address need not be named.
     let is_untranslated =
@@ -165,13 +171,19 @@ fn blackhole(view: &View, probe: &Probe, weight: Weight) -> Finding {
 }
 
 fn link_broken(view: &View, member: &Member, probe: &Probe) -> Option<Finding> {
-    let is_broken =
-        reach::is_dead(probe) || matches!(probe.failure(), Some(Failure::OtherScheme | Failure::NotEtcd(_)));
+    let is_rejected = matches!(probe.failure(), Some(Failure::ClientCertRejected(_)));
+    let is_broken = is_rejected
+        || reach::is_dead(probe)
+        || matches!(probe.failure(), Some(Failure::OtherScheme | Failure::NotEtcd(_)));
     let failure = probe.failure().filter(|_| is_broken && view.local_serves() && member.serves())?;
     let summary =
         format!("the cluster works, but from {} the peer port of {} {failure}", view.local_label(), view.place(probe));
     let ports = list(member.peer_targets.iter().map(|url| url.port));
-    let fix =
-        format!("Check the firewalls and routes between the two for port {ports}, and that member's listen-peer-urls.");
+    let fix = match view.evidence.dialer.cert_path().filter(|_| is_rejected) {
+        Some(path) => format!("Only old connections still work. Restart nothing until the peers accept {path}."),
+        None => format!(
+            "Check the firewalls and routes between the two for port {ports}, and that member's listen-peer-urls."
+        ),
+    };
     Some(reach::cite(LINK_BROKEN.finding(Weight::Warning, summary, fix), probe))
 }

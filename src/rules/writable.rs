@@ -2,7 +2,7 @@
 
 use super::Topic;
 use super::input::FILE_UNREADABLE;
-use crate::config::{Account, Program};
+use crate::config::{Account, Settings};
 use crate::evidence::{DataDir, Inode, Need};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::text::{quote, size};
@@ -32,7 +32,7 @@ fn findings(view: &View) -> Vec<Finding> {
 /// A container's user may be mapped to another.
 fn unreadable(view: &View) -> Option<Finding> {
     let evidence = view.evidence;
-    let settings = evidence.settings().filter(|own| !matches!(own.program, Some(Program::Image(_))))?;
+    let settings = evidence.settings().filter(|own| !own.is_contained())?;
     let user = settings.user.as_ref().filter(|_| !view.local_runs() || evidence.fails_own_handshake())?;
     let (inode, (summary, fix)) =
         evidence.pem_inodes.iter().find_map(|inode| Some((inode, denial(&evidence.data, inode, user)?)))?;
@@ -43,7 +43,7 @@ fn unreadable(view: &View) -> Option<Finding> {
 fn unwritable(view: &View) -> Option<Finding> {
     let (data, settings) = (&view.evidence.data, view.evidence.settings());
     // A container has the directory mounted, whatever lies above it; and a running etcd has evidently got there.
-    let is_mounted = settings.is_some_and(|own| matches!(own.program, Some(Program::Image(_))));
+    let is_mounted = settings.is_some_and(Settings::is_contained);
     let running = view.evidence.instance.process.as_ref().and_then(|process| process.settings.as_ref());
     let is_inside = running.is_some_and(|running| running.value("data-dir") == data.path);
     let user = |inode: &Inode| match inode.need {

@@ -261,6 +261,9 @@ fn through_the_grpc_proxy() {
         lab::wait_until("the proxy listens", || host.net.listens_on(23790));
         let report = host.check(json!({"endpoints": "http://127.0.0.1:23790", "timeout": 30}));
         report.passes().state("healthy", "held").has("/checks/membership/status", "skipped");
+        let listed =
+            json!({"endpoints": "http://127.0.0.1:23790", "timeout": 30, "require": "listed", "member": "kv-a"});
+        host.check(listed).fails("invalid_argument").rc(2).names("gRPC proxy").retry(false);
     });
 }
 

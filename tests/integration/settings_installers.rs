@@ -68,6 +68,23 @@ fn a_static_pod_is_read_through_its_mounts() {
 }
 
 #[test]
+fn a_static_pod_that_would_restart_without_its_data() {
+    lab::run(|lab| {
+        let (host, script) = static_pod(lab);
+        start(&host, &script);
+        let restart = json!({"require": "safe_to_restart", "allow_downtime": true});
+        host.check(restart.clone()).warns("quorum_at_risk");
+        let manifest = fs::read_to_string(host.path(MANIFEST)).unwrap();
+        for (old, new) in
+            [("path: /var/store", "path: /var/restored"), ("data-dir=/var/inner/data", "data-dir=/var/data")]
+        {
+            host.write(MANIFEST, manifest.replace(old, new));
+            host.check(restart.clone()).fails("member_data_lost").retry(false);
+        }
+    });
+}
+
+#[test]
 fn a_container_without_files_is_read_through_its_process() {
     lab::run(|lab| {
         let (host, script) = static_pod(lab);

@@ -36,6 +36,22 @@ fn a_member_dials_from_an_address_that_its_certificate_lacks() {
 }
 
 #[test]
+fn a_wildcard_certificate_needs_reverse_dns() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 2);
+        cluster.each(|member| member.dns_name = Some(format!("{}.kv.example", member.name))).install();
+        let names: Vec<_> =
+            cluster.members.iter().map(|member| (member.dns_name.as_deref().unwrap(), member.ip)).collect();
+        // An address's first name is the one in its PTR record.
+        let reverse = [("a.other.example", cluster[0].ip), ("b.other.example", cluster[1].ip)];
+        lab::servers::dns_with_services(&[&reverse[..], &names].concat(), &[]);
+        (0..2).for_each(|index| cluster.reissue(index, Role::Member, |cert| cert.names = vec!["*.kv.example".into()]));
+        cluster.start()[1].wait_for_log("does not match any of DNSNames");
+        cluster.check(0, json!({})).fails("cert_name_mismatch").names("PTR record").retry(false);
+    });
+}
+
+#[test]
 fn a_bridge_captures_the_peers() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);

@@ -98,11 +98,13 @@ pub fn unnamed_source(view: &View, source: std::net::IpAddr, weight: Weight) -> 
     let summary = format!(
         "peers hang up on {}, which dials them from {source}: {path} names only {}",
         view.local_label(),
-        list(names)
+        list(&names)
     );
-    let fix = format!(
-        "Reissue it with {source} among its subject alternative names, or route to the peers from an address that it names."
-    );
+    let otherwise = match names.iter().any(|name| name.starts_with('*')) {
+        true => "give that address a PTR record that fits: etcd matches a wildcard in no other way",
+        false => "route to the peers from an address that it names",
+    };
+    let fix = format!("Reissue it with {source} among its subject alternative names, or {otherwise}.");
     NAME_MISMATCH.finding(weight, summary, fix).subject(path).subject(source).hinders_start_if(true)
 }
 

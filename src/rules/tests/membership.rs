@@ -74,7 +74,7 @@ fn bootstrap_settings_are_inert_once_there_is_data() {
 #[test]
 fn peers_that_are_down_only_warn_a_joiner() {
     let joiner = Cluster::three().on("c").refuses("a b c").no_data().set("initial-cluster-state", "existing");
-    joiner.require("startable").check().passes().warns("member_not_added").says("not running on a and b");
+    joiner.require("startable").check().passes().warns("member_not_added").says("no etcd answers on a and b");
 }
 
 #[test]
@@ -96,4 +96,25 @@ fn a_newcomer_that_was_added_under_another_port_is_not_to_be_added_again() {
     let flags = ["listen-peer-urls", "initial-advertise-peer-urls"];
     let cluster = flags.iter().fold(cluster, |cluster, flag| cluster.set(flag, "http://10.0.0.4:2390"));
     cluster.check().fails("member_not_added").says("member update d --peer-urls=http://10.0.0.4:2390");
+}
+
+#[test]
+fn a_name_that_leads_to_another_member_is_the_cause() {
+    let url = |port| vec![crate::url::Url::parse(&format!("http://c.test:{port}")).unwrap()];
+    let named =
+        || Cluster::three().node("c", |it| (it.listing.client_urls, it.listing.peer_urls) = (url(2379), url(2380)));
+    let leading_to = |name| named().forwards("c.test", name).arg("endpoints", "10.0.0.1").check();
+    leading_to("c").is_clean();
+    leading_to("b").fails("access_ip_mismatch").says("c.test, which leads to 10.0.0.2, where b answers").names("c");
+}
+
+#[test]
+fn a_member_that_fell_back_on_localhost_is_not_where_the_cluster_has_it() {
+    let inward = || {
+        let cluster = Cluster::three().on("b").resolves("localhost", "127.0.0.1");
+        cluster.set("initial-advertise-peer-urls", "")
+    };
+    inward().check().is_clean();
+    let outcome = inward().set("listen-peer-urls", "").leaderless("b").check();
+    outcome.fails("peer_url_stale").says("Have http://10.0.0.2:2380 in listen-peer-urls");
 }

@@ -154,3 +154,9 @@ fn the_last_words_of_a_first_start_are_quoted_too() {
     let outcome = cluster.with(move |evidence| evidence.last_words = Some(words.clone())).check();
     outcome.fails("member_down").stands("absent", "unknown").says("failed to create WAL");
 }
+
+#[test]
+fn peers_that_reject_a_serving_member_s_certificate_are_a_warning() {
+    let cluster = Cluster::three().tls().on("a").peer_fails("b c", Failure::ClientCertRejected("unknown CA".into()));
+    cluster.check().passes().warns("peer_link_broken").says("Restart nothing until the peers accept /ssl/member.pem");
+}
