@@ -16,7 +16,7 @@ fn local_connection() {
     lab::run(|lab| play(&kubespray_cluster(lab, 3), "local", json!({"ansible_connection": "local"})));
 }
 
-/// With pipelining, as Kubespray sets it. That spares the old task its upload, and not a binary module.
+/// With pipelining, as Kubespray sets it. The collection then pipes the binary; from `library/` it is uploaded.
 #[test]
 fn over_ssh() {
     lab::run(|lab| {

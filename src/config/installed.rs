@@ -14,7 +14,7 @@ const MANIFESTS: [&str; 3] = [
 ];
 const MICROK8S: &str = "/var/snap/microk8s/current/args/etcd";
 pub const MICROK8S_PORT: u16 = 12379;
-/// Its env files, by client port.
+/// Kubespray's env files, by client port.
 pub const KUBESPRAY: [(u16, &str); 2] = [(CLIENT_PORT, "/etc/etcd.env"), (2383, "/etc/etcd-events.env")];
 /// Files that count by themselves unless a unit or a pod reads them, each with the unit that logs for it.
 const LOOSE: [(&str, &str); 12] = [

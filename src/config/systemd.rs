@@ -72,7 +72,7 @@ pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Result<Option<La
     if let Some(directory) = last("WorkingDirectory") {
         launch.directory = Some(directory.trim_start_matches('-').to_owned()).filter(|path| path.starts_with('/'));
     }
-    // Where the unit makes the directories itself, or lifts the checks, their present owner says nothing about this user's rights.
+    // Where the unit makes the directories itself, or lifts the checks, owners say nothing about this user's rights.
     let prepares = |word: &Word| ["mkdir", "chown", "install"].iter().any(|tool| word.text.contains(tool));
     let overrides = words("AmbientCapabilities").iter().any(|word| word.text.starts_with("CAP_DAC_"));
     if !overrides && last("StateDirectory").is_none() && !words("ExecStartPre").iter().any(prepares) {

@@ -1,7 +1,7 @@
 //! Whether the cluster has a leader, and whether there is a cluster at all.
 
 use super::{Topic, input, reach};
-use crate::evidence::{Origin, Probe, Read};
+use crate::evidence::{Answer, Origin, Probe, Read};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
 use crate::text::{clip, count, list};
@@ -57,9 +57,10 @@ fn findings(view: &View) -> Vec<Finding> {
 fn listless(view: &View) -> Option<Finding> {
     let is_needed = view.evidence.params.require.has_targets() && view.roster != Roster::Live;
     let probe = view.answered().find(|probe| is_needed && probe.served())?;
-    let (why, fix) = match probe.answer()?.hidden {
-        true => ("without a login", "Pass user and password."),
-        false => ("as with etcd's gRPC proxy", "Name the members themselves in endpoints."),
+    let (why, fix) = match probe.answer()? {
+        Answer { hidden: true, .. } => ("without a login", "Pass user and password."),
+        Answer { members: Some(_), .. } => ("as with etcd's gRPC proxy", "Name the members themselves in endpoints."),
+        _ => return None,
     };
     let finding = input::invalid_argument(&format!("{} gives no member list, {why}", probe.url));
     Some(Finding { weight: Weight::Fault, fix: fix.into(), ..finding }.for_request())

@@ -15,6 +15,8 @@ pub struct Member<'a> {
     pub peer_targets: Vec<Url>,
     pub client: Vec<&'a Probe>,
     pub peer: Vec<&'a Probe>,
+    /// Each of its client URLs was answered, by whichever member.
+    is_answered_for: bool,
     cluster_id: Option<u64>,
     roster: Roster,
 }
@@ -92,7 +94,7 @@ impl<'a> Member<'a> {
         let is_inward = own.iter().all(|url| url.is_loopback() && !url.is_wildcard());
         let is_shut = |probe: &&Probe| !probe.connected() && probe.origin != Origin::Given && !probe.url.is_loopback();
         !own.is_empty()
-            && (is_inward || self.client.is_empty())
+            && (is_inward || self.is_answered_for && self.client.is_empty())
             && !self.is_local
             && self.client.iter().all(is_shut)
             && self.peer.iter().any(|probe| probe.spoke())
@@ -133,8 +135,10 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
         };
         let targets = |urls: &[Url]| unique(urls.iter().filter_map(from_here));
         let (client_targets, peer_targets) = (targets(&listing.client_urls), targets(&listing.peer_urls));
-        let (client, peer, cluster_id) = (Vec::new(), Vec::new(), view.cluster_id);
-        Member { listing, is_local, client_targets, peer_targets, client, peer, cluster_id, roster: view.roster }
+        let is_answered_for =
+            client_targets.iter().all(|url| evidence.probe(Port::Client, url).and_then(Probe::answer).is_some());
+        let (client, peer, cluster_id, roster) = (Vec::new(), Vec::new(), view.cluster_id, view.roster);
+        Member { listing, is_local, client_targets, peer_targets, client, peer, is_answered_for, cluster_id, roster }
     };
     let mut members: Vec<_> = listings.into_iter().enumerate().map(member).collect();
     for probe in &evidence.probes {

@@ -286,6 +286,7 @@ fn config_files_that_etcd_refuses() {
         let bench = Bench::new(lab);
         for (changes, expected) in [
             ("enable-pprof=yes|snapshot-count=1_000|wal-dir=|log-outputs=[stderr]|unheard-of=[1]|proxy='off'", STARTS),
+            ("cipher-suites=[TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]", STARTS),
             ("enable-pprof='true'", INVALID),
             ("snapshot-count='1000'", INVALID),
             ("auto-compaction-retention=1", INVALID),

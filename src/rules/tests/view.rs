@@ -109,3 +109,10 @@ fn the_local_peer_port_is_probed_only_once_something_fails() {
     assert!(is_probed(Cluster::three().require("safe_to_restart")));
     assert_eq!(Cluster::three().on("a").check().local.facts.listens_at, ["10.0.0.1:2379", "10.0.0.1:2380"]);
 }
+
+#[test]
+fn a_member_that_the_round_did_not_get_to_ask_is_not_healthy() {
+    let mut evidence = Cluster::three().on("a").evidence();
+    evidence.probes.retain(|probe| probe.url.authority() != "10.0.0.3:2379");
+    crate::outcome::Outcome::of(&crate::view::View::new(&evidence)).stands("degraded", "held").retries(true);
+}
