@@ -39,13 +39,19 @@ pub async fn page(
 ) -> Result<Reply, String> {
     let request = async {
         if let Some(session) = open {
-            return session.page(PATH).await;
+            return session.page(PATH, is_past_ours).await;
         }
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get(PATH).await
     };
     let reply = tokio::time::timeout(patience, request).await.map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())
+}
+
+/// The page is sorted by name, and most of it is gRPC's counters, which come after etcd's and Go's.
+fn is_past_ours(page: &[u8]) -> bool {
+    let end = &page[page.len().saturating_sub(1024)..];
+    end.split(|byte| *byte == b'\n').skip(1).any(|line| line.starts_with(b"grpc_"))
 }
 
 pub fn go_minor(reply: &Reply) -> Option<u32> {
@@ -58,4 +64,16 @@ pub fn fsyncs(reply: &Reply) -> Result<Fsyncs, String> {
         .ok()
         .and_then(Fsyncs::parse)
         .ok_or_else(|| format!("answers HTTP {} without fsync times", reply.describe()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_page_is_read_until_the_counters_of_grpc_begin() {
+        let page = format!("{}go_info{{version=\"go1.22.1\"}} 1\n# HELP grpc_x\ngrpc_", Fsyncs::page(&[0.1]));
+        assert!((0..page.len()).all(|length| !is_past_ours(&page.as_bytes()[..length])));
+        assert!(is_past_ours(page.as_bytes()));
+    }
 }

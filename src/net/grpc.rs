@@ -56,12 +56,12 @@ impl Session {
         Client::from_channel(channel, Some(options)).await.map_err(|error| self.refusal(error))
     }
 
-    /// A long page, beside the calls. Only over TLS does etcd serve both on one connection.
-    pub async fn page(self, path: &str) -> Result<Reply, Failure> {
+    /// As much of a long page as `suffices`, beside the calls. Only over TLS does etcd serve both on one connection.
+    pub async fn page(self, path: &str, suffices: fn(&[u8]) -> bool) -> Result<Reply, Failure> {
         let witness = self.witness.clone();
         let exchange = async {
             let response = self.send(http::Request::get(path).body(Body::empty())?).await?;
-            Ok::<_, BoxError>(Reply::read(response, MOST_BYTES).await?)
+            Ok::<_, BoxError>(Reply::read(response, MOST_BYTES, suffices).await?)
         };
         exchange.await.unwrap_or_else(|_| Err(witness.failure(is_http2)))
     }

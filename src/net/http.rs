@@ -51,7 +51,7 @@ impl Session {
         let request = request.body(Empty::new()).map_err(|error| Failure::Local(error.to_string()))?;
         let exchange = async {
             self.sender.ready().await?;
-            Reply::read(self.sender.send_request(request).await?, self.most_body).await
+            Reply::read(self.sender.send_request(request).await?, self.most_body, |_| false).await
         };
         exchange.await.unwrap_or_else(|error: hyper::Error| match failure(&self.witness) {
             Failure::Closed(_) if error.is_parse() => Err(Failure::NotEtcd("a broken or oversized HTTP head".into())),
@@ -61,10 +61,16 @@ impl Session {
 }
 
 impl Reply {
-    /// The inner error is for a body of more than `most` bytes.
-    pub(super) async fn read(response: Response<Incoming>, most: usize) -> hyper::Result<Result<Self, Failure>> {
+    /// Reads until the body ends or `suffices`. The inner error is for one of more than `most` bytes.
+    pub(super) async fn read(
+        response: Response<Incoming>,
+        most: usize,
+        suffices: fn(&[u8]) -> bool,
+    ) -> hyper::Result<Result<Self, Failure>> {
         let ((head, mut frames), mut body) = (response.into_parts(), Vec::new());
-        while let Some(frame) = frames.frame().await {
+        while !suffices(&body)
+            && let Some(frame) = frames.frame().await
+        {
             body.extend_from_slice(&frame?.into_data().unwrap_or_default());
             if body.len() > most {
                 return Ok(Err(too_much()));
