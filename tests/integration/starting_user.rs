@@ -148,7 +148,8 @@ fn a_disk_without_room_for_the_first_log() {
         let mut etcd = start(&member);
         lab::wait_until("etcd ends", || etcd.has_ended());
         assert!(etcd.log().contains("no space left"));
-        member.host.shell("umount -n /var/lib/outer/inner && mount -n -t tmpfs -o size=70m disk /var/lib/outer/inner");
+        // Room for the next log too, which etcd sets aside in a race with its first writes.
+        member.host.shell("umount -n /var/lib/outer/inner && mount -n -t tmpfs -o size=200m disk /var/lib/outer/inner");
         startable(&member).passes();
         start(&member);
         member.wait_serving();
