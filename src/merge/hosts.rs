@@ -43,6 +43,10 @@ impl Hosts {
             let name = name.as_deref().or(own).map_or_else(|| format!("host {}", index + 1), |name| clip(name, 80));
             match read(&entry) {
                 Ok(mut result) => {
+                    // A long result has the whole of its first finding only as the cause.
+                    if let Some((first, cause)) = result.findings.first_mut().zip(result.cause.take()) {
+                        *first = cause;
+                    }
                     // Only the skipped checks are of use, and the rest are most of a result's room.
                     result.checks =
                         result.checks.into_iter().filter(|(_, check)| check["reason"].is_string()).collect();

@@ -250,3 +250,17 @@ fn hosts_that_all_wait_to_join_have_no_founder() {
         merge(results).blames("member_not_added").says("set initial-cluster-state to new on all").retries(false);
     }
 }
+
+#[test]
+fn a_fix_that_a_long_result_has_only_in_its_cause_is_merged() {
+    let peers = format!(
+        "http://10.0.0.1:2380,{}",
+        crate::text::commas((1..9).map(|last| format!("http://10.9.9.{last}:2380")))
+    );
+    let long = |evidence: &mut crate::evidence::Evidence| {
+        evidence.instance.files.as_mut().unwrap().values.get_mut("listen-peer-urls").unwrap().source = "/x".repeat(200);
+    };
+    let outcome = Cluster::three().refuses("a").on("a").set("listen-peer-urls", &peers).with(long).check();
+    assert_eq!(outcome.findings[0].fix, "See cause.fix.");
+    merge(vec![json!(outcome)]).fails("bind_ip_not_local").says("Use one of those in /x/x");
+}

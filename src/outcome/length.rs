@@ -12,7 +12,7 @@ const ROOM_PER_MEMBER: usize = 250;
 /// Gives up the least useful parts, one kind at a time, until it fits. The cause, errors and warnings always stay.
 pub fn shorten(outcome: &mut Outcome, verdict: &Verdict) {
     let room = ROOM + ROOM_PER_MEMBER * outcome.members.len().max(3);
-    let steps: [fn(&mut Outcome, &Verdict); 6] = [notes, symptoms, evidence, bootstrap, repeats, command];
+    let steps: [fn(&mut Outcome, &Verdict); 7] = [notes, symptoms, evidence, bootstrap, repeats, command, twin];
     for step in steps {
         if serde_json::to_vec(outcome).is_ok_and(|json| json.len() > room) {
             step(outcome, verdict);
@@ -62,6 +62,13 @@ fn repeats(outcome: &mut Outcome, verdict: &Verdict) {
 fn command(outcome: &mut Outcome, _: &Verdict) {
     if let Some(start) = outcome.msg.find(": etcdctl --") {
         outcome.msg.replace_range(start.., " (the command is in cause.fix).");
+    }
+}
+
+/// The first finding is the cause again.
+fn twin(outcome: &mut Outcome, _: &Verdict) {
+    if let Some(first) = outcome.findings.first_mut() {
+        first.fix = "See cause.fix.".into();
     }
 }
 

@@ -52,8 +52,8 @@ pub fn result() -> String {
         "[result.schema.json](result.schema.json) is the same as a JSON Schema. It describes the module's own output, \
         before Ansible adds keys or takes `warnings` out. [Codes](codes.md) explains each finding.",
         "A failed result is kept to about 4 KB for three members. Over that it gives up info findings, the fixes of \
-        mere symptoms, text in `evidence`, the repeats of one mistake on several hosts, and a long command in `msg`, in \
-        that order.",
+        mere symptoms, text in `evidence`, the repeats of one mistake on several hosts, a long command in `msg`, and the \
+        copy of `cause.fix` in `findings`, in that order.",
         &rows(""),
         &sections.join("\n\n"),
     ])

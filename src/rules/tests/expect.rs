@@ -48,11 +48,11 @@ impl Outcome {
         self.expect(self.findings.iter().all(|entry| entry.code != code), &format!("no {code}"))
     }
 
-    /// The first finding's summary or fix has this text.
+    /// The cause's, or else the first finding's, summary or fix has this text.
     #[track_caller]
     pub fn says(&self, text: &str) -> &Self {
         let has = |entry: &Entry| entry.summary.contains(text) || entry.fix.contains(text);
-        self.expect(self.findings.first().is_some_and(has), &format!("the words '{text}'"))
+        self.expect(self.cause.as_ref().or(self.findings.first()).is_some_and(has), &format!("the words '{text}'"))
     }
 
     /// Of the members, the first finding names exactly these.
