@@ -157,7 +157,6 @@ fn values_that_etcd_refuses() {
             ("cipher-suites=ECDHE-RSA-AES128-GCM-SHA256", INVALID),
             ("cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_AES_128_GCM_SHA256", INVALID),
             ("cipher-suites=TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305", STARTS),
-            ("listen-metrics-urls=http://198.18.9.9:2381", Some("bind_ip_not_local")),
             ("initial-cluster-state=New", INVALID),
             ("heartbeat-interval=0", INVALID),
             ("election-timeout=50001", INVALID),
@@ -328,6 +327,17 @@ fn a_bad_edit_only_warns_until_the_next_start_is_in_question() {
         cluster[0].restart();
         assert!(cluster[0].process().has_ended());
         cluster.check(0, json!({})).fails("config_invalid").retry(false).names("/etc/etcd.env:");
+    });
+}
+
+/// etcd opens that port last, when it already looks started.
+#[test]
+fn a_metrics_address_that_the_host_lacks() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 1);
+        cluster[0].set("LISTEN_METRICS_URLS", "http://198.18.9.9:2381");
+        cluster.install().check(0, json!({"require": "startable"})).fails("bind_ip_not_local").names("198.18.9.9");
+        cluster.start()[0].wait_for_log("cannot assign requested address");
     });
 }
 
