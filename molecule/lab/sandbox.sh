@@ -8,6 +8,8 @@ set -eu
 MOLECULE_EPHEMERAL_DIRECTORY=$(cd "$(dirname "$0")/../.." && pwd)/.ansible/molecule
 export MOLECULE_EPHEMERAL_DIRECTORY
 mkdir -p "$MOLECULE_EPHEMERAL_DIRECTORY"
+# Ansible would write to the account's home, which a service account may not have.
+export ANSIBLE_REMOTE_TMP="$MOLECULE_EPHEMERAL_DIRECTORY/remote"
 # ramfs cannot preallocate, so etcd's 64 MB log segments cost nothing.
 # shellcheck disable=SC2016 # The inner shell expands them.
 exec unshare ${as_root:+"$as_root"} --net --pid --mount-proc --kill-child sh -ec '
