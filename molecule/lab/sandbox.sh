@@ -8,7 +8,9 @@ set -eu
 MOLECULE_EPHEMERAL_DIRECTORY=$(cd "$(dirname "$0")/../.." && pwd)/.ansible/molecule
 export MOLECULE_EPHEMERAL_DIRECTORY
 mkdir -p "$MOLECULE_EPHEMERAL_DIRECTORY"
-# Ansible would write to the account's home, which a service account may not have.
+# Ansible goes by these, and would otherwise call sudo to become the root that it is here.
+export USER=root LOGNAME=root
+# It would also write to the account's home, which may be closed or missing.
 export ANSIBLE_REMOTE_TMP="$MOLECULE_EPHEMERAL_DIRECTORY/remote"
 # ramfs cannot preallocate, so etcd's 64 MB log segments cost nothing.
 # shellcheck disable=SC2016 # The inner shell expands them.
