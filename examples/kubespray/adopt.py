@@ -2,18 +2,21 @@
 """Puts the etcd_health role into a checkout of Kubespray, in place of its own etcd checks.
 
 Tasks are found by name. If one is missing, nothing is changed. Review the result with `git diff`.
+Run it again to bring a checkout that has an older version of the role up to date.
 """
 
 from __future__ import annotations
 
 import argparse
 import re
-import shutil
 import sys
+import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
 ROLE = Path(__file__).resolve().parent / "roles/etcd_health"
+# A line, not a comment, that calls one of the role's task files. A handler does so by its path.
+STEP = re.compile(r"^[^#\n]*(?:tasks_from: *|etcd_health/tasks/)(\w+)", re.MULTILINE)
 
 
 class Edit(NamedTuple):
@@ -68,9 +71,13 @@ def cluster_edits(cluster: str) -> list[Edit]:
 
 
 RECOVER = "recover_control_plane/etcd/tasks/main.yml"
+RESTORE = "recover_control_plane/etcd/tasks/recover_lost_quorum.yml"
+CLEAN_V2 = "etcd/tasks/clean_v2_store.yml"
 EDITS = [
     *cluster_edits("etcd"),
     *cluster_edits("etcd-events"),
+    Edit(CLEAN_V2, "Stop etcd", call("Restart etcd, member by member", "restart", cluster="etcd")),
+    Edit(CLEAN_V2, "Start etcd", ""),
     Edit(RECOVER, "Get etcd endpoint health", ""),
     Edit(RECOVER, "Set healthy fact", ""),
     Edit(
@@ -78,6 +85,10 @@ EDITS = [
         "Set has_quorum fact",
         call("Set has_quorum fact", "recover", "groups['broken_etcd'] | length > 0"),
     ),
+    Edit(RESTORE, "Stop etcd", ""),
+    Edit(RESTORE, "Remove etcd data-dir", ""),
+    Edit(RESTORE, "Restore etcd snapshot", call("Restore etcd snapshot", "restore")),
+    Edit(RESTORE, "Start etcd", call("Start etcd", "start_restored")),
     Edit(
         "remove-node/remove-etcd-node/tasks/main.yml",
         "Remove etcd member from cluster",
@@ -93,36 +104,74 @@ EDITS = [
 
 
 def apply(edit: Edit, text: str) -> str:
-    # A task ends before the next line that starts in the first column.
-    task = rf"^- name: {re.escape(edit.task)}[ \t]*(#.*)?\n(\n*[ \t].*(\n|\Z))*\n*"
+    # A task ends before the next line that is not indented further than its dash.
+    task = (
+        rf"^(?P<indent> *)- name: {re.escape(edit.task)}[ \t]*(#.*)?\n"
+        r"(\n*(?P=indent)[ \t].*(\n|\Z))*\n*"
+    )
     found = list(re.finditer(task, text, re.MULTILINE))
     if len(found) != 1:
         raise ValueError(f"roles/{edit.file} has {len(found)} tasks named '{edit.task}', not one")
     start, end = found[0].span()
+    new = textwrap.indent(edit.text, found[0]["indent"])
     rest = text[start if edit.keep else end :]
-    return (text[:start] + edit.text + ("\n" if edit.text else "") + rest).rstrip("\n") + "\n"
+    return (text[:start] + new + ("\n" if new else "") + rest).rstrip("\n") + "\n"
+
+
+def edited_files(roles: Path) -> dict[Path, str]:
+    """The new text of each of Kubespray's files that lacks one of its calls of the role."""
+    texts = {}
+    for file in dict.fromkeys(edit.file for edit in EDITS):
+        path = roles / file
+        # A Kubespray from before etcd 3.6 has no such step.
+        if file == CLEAN_V2 and not path.exists():
+            continue
+        text = path.read_text(encoding="utf-8")
+        edits = [edit for edit in EDITS if edit.file == file]
+        wanted = {step for edit in edits for step in STEP.findall(edit.text)}
+        if wanted <= set(STEP.findall(text)):
+            continue
+        for edit in edits:
+            text = apply(edit, text)
+        texts[path] = text
+    return texts
+
+
+def outdated_role_files(roles: Path) -> dict[Path, str]:
+    """The text of each file of the role that the checkout lacks, or has in another version."""
+    texts = {}
+    for source in sorted(ROLE.rglob("*.yml")):
+        path = roles / ROLE.name / source.relative_to(ROLE)
+        if not path.exists() or path.read_bytes() != source.read_bytes():
+            texts[path] = source.read_text(encoding="utf-8")
+    return texts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, help="the folder that holds Kubespray's roles/")
     roles = parser.parse_args().checkout / "roles"
-    if (roles / ROLE.name).exists():
-        sys.exit(f"{roles / ROLE.name} is there already. Nothing was changed.")
-    texts: dict[Path, str] = {}
     try:
-        for edit in EDITS:
-            path = roles / edit.file
-            texts[path] = apply(edit, texts.get(path) or path.read_text(encoding="utf-8"))
+        edited = edited_files(roles)
+        role_files = outdated_role_files(roles)
     except (OSError, ValueError) as error:
         sys.exit(
             f"{error}. Nothing was changed; docs/kubespray.md lists the edits to make by hand."
         )
-    shutil.copytree(ROLE, roles / ROLE.name)
-    for path, text in texts.items():
+    if not edited and not role_files:
+        sys.exit(f"{roles / ROLE.name} is there already, and up to date. Nothing was changed.")
+    for path, text in role_files.items():
+        if path.exists():
+            # It may hold the user's own changes.
+            backup = path.replace(f"{path}~")
+            print(f"replaced {path}, and kept the old one as {backup.name}")
+        else:
+            print(f"added {path}")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    for path, text in edited.items():
         path.write_text(text, encoding="utf-8")
         print(f"changed {path}")
-    print(f"added {roles / ROLE.name}")
 
 
 if __name__ == "__main__":

@@ -5,9 +5,29 @@
   vars:
     decide: "{{ with_three }} decide.yml -e broken="
   tasks:
+    - name: Write a key
+      ansible.builtin.raw: "{{ etcdctl_on_node1 }} put written before"
+      changed_when: true
+
+    - name: Restart every member, as the cleanup of the v2 store does
+      ansible.builtin.command: "{{ ansible_playbook }} {{ with_three }} clean_v2.yml"
+      changed_when: true
+
+    - name: Each was stopped while the other two ran
+      ansible.builtin.assert:
+        that:
+          - journal | map('regex_search', 'started|stopped') | list == ['started'] * 3 + ['stopped', 'started'] * 3
+        fail_msg: "{{ journal }}"
+
     - name: Stop node3
       ansible.builtin.raw: /run/lab/node3/shell -c 'systemctl stop etcd'
       changed_when: true
+
+    - name: With a member down, the cleanup stops no other
+      ansible.builtin.import_tasks: ../lab/tasks/refused.yml
+      vars:
+        arguments: "{{ with_three }} clean_v2.yml -e etcd_health_wait=0"
+        words: [quorum_at_risk]
 
     - name: With quorum, the broken member is removed and nothing is restored
       ansible.builtin.command: "{{ ansible_playbook }} {{ decide }}node3"
@@ -53,3 +73,78 @@
       vars:
         arguments: "{{ decide }}node1"
         words: [quorum_not_lost]
+
+- name: Restore on node1, whose peers are out of reach
+  hosts: localhost
+  gather_facts: false
+  vars:
+    restore: "{{ with_three }} restore.yml -e bin_dir=/run/bin -e etcd_health_snapshot=/run/"
+    data: /run/lab/node1/var/lib/etcd
+    real_etcdctl: "{{ lookup('env', 'LAB_ETCD_BIN') }}/etcdctl"
+    # The inodes tell the old files from restored ones, wherever they are moved.
+    list_files: stat -c '%i %n' snap/db wal/*.wal
+    read_key: "{{ etcdctl_on_node1 }} get written --print-value-only"
+  tasks:
+    - name: Save a snapshot and a damaged copy, and install an etcdctl that cannot restore
+      ansible.builtin.raw: |
+        set -e
+        {{ etcdctl_on_node1 }} snapshot save /run/good.db
+        cd /run/lab/node1/run
+        { head -c -32 good.db; printf %032d 0; } >damaged.db
+        mkdir bin
+        ln -s {{ (playbook_dir ~ '/etcdctl-3.6.sh') | quote }} bin/etcdctl
+      changed_when: true
+
+    - name: Note the old files
+      ansible.builtin.raw: cd {{ data }}/member && {{ list_files }}
+      register: old_files
+      changed_when: false
+
+    - name: Without etcdutl, the play names what is missing
+      ansible.builtin.import_tasks: ../lab/tasks/refused.yml
+      vars:
+        arguments: "{{ restore }}good.db"
+        words: [/run/bin/etcdutl is missing]
+
+    # The etcdctl of 3.5 restores by calling the code of etcdutl.
+    - name: Install etcdutl
+      ansible.builtin.raw: ln -s {{ real_etcdctl | quote }} /run/lab/node1/run/bin/etcdutl
+      changed_when: true
+
+    - name: A damaged snapshot stops the play with the tool's error
+      ansible.builtin.import_tasks: ../lab/tasks/refused.yml
+      vars:
+        arguments: "{{ restore }}damaged.db"
+        words: [etcdutl could not restore, expected sha256]
+
+    - name: After both failures the member still runs on its old files, and nothing lies beside them
+      ansible.builtin.raw: >-
+        {{ read_key }} --consistency=s && ls {{ data }} && cd {{ data }}/member && {{ list_files }}
+      register: intact
+      changed_when: false
+      failed_when: intact.stdout_lines != ['before', 'member'] + old_files.stdout_lines
+
+    - name: Restore with etcdutl
+      ansible.builtin.command: "{{ ansible_playbook }} {{ restore }}good.db"
+      changed_when: true
+
+    - name: The cluster has the key and takes writes, and the old files are kept
+      ansible.builtin.raw: >-
+        {{ read_key }} && {{ etcdctl_on_node1 }} put written after && cd {{ data }}/member.before-restore-* && {{ list_files }}
+      register: restored
+      changed_when: true
+      failed_when: restored.stdout_lines != ['before', 'OK'] + old_files.stdout_lines
+
+    - name: Leave only an etcdctl that can restore, as etcd 3.4 has
+      ansible.builtin.raw: cd /run/lab/node1/run/bin && mv etcdutl etcdctl
+      changed_when: true
+
+    - name: Restore with etcdctl
+      ansible.builtin.command: "{{ ansible_playbook }} {{ restore }}good.db"
+      changed_when: true
+
+    - name: The key is as in the snapshot again, and the data from before each restore is kept
+      ansible.builtin.raw: "{{ read_key }} && ls {{ data }}/member.before-restore-*/snap/db | wc -l"
+      register: again
+      changed_when: false
+      failed_when: again.stdout_lines != ['before', '2']

@@ -8,6 +8,9 @@ etcd_health_wait: 120
 # Seconds for which quorum must stay lost before a restore. Keep it above two election timeouts.
 etcd_health_lost_for: 15
 
+# Where Kubespray puts the snapshot on the surviving host.
+etcd_health_snapshot: /tmp/snapshot.db
+
 # The rest follows from Kubespray's variables.
 etcd_health_events: "{{ etcd_health_cluster == 'etcd-events' }}"
 etcd_health_prefix: "{{ etcd_health_cluster | replace('-', '_') }}"
