@@ -49,8 +49,9 @@ class Unit:
         with suppress(OSError):
             pid = int(self.pid_file.read_text())
             # The first thread can be a zombie while others still hold the ports.
-            threads = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/stat")]
-            if len(threads) > 1 or any(") Z " not in stat for stat in threads):
+            # Those are only counted: reading one as it ends would fail, and hide the rest.
+            threads = list(Path(f"/proc/{pid}/task").iterdir())
+            if len(threads) > 1 or ") Z " not in Path(f"/proc/{pid}/stat").read_text():
                 return pid
         return None
 
