@@ -19,7 +19,8 @@ PROFILE ?= release
 ETCD_VERSIONS ?= 3.5 3.4
 # The integration tests mostly wait, so more of them run at once than there are cores.
 TEST_THREADS ?= $(shell echo $$((2 * $$(nproc))))
-ANSIBLE_VERSIONS ?= 2.18
+# The oldest series, Kubespray's and the newest. scripts/release_tools.py lists the others.
+ANSIBLE_VERSIONS ?= 2.14 2.18 2.22
 TARGET ?= $(shell rustc -vV | sed -n 's/^host: //p')
 CARGO_TARGET_DIR ?= target
 SCENARIOS ?= $(patsubst molecule/%/molecule.yml,%,$(wildcard molecule/*/molecule.yml))
@@ -36,6 +37,8 @@ DEV := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$$PATH"
 # The scenarios search Ansible's output, which Molecule would have coloured.
 LAB := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$(TOOLS)/net/bin:$$PATH" LAB_ETCD_BIN="$(TOOLS)/$(ETCD)/bin" \
 	ANSIBLE_COLLECTIONS_PATH="$(STAGE)/installed" NO_COLOR=1 ANSIBLE_FORCE_COLOR=0
+# 2.18 is in .tools/dev, with Molecule.
+OTHER_ANSIBLES := $(filter-out ansible-2.18,$(ANSIBLE_VERSIONS:%=ansible-%))
 SHELL_SCRIPTS := .ci/run molecule/lab/bin/systemctl $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
 # Runs cargo test on the built module. It shows the lines of figures, or all the output after a failure.
@@ -43,9 +46,11 @@ figures = output=$$(LAB_ETCD=$(firstword $(ETCD_VERSIONS)) ETCD_HEALTH_BIN="$(CU
 	cargo test --locked $(1) --show-output) || { echo "$$output"; exit 1; }; echo "$$output" | sed -n 's/^= //p'
 
 export PROTOC := $(TOOLS)/protoc/bin/protoc
+# With this set, each of the tests' hundreds of Ansible commands would compile Ansible anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
-.PHONY: bench soak fuzz collection dist test-collection test-dist tools-cross
+.PHONY: bench soak fuzz collection dist test-collection test-playbooks test-dist tools-cross
 .NOTPARALLEL:
 
 build: protoc
@@ -63,7 +68,7 @@ demo: build
 	@$(GET) ansible $(ETCD)
 	@PATH="$(TOOLS)/ansible/bin:$(TOOLS)/$(ETCD)/bin:$$PATH" PYTHONPATH=examples exec python -m demo
 
-test: test-unit test-integration test-collection test-molecule
+test: test-unit test-integration test-collection test-playbooks test-molecule
 
 test-unit: protoc
 	cargo test --locked --lib --bins --test reference
@@ -96,13 +101,25 @@ collection: build
 	@$(GET) dev
 	$(DEV) scripts/dist.py --output "$(STAGE)" library/etcd_health
 
+# The tests that no series of Ansible can affect run on 2.18 alone.
 test-collection: collection
 	@$(GET) $(ETCD)
-	@$(GET_RELEASE) sshd $(filter-out ansible-2.18,$(ANSIBLE_VERSIONS:%=ansible-%))
+	@$(GET_RELEASE) sshd $(OTHER_ANSIBLES)
 	for version in $(ANSIBLE_VERSIONS); do \
 		echo "The collection on ansible-core $$version"; \
-		$(DEV) PYTHONPATH=examples ANSIBLE_VERSION=$$version DIST="$(STAGE)" \
-			python -m unittest discover -s tests/collection $(TESTS:%=-k %) || exit; \
+		[ $$version = 2.18 ] && tests="discover -s tests/collection" || tests="test_git test_piped test_tarball"; \
+		$(DEV) PYTHONPATH=examples:tests/collection ANSIBLE_VERSION=$$version DIST="$(STAGE)" \
+			python -m unittest $$tests $(TESTS:%=-k %) || exit; \
+	done
+
+# What Molecule's scenario `examples` does on 2.18, on the other series.
+test-playbooks: collection
+	@$(GET) net $(ETCD)
+	$(if $(OTHER_ANSIBLES),@$(GET_RELEASE) $(OTHER_ANSIBLES))
+	$(LAB) ansible-galaxy collection install --force "$(STAGE)"/*.tar.gz
+	for ansible in $(OTHER_ANSIBLES); do \
+		echo "The example playbooks on $$ansible"; \
+		$(LAB) scripts/playbooks.sh "$(TOOLS)/$$ansible/bin" || exit; \
 	done
 
 # RELEASE=1 fails unless all three architectures can be built. BINARIES=... packs ready ones.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Puts the programs that only a release and its tests need into .tools/, as tools.py does."""
+"""Puts the programs that only a release and the collection's tests need into .tools/."""
 
 from __future__ import annotations
 
@@ -18,8 +18,17 @@ from tools import ToolError, run
 FOREIGN = {"aarch64": "aarch64-unknown-linux-gnu", "ppc64le": "powerpc64le-unknown-linux-gnu"}
 # The newest Rust for which conda-forge has both standard libraries.
 CONDA_RUST = "1.93.1"
-# The oldest and the newest that the collection is tested on. requirements/ pins the one between.
-ANSIBLE = {"2.14": "2.14.18", "2.19": "2.19.14"}
+# A series of ansible-core: a release, and Pythons that it runs on. requirements/ pins 2.18.
+ANSIBLE = {
+    "2.14": ("2.14.18", ["3.11", "3.10", "3.9"]),
+    "2.15": ("2.15.13", ["3.11", "3.10", "3.9"]),
+    "2.16": ("2.16.20", ["3.12", "3.11", "3.10"]),
+    "2.17": ("2.17.14", ["3.12", "3.11", "3.10"]),
+    "2.19": ("2.19.15", ["3.13", "3.12", "3.11"]),
+    "2.20": ("2.20.10", ["3.13", "3.14", "3.12"]),
+    "2.21": ("2.21.6", ["3.13", "3.14", "3.12"]),
+    "2.22": ("2.22.0", ["3.13", "3.14"]),
+}
 
 
 def rust_cross(home: Path) -> None:
@@ -29,7 +38,7 @@ def rust_cross(home: Path) -> None:
             f"install micromamba, or run: rustup target add {shlex.join(FOREIGN.values())}"
         )
     packages = [f"rust={CONDA_RUST}", *(f"rust-std-{t}={CONDA_RUST}" for t in FOREIGN.values())]
-    run("micromamba", "create", "-qy", "-p", home / "root", "-c", "conda-forge", *packages)
+    unpack_conda(packages, home / "root")
     (home / "bin/rustc").symlink_to(home / "root/bin/rustc")
 
 
@@ -64,22 +73,45 @@ def unpacked(home: Path, package: str, program: str) -> Path:
     return next(home.glob(f"root/usr/*bin/{program}"))
 
 
-def ansible(version: str, home: Path) -> None:
+def ansible(series: str, home: Path) -> None:
+    release, pythons = ANSIBLE[series]
     tools.install("ansible", partial(tools.python_packages, "ansible.txt"))
-    run(sys.executable, "-m", "venv", "--without-pip", home)
+    run(python_among(pythons, home), "-m", "venv", "--without-pip", home)
     # The pinned environment has a pip even where this Python has none: as a package or a wheel.
     donor = tools.TOOLS / "ansible"
     wheel = next(donor.glob("pip/**/pip-*.whl"), None)
     pip: list[str | Path] = [wheel / "pip"] if wheel else ["-m", "pip"]
-    options = ["--quiet", "--disable-pip-version-check", f"ansible-core=={version}"]
+    options = ["--quiet", "--no-compile", "--disable-pip-version-check", f"ansible-core=={release}"]
     run(donor / "bin/python", *pip, "--python", home / "bin/python", "install", *options)
+
+
+def python_among(versions: list[str], home: Path) -> str | Path:
+    """The host's Python in one of these versions, or else conda-forge's."""
+    if f"{sys.version_info.major}.{sys.version_info.minor}" in versions:
+        return sys.executable
+    for version in versions:
+        found = shutil.which(f"python{version}")
+        # pyenv has a command for each of its versions, which fails unless that one is selected.
+        if found and subprocess.run([found, "-V"], capture_output=True).returncode == 0:
+            return found
+    if not shutil.which("micromamba"):
+        raise ToolError(
+            f"it needs Python {' or '.join(versions)}. Put one on the PATH, or micromamba to fetch "
+            "it; or leave this series out, as in `make test ANSIBLE_VERSIONS=2.18`"
+        )
+    unpack_conda([f"python={versions[0]}"], home / "root")
+    return home / "root/bin/python"
+
+
+def unpack_conda(packages: list[str], into: Path) -> None:
+    run("micromamba", "create", "-qy", "-p", into, "-c", "conda-forge", *packages)
 
 
 RECIPES: dict[str, Callable[[Path], None]] = {
     "rust-cross": rust_cross,
     "qemu": qemu,
     "sshd": sshd,
-    **{f"ansible-{minor}": partial(ansible, version) for minor, version in ANSIBLE.items()},
+    **{f"ansible-{series}": partial(ansible, series) for series in ANSIBLE},
 }
 
 

@@ -31,11 +31,17 @@ jobs:
             gcc-aarch64-linux-gnu libc6-dev-arm64-cross gcc-powerpc64le-linux-gnu libc6-dev-ppc64el-cross
           make tools-cross
 
+      # For the newest ansible-core, whose Python this Debian lacks.
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          micromamba-binary-path: /usr/local/bin/micromamba
+          init-shell: none
+
       - name: Build
         run: make dist RELEASE=1
 
       - name: Test
-        run: make test-dist test-collection ANSIBLE_VERSIONS="2.14 2.18 2.19"
+        run: make test-dist test-collection test-playbooks
 
       - uses: actions/upload-artifact@v4
         with:

@@ -69,7 +69,7 @@ class Controller(unittest.TestCase):
         status, output = self.command(*command, "-a", arguments, *options, **variables)
         self.assertTrue(saved.exists(), output)
         result: Result = json.loads(saved.read_text())
-        # Ansible takes these out, and 2.19 adds one of its own to a failure.
+        # Ansible takes these out, and from 2.19 on adds one of its own to a failure.
         result.pop("exception", None)
         return {"failed": status != 0, "warnings": []} | result
 
@@ -85,7 +85,11 @@ class Controller(unittest.TestCase):
         """Runs a playbook of this folder, which finds the cluster's arguments in `etcd`."""
         playbook = str(Path(__file__).with_name(name))
         values = json.dumps({"etcd": self.arguments()})
-        return self.command("ansible-playbook", playbook, "-e", values, *options, **variables)
+        command = ["ansible-playbook", playbook, "-e", values, *options]
+        status, output = self.command(*command, **variables)
+        # What the newest series deprecates, a later one breaks.
+        self.assertNotIn("[DEPRECATION WARNING]", output)
+        return status, output
 
     def arguments(self) -> dict[str, str]:
         # A round ends when its answer is certain, so the long limit only serves a busy machine.

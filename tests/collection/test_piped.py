@@ -1,65 +1,27 @@
 """With pipelining, over a real sshd: the binary and its arguments are one command's input."""
 
-import gzip
 import json
+import re
+import shlex
 import shutil
 import socket
 
-from controller import BINARY, MODULE, VERSION, Controller
+from controller import ANSIBLE, MODULE
+from piping import PIPED, Piping
 from sshd import sshd
 
 SECRET = "correct-horse-battery"
-# A pattern for `case`, which fits the command that takes the input.
-PIPED = "*'wc -c'*"
-# Ansible marks a result again later, so only a subclass sees what the plugin itself returns.
-SPY = """
-from ansible_collections.etcd_ops.health.plugins.action import etcd_health
-
-class ActionModule(etcd_health.ActionModule):
-    def run(self, tmp=None, task_vars=None):
-        result = super().run(tmp, task_vars)
-        texts = [result["msg"], result["members"][0]["name"]]
-        return {"keys": sorted(result), "types": [type(text).__name__ for text in texts]}
-"""
+# What a later ansible-core might do to the private methods that only the pipe needs.
+LATER_SERIES = {
+    "renamed": {"_is_pipelining_enabled": "_may_pipeline"},
+    "another_parameter": {
+        "def _compute_environment_string(self": "def _compute_environment_string(self, added",
+        "self._compute_environment_string(": "self._compute_environment_string(None, ",
+    },
+}
 
 
-class Piped(Controller):
-    @classmethod
-    def setUpClass(cls) -> None:
-        super().setUpClass()
-        cls.install()
-
-    def setUp(self) -> None:
-        self.target = self.enterContext(sshd(self.home / self._testMethodName))
-
-    def options(self, **variables: object) -> list[str]:
-        return self.target.options(ansible_pipelining=True, **variables)
-
-    def assert_steps(self, *expected: str) -> list[str]:
-        """What the target was asked to do, and that nothing of it is left. Returns the commands."""
-        commands = self.target.commands()
-        marks = {"uname": "uname -sm", "pipe": "wc -c", "upload": "chmod u+"}
-        steps = [step for line in commands for step, mark in marks.items() if mark in line]
-        self.assertEqual(steps, list(expected), commands)
-        if "upload" not in expected:
-            self.assertEqual(len(commands), len(expected), commands)
-        self.assertEqual(self.target.leftovers(), [])
-        return commands
-
-    def before_tail(self, script: str) -> None:
-        """Runs this on the target once the input has arrived, with the binary's path in $3."""
-        tail = self.script(f"{self.id()}/tail", f'{script}\nexec {shutil.which("tail")} "$@"')
-        self.target.on_login(f"PATH={tail.parent}:$PATH")
-
-    def test_it_takes_two_commands_in_any_shell(self) -> None:
-        for name in ("sh", "dash", "bash", "busybox"):
-            if shell := shutil.which(name):
-                with self.subTest(name):
-                    executable = f"{shell} sh" if name == "busybox" else shell
-                    result = self.ad_hoc(*self.options(ansible_shell_executable=executable))
-                    self.assert_healthy(result)
-                    self.assert_steps("uname", "pipe")
-
+class Piped(Piping):
     def test_without_pipelining_it_uploads(self) -> None:
         self.assert_healthy(self.ad_hoc(*self.target.options()))
         self.assert_steps("uname", "upload")
@@ -125,18 +87,6 @@ class Piped(Controller):
         self.assert_healthy(self.ad_hoc(*options, "--become"))
         self.assert_steps("uname", "pipe", "upload")
 
-    def test_the_directory_is_private_and_in_remote_tmp(self) -> None:
-        seen = self.target.folder / "seen"
-        self.before_tail(f'echo $(stat -c %a "${{3%/*}}" "$3") "${{3%/*/*}}" >{seen}')
-        for remote_tmp in ("~/.ansible", "$HOME/.ansible"):
-            self.assert_healthy(self.ad_hoc(*self.options(ansible_remote_tmp=remote_tmp)))
-            self.assertEqual(seen.read_text(), f"700 700 {self.target.folder}/home/.ansible\n")
-            self.assert_steps("uname", "pipe")
-
-    def test_a_missing_remote_tmp_is_not_made(self) -> None:
-        self.assert_healthy(self.ad_hoc(*self.options(ansible_remote_tmp="~/missing")))
-        self.assert_steps("uname", "pipe")
-
     def test_a_home_that_is_noexec_or_read_only(self) -> None:
         for mount, uploads in (("noexec", 3), ("ro", 0)):
             self.target = self.enterContext(sshd(self.home / mount, mount))
@@ -147,34 +97,6 @@ class Piped(Controller):
             steps = "".join(self.target.commands())
             self.assertEqual((steps.count("wc -c"), steps.count("chmod u+")), (1, uploads))
             self.assertEqual(self.target.leftovers(), [])
-
-    def test_a_login_script_that_prints(self) -> None:
-        self.target.on_login("echo Welcome; echo Beware >&2; printf 'an open line'")
-        self.assert_healthy(self.ad_hoc(*self.options()))
-        self.assert_steps("uname", "pipe")
-
-    def test_a_truncated_transfer_is_not_run(self) -> None:
-        printed = self.target.folder / "printed"
-        size = len(gzip.compress(BINARY.read_bytes(), compresslevel=1))
-        # The last two leave a binary that would run, and gzip accepts the cut at `size`.
-        for length in (0, size // 2, size, size + 20):
-            cut = f'head -c {length} | /bin/sh "$@" >{printed}; cat >/dev/null; exit 1'
-            self.target.on_login(f"case $2 in {PIPED}) {cut}; esac")
-            self.assert_healthy(self.ad_hoc(*self.options()))
-            self.assertEqual(printed.read_text(), "")
-            self.assert_steps("uname", "pipe", "upload")
-
-    def test_a_host_without_gzip_gets_an_upload(self) -> None:
-        missing = self.script("missing/gzip", "exit 127")
-        self.target.on_login(f"PATH={missing.parent}:$PATH")
-        self.assert_healthy(self.ad_hoc(*self.options()))
-        self.assert_steps("uname", "pipe", "upload")
-
-    def test_a_signal_leaves_nothing(self) -> None:
-        for signal in ("HUP", "TERM"):
-            self.before_tail(f"kill -{signal} $PPID")
-            self.assert_healthy(self.ad_hoc(*self.options()))
-            self.assert_steps("uname", "pipe", "upload")
 
     def test_the_password_is_in_no_log_and_no_command(self) -> None:
         (self.home / "secret").write_text(SECRET)
@@ -195,23 +117,44 @@ class Piped(Controller):
         arguments = self.arguments() | {"cert_warn_days": "1000"}
         for no_log in (False, True):
             task = {MODULE: arguments, "no_log": no_log}
-            play = {"hosts": "all", "gather_facts": False, "tasks": [task]}
-            (self.home / "play.json").write_text(json.dumps([play]))
-            options = ["-vvvv", "-itarget,", *self.options()]
-            output = self.succeed("ansible-playbook", "play.json", *options)
+            output = self.run_tasks([task], "-vvvv", *self.options())
             self.assert_steps("uname", "pipe")
             self.assertEqual("latency_ms" in output, not no_log, output)
             if not no_log:
                 self.assertRegex(output, r"\[WARNING\]: [^\[]*expire")
 
-    def test_the_result_is_marked_as_an_uploads_is(self) -> None:
-        plugins = self.home / "action_plugins"
-        plugins.mkdir()
-        (plugins / "spy.py").write_text(SPY)
-        folder = {"ANSIBLE_ACTION_PLUGINS": str(plugins)}
-        piped = self.run_module("spy", *self.options(), **folder)
+    def test_the_result_has_the_keys_of_an_uploads(self) -> None:
+        # The newest series add this key to the result of any module that they run themselves.
+        keys = "{{ result | reject('eq', 'ansible_parsed') | sort | join(',') }}"
+        tasks = [
+            {MODULE: self.arguments(), "register": "result"},
+            {"debug": {"msg": f"<{keys}>"}},
+        ]
+        piped = re.findall("<.*findings.*>", self.run_tasks(tasks, *self.options()))
         self.assert_steps("uname", "pipe")
-        self.assertEqual(piped, self.run_module("spy", *self.target.options(), **folder))
+        uploaded = re.findall("<.*findings.*>", self.run_tasks(tasks, *self.target.options()))
         self.assert_steps("uname", "upload")
-        # From 2.19 on, plain text is never templated.
-        self.assertEqual(piped["types"], ["str" if VERSION == "2.19" else "AnsibleUnsafeText"] * 2)
+        self.assertEqual((len(piped), piped), (1, uploaded))
+
+    def test_keys_that_ansible_would_obey_are_dropped(self) -> None:
+        keys = '"add_host":{"host_name":"added"},"ansible_facts":{"added":1},"harmless":1,'
+        edit = shlex.quote(f"s/^{{/{{{keys}/")
+        self.target.on_login(f'case $2 in {PIPED}) /bin/sh "$@" | sed {edit}; exit; esac')
+        that = ["result.harmless == 1", "groups.all == ['target']", "added is undefined"]
+        tasks = [{MODULE: self.arguments(), "register": "result"}, {"assert": {"that": that}}]
+        self.run_tasks(tasks, *self.options())
+        self.assert_steps("uname", "pipe")
+
+    def test_an_ansible_without_what_the_pipe_needs_gets_an_upload(self) -> None:
+        (installed,) = ANSIBLE.parent.glob("lib/python3.*/site-packages/ansible")
+        later = self.target.folder / "later"
+        shutil.copytree(installed, later / "ansible")
+        base = "plugins/action/__init__.py"
+        for name, edits in LATER_SERIES.items():
+            with self.subTest(name):
+                source = (installed / base).read_text()
+                for old, new in edits.items():
+                    source = source.replace(old, new)
+                (later / "ansible" / base).write_text(source)
+                self.assert_healthy(self.ad_hoc(*self.options(), PYTHONPATH=str(later)))
+                self.assert_steps("uname", "upload")

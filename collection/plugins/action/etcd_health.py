@@ -6,6 +6,7 @@ import hashlib
 import json
 import re
 import time
+import uuid
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,8 @@ from typing import Any
 from ansible import constants
 from ansible.errors import AnsibleConnectionFailure
 from ansible.plugins.action import ActionBase
+from ansible.plugins.loader import module_loader
+from ansible.utils.display import Display
 
 from ..plugin_utils import binaries, pipe, protocol
 from ..plugin_utils.binaries import UnusableError
@@ -44,9 +47,8 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             binary = binaries.find(host, system, machine)
             # A terminal would garble the binary, and echo the password into Ansible's log.
             may_pipe = not has_terminal and not self._task.async_val
-            # Ansible's answer for a Python module: the setting, `su`, ANSIBLE_KEEP_REMOTE_FILES.
-            if may_pipe and self._is_pipelining_enabled("new"):
-                return self.piped(binary, task_vars) or self.uploaded(host, binary, task_vars)
+            if may_pipe and (result := self.piped(binary)):
+                return result
             return self.uploaded(host, binary, task_vars)
         except UnusableError as error:
             return refusal(host, error)
@@ -64,18 +66,25 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             )
         return found[1], found[2], bool(found[3])
 
-    def piped(self, binary: Path, task_vars: dict[str, Any]) -> Result | None:
-        """Runs it in one command. What keeps that from a result, an upload mends or explains."""
-        arguments = self.arguments()
-        self._update_module_args(self._task.action, arguments, task_vars)
-        command, data = pipe.command(
-            binary,
-            protocol.encode(arguments),
-            self._compute_environment_string(),
-            parents=[self.get_shell_option("remote_tmp", HOME_TMP), *self.spares()],
-            name=self._connection._shell._generate_temp_dir_name(),
-        )
-        return protocol.decode(self, self._low_level_execute_command(command, in_data=data))
+    def piped(self, binary: Path) -> Result | None:
+        """Runs it in one command. What keeps that from a result, an upload fixes or explains."""
+        try:
+            # Ansible's answer for a Python module: the setting, `su`, ANSIBLE_KEEP_REMOTE_FILES.
+            if not self._is_pipelining_enabled("new"):
+                return None
+            command, data = pipe.command(
+                binary,
+                protocol.encode(self.arguments(), bool(self._task.check_mode)),
+                self._compute_environment_string(),
+                parents=[self.get_shell_option("remote_tmp", HOME_TMP), *self.spares()],
+                name=directory_name(),
+            )
+            answer = self._low_level_execute_command(command, in_data=data)
+        except (AttributeError, TypeError) as error:
+            # Ansible has changed one of these private methods, or an argument is not plain JSON.
+            Display().vvv(f"etcd_health cannot be piped, so it is uploaded: {error}")
+            return None
+        return protocol.decode(answer["stdout"])
 
     def uploaded(self, host: str, binary: Path, task_vars: dict[str, Any]) -> Result:
         """Tries Ansible's temporary directory, and the other usual ones if that is noexec."""
@@ -120,7 +129,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         folder.mkdir(exist_ok=True)
         with suppress(FileExistsError):
             (folder / name).symlink_to(binary)
-        self._shared_loader_obj.module_loader.add_directory(str(folder))
+        module_loader.add_directory(str(folder))
         return f"ansible.legacy.{name}"
 
     def make_directory(self, parent: str | None) -> bool:
@@ -132,7 +141,7 @@ class ActionModule(ActionBase):  # type: ignore[misc]
             return False
         shell = self._connection._shell
         parent = self._remote_expand_user(parent, sudoable=False)
-        name = shell._generate_temp_dir_name()
+        name = directory_name()
         command = shell.mkdtemp(basefile=name, tmpdir=parent)
         if self._low_level_execute_command(command, sudoable=False)["rc"] != 0:
             return False
@@ -141,9 +150,14 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         return True
 
 
+def directory_name() -> str:
+    """Ansible removes a temporary directory only if its name has `-tmp-`."""
+    return f"ansible-tmp-{uuid.uuid4().hex}"
+
+
 def failure(host: str, binary: Path, result: Result, output: str) -> UnusableError:
     """Explains a run that printed no result."""
-    fix = "Mend what that output names, or run the task with -vvv to see the command."
+    fix = "Fix what that output names, or run the task with -vvv to see the command."
     if re.search("GLIBC|not found|No such file|shared librar", output):
         fix = f"If {binary} needs libraries that the host lacks, use a release's static binary."
     status = result.get("rc")

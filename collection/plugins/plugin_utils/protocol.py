@@ -1,36 +1,37 @@
-"""A binary module's JSON, written and read as each ansible-core's `_execute_module` does it."""
+"""A binary module's arguments and result. Both are plain JSON in every series of ansible-core."""
 
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 from typing import Any
 
-from ansible.module_utils.common import json as ansible_json
-from ansible.plugins.action import ActionBase
-from ansible.utils import unsafe_proxy
-from ansible.vars.clean import remove_internal_keys
-
-# From 2.19 on, JSON has profiles, and text is never templated unless it is marked as trusted.
-HAS_PROFILES = hasattr(ansible_json, "get_module_encoder")
-PROFILE = "legacy"
+# Ansible obeys such keys in an action's result: `add_host`, for one, changes its inventory.
+# The binary prints none, and a host must not be able to slip one in.
+RESERVED = ("_", "ansible_", "add_")
 
 
-def encode(arguments: dict[str, Any]) -> bytes:
-    encoder = None
-    if HAS_PROFILES:
-        direction = ansible_json.Direction.CONTROLLER_TO_MODULE
-        encoder = ansible_json.get_module_encoder(PROFILE, direction)
-    return json.dumps(arguments, cls=encoder).encode()
+def encode(arguments: dict[str, Any], check_mode: bool) -> bytes:
+    """Of the keys that Ansible adds for a module, etcd_health reads only this one."""
+    return json.dumps(arguments | {"_ansible_check_mode": check_mode}).encode()
 
 
-def decode(action: ActionBase, answer: dict[str, Any]) -> dict[str, Any] | None:
-    """The result in a command's output, if there is one. No text in it can be templated."""
-    result: dict[str, Any]
-    if HAS_PROFILES:
-        result = action._parse_returned_data(answer, PROFILE)
-    else:
-        result = unsafe_proxy.wrap_var(action._parse_returned_data(answer))
-    if not result["_ansible_parsed"]:
-        return None
-    remove_internal_keys(result)
-    return result
+def decode(output: str) -> dict[str, Any] | None:
+    """The result in a command's output, if there is one.
+
+    Ansible itself keeps the text in an action's result from being templated.
+    """
+    # The result is one line. Login and logout scripts may print others, and these may be JSON too.
+    for line in output.split("\n"):
+        with suppress(ValueError):
+            result = json.loads(line)
+            if isinstance(result, dict) and "findings" in result:
+                return cleaned(result)
+    return None
+
+
+def cleaned(result: dict[str, Any]) -> dict[str, Any]:
+    if not result.get("warnings"):
+        # As Ansible leaves an uploaded module's result.
+        result.pop("warnings", None)
+    return {key: value for key, value in result.items() if not key.startswith(RESERVED)}
