@@ -82,7 +82,9 @@ DOCUMENTATION:
         member: The member is in the cluster and serves.
         listed: The member is in the member list, started or not.
         known: The state is anything but unknown, so a playbook can branch on it.
-        absent: Every endpoint and configured peer refuses, and this host has no data.
+        absent: >-
+          Every endpoint and configured peer refuses, and this host has no trace of a cluster: no data, no etcd process,
+          no missing data disk.
         quorum_lost: >-
           It is proved that no majority can be serving, and it stays so through wait_timeout. Restore from a snapshot
           only then.

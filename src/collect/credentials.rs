@@ -100,6 +100,19 @@ pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Crede
     client
 }
 
+/// The CA and the client certificate in an installer's usual place. They stay when a pod's manifest is moved aside.
+pub fn left_by_installer(hostname: &str) -> Option<Credentials> {
+    const AUTHORITIES: [&str; 3] =
+        ["/etc/kubernetes/pki/etcd/ca.crt", "/etc/kubernetes/ssl/etcd/ca.crt", "/etc/ssl/etcd/ssl/ca.pem"];
+    AUTHORITIES.iter().find_map(|path| {
+        let ca = Named { path: path.to_string(), source: "the installer's usual place".into(), given: false };
+        let authority = read(Some(ca), None, None);
+        authority.roots()?;
+        let pair = beside_the_ca(&authority, hostname).into_iter().find(|pair| pair.key_matches() == Some(true))?;
+        Some(Credentials { ca: authority.ca, ..pair })
+    })
+}
+
 /// One of etcdctl's variables: from our environment, etcd's, or etcd's files.
 pub fn variable(instance: &Instance, name: &str) -> Option<Setting> {
     let settings = [instance.current(), instance.files.as_ref()];

@@ -4,6 +4,8 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use nix::fcntl::{FcntlArg, fcntl};
+
 use super::{access, host};
 use crate::config::Settings;
 use crate::evidence::{DataDir, Evidence};
@@ -16,7 +18,8 @@ use crate::url::CLIENT_PORT;
 const USUAL: [&str; 4] =
     ["/var/lib/etcd", "/var/lib/etcd/default", "/var/lib/etcd/default.etcd", "/var/lib/rancher/rke2/server/db/etcd"];
 /// The client port and the data of Kubespray's second cluster.
-const EVENTS: (u16, &str) = (2383, "/var/lib/etcd-events");
+pub const EVENTS_PORT: u16 = 2383;
+pub const EVENTS_DIR: &str = "/var/lib/etcd-events";
 /// etcd keeps five log files, and more only while it cannot take a snapshot.
 const MOST_ENTRIES: usize = 4096;
 
@@ -31,6 +34,8 @@ pub fn inspect(given: Option<&str>, settings: Option<&Settings>, port: u16) -> D
         let logs = log_files(&data.log_dir());
         DataDir {
             log: logs.iter().flatten().next().and_then(|first| read_head(first)),
+            is_locked: logs.iter().flatten().next_back().is_some_and(|last| is_locked(last)),
+            has_data_without_log: logs == Ok(Vec::new()) && holds_data(Path::new(path)) == Ok(true),
             has_wal: logs.map(|logs| !logs.is_empty()).map_err(|error| format!("{} {error}", data.log_dir())),
             has_database: Path::new(&data.database()).exists(),
             ..data
@@ -38,7 +43,7 @@ pub fn inspect(given: Option<&str>, settings: Option<&Settings>, port: u16) -> D
     };
     match given.or(set("data-dir")) {
         Some(path) => look(path, given.is_some() || is_sure("data-dir") && path.starts_with('/')),
-        None if port == EVENTS.0 => look(EVENTS.1, false),
+        None if port == EVENTS_PORT => look(EVENTS_DIR, false),
         None if port == CLIENT_PORT => {
             let mut usual = USUAL.iter().map(|path| look(path, false));
             usual.find(|data| data.has_wal != Ok(false)).unwrap_or_else(|| look(USUAL[0], false))
@@ -63,15 +68,51 @@ pub fn prepare_for_start(evidence: &mut Evidence, ports: &[u16]) {
     }
 }
 
+/// Whether a data directory has a log, a snapshot, or a database that is not empty.
+pub fn holds_data(directory: &Path) -> Result<bool, FileError> {
+    let snap = directory.join("member/snap");
+    if !files_ending_in(&directory.join("member/wal"), "wal")?.is_empty() || !files_ending_in(&snap, "snap")?.is_empty()
+    {
+        return Ok(true);
+    }
+    match files::open(snap.join("db")) {
+        Ok(database) => Ok(!backend::is_empty(&database)),
+        Err(FileError::Missing) => Ok(false),
+        Err(error) => Err(error),
+    }
+}
+
+/// Whose log a process has open, wherever that is mounted.
+pub fn log_opened_by(pid: u32) -> Option<Head> {
+    let is_log = |descriptor: &PathBuf| {
+        fs::read_link(descriptor)
+            .is_ok_and(|file| file.to_string_lossy().trim_end_matches(" (deleted)").ends_with(".wal"))
+    };
+    let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).ok()?.flatten().map(|entry| entry.path());
+    descriptors.filter(is_log).find_map(|descriptor| read_head(&descriptor))
+}
+
+/// Asks the kernel whether a lock would be in the way, which takes none.
+fn is_locked(log: &Path) -> bool {
+    let (l_type, l_whence) = (libc::F_WRLCK as libc::c_short, libc::SEEK_SET as libc::c_short);
+    let mut whole_file = libc::flock { l_type, l_whence, l_start: 0, l_len: 0, l_pid: 0 };
+    let was_asked = files::open(log).is_ok_and(|file| fcntl(&file, FcntlArg::F_OFD_GETLK(&mut whole_file)).is_ok());
+    was_asked && i32::from(whole_file.l_type) != libc::F_UNLCK
+}
+
 /// Oldest first.
 fn log_files(directory: &str) -> Result<Vec<PathBuf>, FileError> {
+    files_ending_in(Path::new(directory), "wal")
+}
+
+fn files_ending_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>, FileError> {
     let entries = match fs::read_dir(directory).map_err(FileError::from) {
         Err(FileError::Missing) => return Ok(Vec::new()),
         entries => entries?.take(MOST_ENTRIES).flatten().map(|entry| entry.path()),
     };
-    let mut logs: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "wal")).collect();
-    logs.sort();
-    Ok(logs)
+    let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == extension)).collect();
+    paths.sort();
+    Ok(paths)
 }
 
 fn read_head(path: &Path) -> Option<Head> {

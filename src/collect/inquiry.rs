@@ -20,6 +20,10 @@ pub enum Inquiry {
     Metrics { member: String, client: Url },
     /// Do the members at these client URLs still disagree?
     SecondLook(Vec<Url>),
+    /// Where does the gRPC proxy on this local port send its requests?
+    BehindProxy(u16),
+    /// Does the member at this peer URL finish a linearizable read?
+    PeerRead { url: Url, timeout: Duration },
 }
 
 impl Inquiry {
@@ -28,6 +32,7 @@ impl Inquiry {
         match (self, earlier) {
             (Self::Callers { .. }, Self::Callers { .. }) | (Self::SecondLook(_), Self::SecondLook(_)) => true,
             (Self::Metrics { member, .. }, Self::Metrics { member: other, .. }) => member == other,
+            (Self::PeerRead { url, .. }, Self::PeerRead { url: other, .. }) => url == other,
             _ => self == earlier,
         }
     }

@@ -12,12 +12,14 @@ pub mod host;
 mod inquiry;
 pub mod log;
 mod metrics;
+mod mounts;
 mod peer;
 pub(crate) mod plan;
 mod probes;
 mod program;
 mod routes;
 mod srv;
+mod traces;
 
 use std::time::Instant;
 
@@ -71,6 +73,14 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
         evidence.host.listeners = host::listeners(&ports);
         evidence.pem_inodes = access::survey_pem_files(&evidence);
     }
+    if some_failed && !View::new(&evidence).serves() {
+        evidence.other_processes = traces::other_processes(&evidence);
+    }
+    let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
+    if some_failed && nothing_answered && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none() {
+        let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
+        evidence.traces = traces::find(&evidence, port_is_named);
+    }
     if some_failed && !View::new(&evidence).local_runs() {
         let log = evidence.instance.files.as_ref().and_then(|files| files.log.as_ref());
         evidence.last_words = log.and_then(|log| log::last_words(log, &evidence.secrets));
@@ -89,10 +99,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     if params.login.is_none() {
         params.login = Login::new(own("ETCDCTL_USER"), own("ETCDCTL_PASSWORD")).ok().flatten();
     }
-    let named = match &params.endpoints[..] {
-        [] => own("ETCDCTL_ENDPOINTS").map(|text| split_urls(&text)).unwrap_or_default(),
-        given => given.to_vec(),
-    };
+    let named = named_endpoints(&params);
     let first = named.iter().find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
     let (instance, unreadable_config) = match Instance::find(first.as_ref(), params.config.as_deref()) {
         Ok(instance) => (instance, None),
@@ -101,7 +108,11 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     let settings = instance.settings(params.require.is_about_next_start());
     let (host, now) = (host::describe(), clock::now() as i64);
     let (server, peer) = credentials::member(settings);
-    let client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
+    let mut client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
+    let has_none = client.ca.is_none() && client.cert.is_none() && client.key.is_none() && !client.trusts_any;
+    if has_none && settings.is_none() && named.iter().all(|endpoint| endpoint.starts_with("https://")) {
+        client = credentials::left_by_installer(&host.name).unwrap_or(client);
+    }
     let tls = client.ca.is_some() || client.cert.is_some() || client.trusts_any;
     let endpoints = endpoints(&named, &instance, tls);
     Evidence {
@@ -117,6 +128,14 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         peer,
         ..Evidence::new(params, endpoints, now)
     }
+}
+
+/// Those of the argument, or else of etcdctl's variable in our own environment.
+fn named_endpoints(params: &Params) -> Vec<String> {
+    if !params.endpoints.is_empty() {
+        return params.endpoints.clone();
+    }
+    credentials::own_variable("ETCDCTL_ENDPOINTS").map(|setting| split_urls(&setting.value)).unwrap_or_default()
 }
 
 /// The first source that names any: the caller, etcdctl's variable in etcd's settings, what etcd advertises or binds.

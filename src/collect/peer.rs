@@ -8,7 +8,7 @@ use chrono::DateTime;
 use serde::Deserialize;
 
 use super::probes::Slot;
-use crate::evidence::{Failure, Listing, Offset};
+use crate::evidence::{Failure, Listing, Offset, Read};
 use crate::net::Dialer;
 use crate::net::http::{Reply, Session};
 use crate::storage::backend::Stored;
@@ -32,6 +32,19 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Fa
 /// Asks for the clock, with enough padding to fill even a jumbo frame, so that a path that drops large packets shows.
 pub async fn large_request(session: &mut Session) -> Result<Reply, Failure> {
     session.get_with("/raft/probing", &[("x-padding", "-".repeat(10_000))]).await
+}
+
+/// From 3.5 on, etcd makes a linearizable read before it says whether a downgrade is enabled. None if it is older.
+pub async fn read(url: &Url, dialer: Dialer<'_>) -> Option<Read> {
+    let exchange = async {
+        let connection = dialer.connect(url, &[], &|_, _| ()).await?;
+        Session::new(connection, url).await?.get("/downgrade/enabled").await
+    };
+    match exchange.await {
+        Ok(reply) if reply.status == 200 && ["true", "false"].contains(&reply.text().trim()) => Some(Read::Served),
+        Ok(reply) if reply.status == 500 => Some(Read::Failed(crate::text::clip(reply.text().trim(), 120))),
+        _ => None,
+    }
 }
 
 pub(super) fn member_list(reply: &Reply) -> Result<(u64, Vec<Listing>), Failure> {

@@ -34,17 +34,32 @@ pub fn next(view: &View) -> Plan {
         }
     }
     let is_content = probes.is_empty() && evidence.probes.iter().all(|probe| probe.done || is_given_up(view, probe));
-    let inquiries = inquiries(view).into_iter().chain(metrics(view)).chain(second_look(view)).collect();
+    let inquiries =
+        inquiries(view).into_iter().chain(metrics(view)).chain(second_look(view)).chain(out_of_sight(view)).collect();
     Plan { probes, inquiries, is_content: is_content && !super::discovery::is_awaited(view) }
 }
 
 /// Whether the round lasts until this inquiry has ended. The others matter only while their probe is pending.
 pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
     match inquiry {
-        Inquiry::Callers { .. } | Inquiry::SecondLook(_) => true,
+        Inquiry::Callers { .. } | Inquiry::SecondLook(_) | Inquiry::BehindProxy(_) => true,
+        Inquiry::PeerRead { .. } => view.serves(),
         Inquiry::Metrics { .. } => view.serves() || view.answered().any(depends_on_go),
         Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
     }
+}
+
+/// Other ways to the members that no client URL leads to.
+fn out_of_sight(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
+    let proxies = evidence.probes.iter().filter(|probe| probe.is_grpc_proxy() && evidence.is_this_host(&probe.url));
+    let mut inquiries: Vec<_> = proxies.map(|probe| Inquiry::BehindProxy(probe.url.port)).collect();
+    let timeout = if is_met_anyway(view) { GRACE } else { evidence.params.timeout };
+    for member in view.members.iter().filter(|member| member.is_private() && view.serves()) {
+        let answered = member.peer.iter().find(|probe| probe.answer().is_some() && !view.is_foreign(probe));
+        inquiries.extend(answered.map(|probe| Inquiry::PeerRead { url: probe.url.clone(), timeout }));
+    }
+    inquiries
 }
 
 /// A page of metrics costs a member more than all other requests together, so not every member is asked.
@@ -112,6 +127,7 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
     let mut want = |urls: Vec<Url>, port, origin| wanted.extend(urls.iter().map(|url| (url.dialable(), port, origin)));
     let origin = if evidence.params.endpoints.is_empty() { Origin::Found } else { Origin::Given };
     want(evidence.endpoints.clone(), Port::Client, origin);
+    want(evidence.behind_proxy.clone(), Port::Client, Origin::Listed);
 
     let origin = if view.roster == Roster::Configured { Origin::Configured } else { Origin::Listed };
     for member in &view.members {
@@ -176,7 +192,8 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
     let is_on_narrow_path = view.evidence.small_segments_work.iter().any(|url| url.host == probe.url.host);
     let patience = match probe.port {
         _ if is_on_narrow_path || view.evidence.stranger.is_some() => GRACE,
-        Port::Peer if view.is_joining() => GRACE,
+        Port::Peer if view.is_joining() || member.is_some_and(Member::is_private) => GRACE,
+        Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => GRACE,
         _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) => GRACE,
@@ -212,7 +229,7 @@ fn is_met_anyway(view: &View) -> bool {
     match view.evidence.params.require {
         Require::Quorum | Require::Known | Require::Absent | Require::Listed | Require::QuorumLost => view.serves(),
         Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
-            view.forecast().is_some_and(|forecast| forecast.is_safe())
+            view.forecast().is_some_and(|forecast| forecast.is_safe() && forecast.is_safe_if_misnamed())
         }
         Require::Member => targets().iter().all(|target| target.member.is_some_and(Member::serves)),
         Require::Healthy | Require::Startable => false,

@@ -13,8 +13,9 @@ use futures_util::{FutureExt, StreamExt};
 use super::discovery::{self, Memory};
 use super::inquiry::{self, Inquiry};
 use super::{client, clock, credentials, metrics, peer, plan};
+use crate::config::grpc_proxy;
 use crate::dns::Resolver;
-use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Listing, Origin, Port, Probe, Stage};
+use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Listing, Origin, Port, Probe, Read, Stage};
 use crate::net::{Budget, Dialer, grpc};
 use crate::params::Login;
 use crate::pki::{Certificate, Identity};
@@ -215,6 +216,17 @@ impl Round {
                 let evidence = &mut *self.evidence.borrow_mut();
                 evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page.as_ref().ok()?));
                 evidence.fsyncs.push((client, page.and_then(|page| metrics::fsyncs(&page))));
+            }
+            Inquiry::BehindProxy(port) => self.evidence.borrow_mut().behind_proxy.extend(grpc_proxy::backends(port)),
+            Inquiry::PeerRead { url, timeout } => {
+                // The round may end first.
+                self.evidence.borrow_mut().peer_reads.push((url.clone(), Read::Unanswered));
+                let read = peer::read(&url, self.dialer(&url, Port::Peer, Origin::Listed));
+                if let Ok(read) = tokio::time::timeout(timeout, read).await {
+                    let reads = &mut self.evidence.borrow_mut().peer_reads;
+                    reads.retain(|(asked, _)| *asked != url);
+                    reads.extend(read.map(|read| (url, read)));
+                }
             }
             Inquiry::SecondLook(urls) => {
                 let opinions = inquiry::second_look(&urls, |url| self.dialer(url, Port::Client, Origin::Listed)).await;

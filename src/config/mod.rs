@@ -11,8 +11,10 @@ pub mod env_file;
 pub mod flags;
 #[cfg(test)]
 pub(crate) mod fuzz;
+pub(crate) mod grpc_proxy;
 mod installed;
 pub mod launch;
+pub(crate) mod neighbours;
 pub mod pod;
 mod process;
 mod settings;

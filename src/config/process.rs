@@ -1,4 +1,4 @@
-//! The etcd processes that share this network namespace.
+//! The etcd processes on this host.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -18,21 +18,24 @@ pub struct Running {
     pub unit: Option<String>,
 }
 
+/// Those that share this network namespace.
 pub fn running(disk: &Disk) -> Vec<Running> {
-    let is_etcd =
-        |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| command::is_etcd(name.trim_end()));
     // Unlike the link to a namespace, any user may look at its files, and each namespace has its own.
     let network = |process: &str| fs::metadata(format!("/proc/{process}/net/dev")).ok().map(|file| file.ino());
-    let pids = fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let own_network = network("self");
-    pids.filter(is_etcd)
-        .filter(|pid| network(&pid.to_string()) == own_network)
-        .filter_map(|pid| read(disk, pid))
-        .collect()
+    etcd_pids().filter(|pid| network(&pid.to_string()) == own_network).filter_map(|pid| read(disk, pid)).collect()
+}
+
+pub fn in_any_namespace(disk: &Disk) -> Vec<Running> {
+    etcd_pids().filter_map(|pid| read(disk, pid)).collect()
+}
+
+/// Servers, proxies and gateways alike.
+pub fn etcd_pids() -> impl Iterator<Item = u32> {
+    let is_etcd =
+        |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| command::is_etcd(name.trim_end()));
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).filter(is_etcd)
 }
 
 fn read(disk: &Disk, pid: u32) -> Option<Running> {

@@ -6,6 +6,13 @@ pub fn parse(text: &str) -> Option<(u32, u32)> {
     Some((major.parse().ok()?, rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()?))
 }
 
+/// The same with the patch release.
+pub(crate) fn parse_with_patch(text: &str) -> Option<(u32, u32, u32)> {
+    let (major, minor) = parse(text)?;
+    let patch = text.split('.').nth(2)?.split(|c: char| !c.is_ascii_digit()).next()?;
+    Some((major, minor, patch.parse().ok()?))
+}
+
 /// None for a tag such as `latest`, and for an image that is numbered by something other than etcd's version.
 pub fn of_image(image: &str) -> Option<(u32, u32)> {
     let (name, tag) = image.split('@').next()?.rsplit('/').next()?.split_once(':')?;

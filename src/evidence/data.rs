@@ -14,7 +14,11 @@ pub struct DataDir {
     pub has_wal: Result<bool, String>,
     /// Whose log it is.
     pub log: Option<Head>,
-    /// There is a database. Without a log, it is the trace of a start that failed.
+    /// A process holds etcd's lock on the log. That shows whatever namespace it is in.
+    pub is_locked: bool,
+    /// The log is gone, and a snapshot or a database that is not empty is left.
+    pub has_data_without_log: bool,
+    /// There is a database. A start that failed leaves an empty one.
     pub has_database: bool,
     /// Read only while the member is stopped, and kept only if it knows the log's owner.
     pub stored: Option<Membership>,
@@ -62,6 +66,8 @@ impl DataDir {
             is_certain: false,
             has_wal: Ok(false),
             log: None,
+            is_locked: false,
+            has_data_without_log: false,
             has_database: false,
             stored: None,
             inodes: Vec::new(),

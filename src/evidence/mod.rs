@@ -6,6 +6,7 @@ pub mod discovery;
 mod host;
 mod metrics;
 mod probe;
+mod traces;
 
 use std::net::{IpAddr, Ipv4Addr};
 
@@ -16,6 +17,7 @@ pub use self::metrics::Fsyncs;
 pub use self::probe::{
     Alarm, Answer, Failure, Link, Listing, Offset, Opinion, Origin, Port, Probe, Read, Stage, Status,
 };
+pub use self::traces::{OtherProcess, Trace};
 use crate::config::{Instance, Settings};
 use crate::files::FileError;
 use crate::params::Params;
@@ -37,6 +39,10 @@ pub struct Evidence {
     /// Why the file in the `config` argument gave no settings.
     pub unreadable_config: Option<FileError>,
     pub data: DataDir,
+    /// Looked for only when nothing answered and the local member has no log. Proof comes first.
+    pub traces: Vec<Trace>,
+    /// Looked for only when the cluster does not serve.
+    pub other_processes: Vec<OtherProcess>,
     /// The local member's certificates and keys, each after its parents. Not looked at while all is well.
     pub pem_inodes: Vec<Inode>,
     /// Looked for only when the local member is stopped.
@@ -53,6 +59,10 @@ pub struct Evidence {
     /// Never empty.
     pub endpoints: Vec<Url>,
     pub probes: Vec<Probe>,
+    /// Where a gRPC proxy on this host, which an endpoint leads to, sends its requests.
+    pub behind_proxy: Vec<Url>,
+    /// Linearizable reads through the peer ports of members that no client URL leads to.
+    pub peer_reads: Vec<(Url, Read)>,
     /// Hosts that answered or refused on some other port, after one of etcd's did neither.
     pub alive: Vec<IpAddr>,
     /// Stalled peer ports that answered when the segments were kept small.
@@ -81,6 +91,10 @@ impl Evidence {
             instance: Instance::default(),
             unreadable_config: None,
             data: DataDir::empty(""),
+            traces: Vec::new(),
+            other_processes: Vec::new(),
+            behind_proxy: Vec::new(),
+            peer_reads: Vec::new(),
             pem_inodes: Vec::new(),
             last_words: None,
             client: Credentials::default(),
@@ -103,6 +117,15 @@ impl Evidence {
     /// The local settings that the requirement is about.
     pub fn settings(&self) -> Option<&Settings> {
         self.instance.settings(self.params.require.is_about_next_start())
+    }
+
+    /// Whether this host has etcd data. None if that cannot be seen.
+    pub fn has_data(&self) -> Option<bool> {
+        let is_elsewhere = self.traces.iter().any(|trace| matches!(trace, Trace::Data { .. }));
+        if self.data.has_wal == Ok(true) || self.data.has_data_without_log || is_elsewhere {
+            return Some(true);
+        }
+        (self.data.has_wal.is_ok() && self.traces.is_empty()).then_some(false)
     }
 
     /// Whether every file that the caller named could be read.

@@ -192,6 +192,11 @@ impl Probe {
         self.answer().and_then(|answer| answer.members.as_deref()).unwrap_or_default()
     }
 
+    /// etcd's gRPC proxy passes requests on to any member, and lists none.
+    pub fn is_grpc_proxy(&self) -> bool {
+        self.port == Port::Client && self.answer().is_some_and(|answer| answer.members.as_deref() == Some(&[]))
+    }
+
     pub fn lists(&self, id: u64) -> bool {
         self.members().iter().any(|listing| listing.id == id)
     }

@@ -107,7 +107,7 @@ impl Outcome {
                 id: view.cluster_id.map(hex),
                 leader: view.leader().map(Member::label),
                 voters: is_live.then_some(voters.all),
-                fault_tolerance: (is_live && !view.voters().any(Member::is_private)).then(|| voters.tolerance()),
+                fault_tolerance: (is_live && !view.voters().any(Member::is_unseen)).then(|| voters.tolerance()),
             },
             members: view.members.iter().map(|member| Row::of(view, member)).collect(),
             targets: targets.iter().flatten().filter_map(|target| Some(Row::of(view, target.member?))).collect(),
@@ -119,7 +119,7 @@ impl Outcome {
                     .filter(|name| is_live && !name.is_empty()))
                 .or_else(|| evidence.settings().map(|settings| settings.value("name").into())),
                 is_member: is_live.then(|| view.local().is_some()),
-                has_data: evidence.data.has_wal.clone().ok(),
+                has_data: evidence.has_data(),
                 clock_offset: reference.as_ref().map(|reference| clock::round(reference.offset.seconds)),
                 clock_reference: (reference.map(|reference| reference.name))
                     .or_else(|| (evidence.clock.synchronised == Some(true)).then(|| "the kernel".into())),

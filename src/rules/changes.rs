@@ -16,7 +16,8 @@ pub static AT_RISK: Code = Code {
     retry: Retry::If("the return of a member that is down would make the change safe"),
     meaning: "The change would lose the quorum. As a warning: a voter is down, and one more would lose it.",
     detection: "The voters that would be up at the worst moment are counted against the majority of that moment. \
-        A voter that is unknown, lagging or unstarted is not up, and neither is a newcomer.",
+        A voter that is unknown, lagging or unstarted is not up, and neither is a newcomer. An addition \
+                also needs as many voters connected as that version of etcd demands.",
     remedy: "Bring the other voters back or remove the dead ones first. Change one member at a time, and add learners.",
 };
 
@@ -40,7 +41,8 @@ static IS_LEADER: Code = Code {
 
 fn findings(view: &View) -> Vec<Finding> {
     let Some(forecast) = view.forecast() else { return last_straw(view).into_iter().collect() };
-    let mut findings: Vec<_> = already_made(view, &forecast).into_iter().collect();
+    let mut findings: Vec<_> =
+        misnamed(view, &forecast).or_else(|| already_made(view, &forecast)).into_iter().collect();
     if view.evidence.params.require == Require::SafeToRestart {
         let strangers = forecast.pending.iter().filter(|target| target.member.is_none());
         findings.extend(strangers.map(|target| membership::not_added(view, target)));
@@ -63,6 +65,25 @@ fn last_straw(view: &View) -> Option<Finding> {
     let summary = format!("without {}, only {}: one more failure loses the quorum", list(&gone), tally(voters, "are"));
     let fix = format!("Bring {} back before you restart or change any other member.", list(&gone));
     Some(AT_RISK.finding(Weight::Warning, summary, fix).about(gone).source("the member list").retry_if(true))
+}
+
+/// The playbook's next task may well find the member that was meant.
+fn misnamed(view: &View, forecast: &Forecast) -> Option<Finding> {
+    if forecast.is_safe_if_misnamed() {
+        return None;
+    }
+    let is_staying = |member: &&Member| !forecast.pending.iter().any(|target| target.is(member));
+    let needed = labels(view.voters().filter(is_staying).filter(|member| view.is_up(member)));
+    let words = list(forecast.doubtful.iter().map(|word| format!("'{word}'")));
+    let mut summary = format!("no member is called {words}, so it is either removed already or a mistake");
+    if needed.is_empty() {
+        summary.push_str(", and the cluster has no quorum");
+    } else {
+        summary.push_str(&format!(": if it means one of {}, the removal would lose the quorum", list(&needed)));
+    }
+    let rows = list(view.members.iter().map(|member| format!("{} ({:x})", member.label(), member.listing.id)));
+    let fix = format!("Name the member by its ID. The members are {rows}.");
+    Some(AT_RISK.finding(Weight::Fault, summary, fix).subjects(needed).retry_if(false))
 }
 
 fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
@@ -112,7 +133,7 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
             Some(AT_RISK.finding(Weight::Fault, summary, "Add another voter first, or just stop the cluster."))
         }
         () if !forecast.is_safe() => {
-            let unseen = labels(forecast.missing.iter().copied().filter(|member| member.is_private()));
+            let unseen = labels(forecast.missing.iter().copied().filter(|member| member.is_unseen()));
             let mends = forecast.is_safe_with(missing.len() - unseen.len());
             let fix = match forecast.change {
                 _ if mends => bring_back(forecast),
@@ -122,10 +143,7 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
             };
             finding(Weight::Fault, "would lose the quorum", fix).map(|finding| finding.retry_if(mends))
         }
-        () if !missing.is_empty() && matches!(forecast.change, Change::Add(_)) => {
-            let fix = format!("etcd 3.5 and older refuse it while a voter is away. {}", bring_back(forecast));
-            finding(Weight::Warning, "keeps the quorum", fix)
-        }
+
         () if then.tolerance() > 0 => None,
         () if !missing.is_empty() => finding(Weight::Warning, "leaves no voter to spare", bring_back(forecast)),
         () if matches!(forecast.change, Change::Add(_)) => {
@@ -136,7 +154,7 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
 }
 
 /// Why a voter is not counted on.
-fn absence(view: &View, member: &Member) -> String {
+pub(super) fn absence(view: &View, member: &Member) -> String {
     let why = match member.health() {
         _ if member.is_unstarted() => "has not started",
         _ if view.lag(member).is_some() => "lags behind",
@@ -149,7 +167,7 @@ fn absence(view: &View, member: &Member) -> String {
     format!("{} {why}", member.label())
 }
 
-fn bring_back(forecast: &Forecast) -> String {
+pub(super) fn bring_back(forecast: &Forecast) -> String {
     let who = list(labels(forecast.missing.iter().copied()));
     let back = match forecast.missing.iter().all(|member| member.health() == Health::Unknown) {
         true => format!("First bring {who} back, or mend the way from here; see the other findings."),

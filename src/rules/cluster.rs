@@ -1,6 +1,6 @@
 //! Whether the cluster has a leader, and whether there is a cluster at all.
 
-use super::{Topic, input, reach};
+use super::{Topic, input, reach, traces};
 use crate::evidence::{Answer, Origin, Probe, Read};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
 use crate::params::Require;
@@ -14,7 +14,8 @@ pub static CLUSTER_EXISTS: Code = Code {
     tier: Tier::Gate,
     retry: Retry::No,
     meaning: "`absent` is required, and a cluster exists or cannot be ruled out.",
-    detection: "An endpoint or a configured peer does anything but refuse, etcd runs here, or this host has its data.",
+    detection: "An endpoint or a configured peer does anything but refuse, etcd runs here in any namespace, \
+                or this host has data, a missing data disk or a place that cannot be examined.",
     remedy: "Join the existing cluster. Bootstrapping a new one beside it would split the data.",
 };
 
@@ -124,6 +125,23 @@ fn survival(view: &View) -> Option<Finding> {
     let finding = match view.quorum() {
         Quorum::Lost => return None,
         Quorum::Held => still_serves(view.answered().filter(|probe| probe.served()).map(|probe| view.label(probe))),
+        Quorum::Unknown if view.evidence.probes.iter().any(Probe::served) => {
+            let places = view.evidence.probes.iter().filter(|probe| probe.served()).map(|probe| probe.url.authority());
+            let summary = format!("the loss of quorum is not proved: another cluster serves at {}", list(places));
+            NOT_LOST.finding(
+                Weight::Fault,
+                summary,
+                "Do not restore before you know which; it may be this one, restored.",
+            )
+        }
+        Quorum::Unknown if view.local().is_some_and(|local| view.is_data_in_use(local)) && !view.local_runs() => {
+            let summary = format!(
+                "the loss of quorum is not proved: a process on this host runs on the data of {}, out of sight from here",
+                view.local_label()
+            );
+            let fix = "Do not restore. That etcd is in another network namespace: give endpoints that lead to it.";
+            NOT_LOST.finding(Weight::Fault, summary, fix).about([view.local_label()])
+        }
         Quorum::Unknown if view.knows_voters() => {
             let finding = may_serve(possible.iter().map(|member| member.label()).collect());
             Finding { summary: finding.summary.clone() + &notes.take(3).collect::<String>(), ..finding }
@@ -165,24 +183,31 @@ fn existence(view: &View) -> Option<Finding> {
     }
     let answering: Vec<_> = view.answered().map(|probe| view.label(probe)).collect();
     let join = "Do not bootstrap a new cluster: join the existing one, with initial-cluster-state=existing.";
-    let (summary, fix): (_, String) = match (&evidence.data.has_wal, &evidence.instance.process) {
-        _ if !answering.is_empty() => {
-            (format!("a cluster exists: there are answers from {}", list(&answering)), join.into())
-        }
-        (_, Some(process)) => (format!("etcd is running on this host, as process {}", process.pid), join.into()),
-        (Ok(true), _) => (
-            format!("this host has etcd data in {}", evidence.data.path),
-            "Start etcd on that data. If it is meant to go, back it up and move it away first.".into(),
-        ),
-        (Err(why), _) => (format!("a cluster cannot be ruled out: {why}"), "Run as root (become: true).".into()),
-        _ => {
-            let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
-            let doubts = doubtful.filter_map(|probe| Some(format!("{} {}", probe.url.authority(), probe.failure()?)));
-            let doubts = doubts.chain(evidence.doubt_about_peers());
-            let fix =
-                "Bootstrap only when every member's host is up and refuses the connection; see the other findings.";
-            (format!("a cluster cannot be ruled out: {}", list(doubts)), fix.into())
-        }
-    };
+    let (summary, fix): (_, String) =
+        match (&evidence.data.has_wal, &evidence.instance.process, evidence.traces.first()) {
+            _ if !answering.is_empty() => {
+                (format!("a cluster exists: there are answers from {}", list(&answering)), join.into())
+            }
+            (_, Some(process), _) => (format!("etcd is running on this host, as process {}", process.pid), join.into()),
+            (Ok(true), ..) => (
+                format!("this host has etcd data in {}", evidence.data.path),
+                "Start etcd on that data. If it is meant to go, back it up and move it away first.".into(),
+            ),
+            (Err(why), ..) => (format!("a cluster cannot be ruled out: {why}"), "Run as root (become: true).".into()),
+            (.., Some(trace)) => {
+                let (summary, fix) = traces::describe(trace);
+                let doubt = if trace.is_proof() { "" } else { "a cluster cannot be ruled out: " };
+                (format!("{doubt}{summary}"), fix)
+            }
+            _ => {
+                let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
+                let doubts =
+                    doubtful.filter_map(|probe| Some(format!("{} {}", probe.url.authority(), probe.failure()?)));
+                let doubts = doubts.chain(evidence.doubt_about_peers());
+                let fix =
+                    "Bootstrap only when every member's host is up and refuses the connection; see the other findings.";
+                (format!("a cluster cannot be ruled out: {}", list(doubts)), fix.into())
+            }
+        };
     Some(CLUSTER_EXISTS.finding(Weight::Fault, summary, fix))
 }

@@ -1,10 +1,11 @@
 //! Whether the local data and the cluster belong together.
 
 use super::rejoin::{caution, rejoin, replace, set_aside};
-use super::{Topic, ports};
+use super::{Topic, ports, traces};
 use crate::config::{Setting, Settings};
-use crate::evidence::{Listing, Port, Probe};
+use crate::evidence::{Listing, Port, Probe, Trace};
 use crate::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::params::Require;
 use crate::text::{commas, list, quote, unique};
 use crate::url::Url;
 use crate::view::{Member, Roster, View};
@@ -40,7 +41,8 @@ static LOST: Code = Code {
     retry: Retry::No,
     meaning: "The cluster knows this member as started, and its data is gone. It must not return under the same ID.",
     detection: "Its row in the member list has client URLs, which only a start gives it, \
-        and there is no write-ahead log, or one without any entry.",
+        and there is no write-ahead log, or one without any entry. With no peer to ask, data in a usual \
+                place or a missing disk is the sign.",
     remedy: "If the data is only elsewhere or unmounted, bring it back. Otherwise remove the member and add it again.",
 };
 
@@ -49,7 +51,7 @@ fn findings(view: &View) -> Vec<Finding> {
     // A host that only asks may have any old data lying about.
     let is_for_here = evidence.settings().is_some() && view.is_related || evidence.params.require.is_about_next_start();
     let is_forced = evidence.settings().is_some_and(|settings| settings.is_on("force-new-cluster"));
-    let rules = [of_another_cluster, of_another_member, removed, lost, of_a_lone_member, left_over];
+    let rules = [of_another_cluster, of_another_member, removed, lost, of_a_lone_member, left_over, out_of_place];
     let found = rules.iter().filter(|_| is_for_here && !is_forced).find_map(|rule| rule(view));
     let source = evidence.settings().map_or(evidence.data.path.as_str(), |settings| settings.source_of("data-dir"));
     found
@@ -211,6 +213,18 @@ fn lost(view: &View) -> Option<Finding> {
     };
     let fix = format!("If it is only unmounted or elsewhere, bring it back. {otherwise}");
     Some(LOST.finding(Weight::Fault, summary, fix).with("member_id", format!("{:x}", local.listing.id)))
+}
+
+/// A start would found an empty cluster beside the real data. No peer is there to say that the member has run.
+fn out_of_place(view: &View) -> Option<Finding> {
+    let (evidence, path) = (view.evidence, &view.evidence.data.path);
+    if !evidence.data.is_unused() || evidence.settings().is_none() || evidence.params.require == Require::Absent {
+        return None;
+    }
+    let is_about_data = |trace: &&Trace| !matches!(trace, Trace::Process { .. } | Trace::Unexamined { .. });
+    let (sign, fix) = traces::describe(evidence.traces.iter().find(is_about_data)?);
+    let summary = format!("etcd would start afresh in {path}, which has no log, while {sign}");
+    Some(LOST.finding(Weight::fault_if(evidence.params.require != Require::Startable), summary, fix))
 }
 
 /// Data of a one-member cluster under settings for several, with no peer there to say which is meant.

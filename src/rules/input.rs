@@ -107,7 +107,7 @@ fn findings(view: &View) -> Vec<Finding> {
     }
     let targets = evidence.params.require.has_targets().then(|| view.targets().err()).flatten();
     let asked = view.targets().ok().filter(|_| evidence.params.require == Require::Member && view.serves());
-    for Target { label, .. } in asked.iter().flatten().filter(|target| target.member.is_some_and(Member::is_private)) {
+    for Target { label, .. } in asked.iter().flatten().filter(|target| target.member.is_some_and(Member::is_unseen)) {
         let finding = invalid_argument(&format!("{label} runs, and no client URL leads to it from here"));
         findings.push(Finding { fix: "Run this on its own host.".into(), ..finding });
     }

@@ -1,5 +1,6 @@
 //! The diagnoses, one topic a file. A rule is a pure function of the evidence.
 
+mod additions;
 mod addresses;
 mod alarms;
 mod auth;
@@ -23,6 +24,7 @@ mod shape;
 mod srv;
 #[cfg(test)]
 pub(crate) mod tests;
+mod traces;
 mod traffic;
 mod writable;
 
@@ -52,6 +54,7 @@ pub const TOPICS: &[Topic] = &[
     certificates::TOPIC,
     loopback::TOPIC,
     membership::TOPIC,
+    additions::TOPIC,
     traffic::TOPIC,
     proxy::TOPIC,
     auth::TOPIC,

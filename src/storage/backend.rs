@@ -28,6 +28,15 @@ pub fn membership_in(file: &File) -> Option<Membership> {
     read(&|offset, buffer| file.read_exact_at(buffer, offset).ok())
 }
 
+/// Whether it has neither keys nor members, as after a first start that failed. A damaged one may have both.
+pub(crate) fn is_empty(file: &File) -> bool {
+    let read_at = |offset, buffer: &mut [u8]| file.read_exact_at(buffer, offset).ok();
+    match Database::open(&read_at) {
+        Some(mut database) => ["key", "members"].iter().all(|bucket| database.is_empty(bucket) == Some(true)),
+        None => file.metadata().is_ok_and(|metadata| metadata.len() == 0),
+    }
+}
+
 fn read(read_at: ReadAt) -> Option<Membership> {
     let mut database = Database::open(read_at)?;
     let id = |key: &[u8]| u64::from_str_radix(str::from_utf8(key).ok()?, 16).ok();

@@ -35,13 +35,30 @@ impl<'a> Database<'a> {
 
     /// The keys and values of a bucket, in order.
     pub fn bucket(&mut self, name: &str) -> Option<Vec<Pair>> {
-        let root = self.page(self.meta.root)?;
-        let (_, header) = self.walk(root)?.into_iter().find(|(key, _)| key == name.as_bytes())?;
-        let top = match u64::from_ne_bytes(at(&header, 0)?) {
-            0 => header.get(SLOT..)?.to_vec(),
-            id => self.page(id)?,
-        };
+        let (_, header) = self.buckets()?.into_iter().find(|(key, _)| key == name.as_bytes())?;
+        let top = self.top_page(&header)?;
         self.walk(top)
+    }
+
+    /// Whether a bucket is empty or does not exist. It reads one page of it, however large it is.
+    pub fn is_empty(&mut self, name: &str) -> Option<bool> {
+        let Some((_, header)) = self.buckets()?.into_iter().find(|(key, _)| key == name.as_bytes()) else {
+            return Some(true);
+        };
+        Some(u16::from_ne_bytes(at(&self.top_page(&header)?, 10)?) == 0)
+    }
+
+    fn buckets(&mut self) -> Option<Vec<Pair>> {
+        let root = self.page(self.meta.root)?;
+        self.walk(root)
+    }
+
+    /// A small bucket has its one page right after its header.
+    fn top_page(&mut self, header: &[u8]) -> Option<Vec<u8>> {
+        match u64::from_ne_bytes(at(header, 0)?) {
+            0 => Some(header.get(SLOT..)?.to_vec()),
+            id => self.page(id),
+        }
     }
 
     fn walk(&mut self, top: Vec<u8>) -> Option<Vec<Pair>> {

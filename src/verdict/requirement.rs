@@ -1,8 +1,10 @@
 //! What each requirement demands, and which faults can explain its failure.
 
 use super::Rc;
+use crate::evidence::Trace;
 use crate::finding::{Finding, Tier, Weight};
 use crate::params::Require;
+use crate::rules::reach::UNSEEN;
 use crate::view::{Health, Member, Quorum, Roster, State, View};
 
 pub fn state(view: &View, findings: &[Finding]) -> State {
@@ -18,9 +20,11 @@ pub fn state(view: &View, findings: &[Finding]) -> State {
             && bears_on(view, Require::Healthy, finding)
     };
     let is_catching_up = |member: &Member| view.lag(member).is_some() && !member.reports_no_leader();
-    let is_fine =
-        |member: &Member| member.serves() || member.is_unstarted() || member.is_private() || is_catching_up(member);
-    let all_serve = view.roster != Roster::Live || view.members.iter().all(is_fine);
+    let is_fine = |member: &Member| member.serves() || member.is_unstarted() || is_catching_up(member);
+    let all_serve = match view.roster {
+        Roster::Live => view.members.iter().all(is_fine),
+        _ => view.hiding_proxy().is_none(),
+    };
     match () {
         () if view.serves() && all_serve && !findings.iter().any(fails) => State::Healthy,
         () if view.serves() => State::Degraded,
@@ -55,11 +59,19 @@ pub fn judge(view: &View, state: State, findings: &[Finding]) -> Rc {
     let is_shown = match require {
         Require::Known => false,
         Require::Startable => true,
-        Require::Absent => state != State::Unknown || view.local_runs() || view.evidence.data.has_wal == Ok(true),
+        Require::Healthy if obstacles().next().is_some() && obstacles().all(|finding| finding.is(&UNSEEN)) => false,
+        Require::Absent => {
+            let evidence = view.evidence;
+            let has_proof = evidence.has_data() == Some(true) || evidence.traces.iter().any(Trace::is_proof);
+            state != State::Unknown || view.local_runs() || has_proof
+        }
         Require::Listed => view.roster == Roster::Live || state == State::Absent,
         Require::QuorumLost => view.serves() || state == State::Absent,
         _ if require.has_targets() && view.serves() && view.roster != Roster::Live => false,
         _ if require.is_change() && view.serves() => view.forecast().is_some_and(|forecast| {
+            if forecast.is_safe() && !forecast.is_safe_if_misnamed() {
+                return false;
+            }
             let unknown =
                 forecast.missing.iter().filter(|member| member.health() == Health::Unknown || view.is_up(member));
             forecast.is_safe() || forecast.is_second_voter() || !forecast.is_safe_with(unknown.count())

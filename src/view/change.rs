@@ -13,6 +13,8 @@ pub struct Forecast<'v, 'a> {
     pub pending: Vec<Target<'v, 'a>>,
     /// The targets that have been added or removed already.
     pub settled: Vec<Target<'v, 'a>>,
+    /// The labels of the removed ones that may be mistakes for members that are there.
+    pub doubtful: Vec<String>,
     pub change: Change,
     pub now: Voters,
     /// The voters that stay, and cannot be counted on.
@@ -47,7 +49,9 @@ impl<'a> View<'a> {
             _ => Change::Restart(touched),
         };
         let missing = self.voters().filter(|member| !is_target(member) && !is_up(member)).collect();
-        Some(Forecast { now: self.count_voters(is_up), pending, settled, change, missing })
+        let is_doubtful = |target: &&Target| params.require == Require::SafeToRemove && self.may_be_mistaken(target);
+        let doubtful = settled.iter().filter(is_doubtful).map(|target| target.label.clone()).collect();
+        Some(Forecast { doubtful, now: self.count_voters(is_up), pending, settled, change, missing })
     }
 
     /// Whether a member can be counted on: it serves this cluster, and keeps up.
@@ -78,6 +82,16 @@ impl<'a> View<'a> {
 impl Forecast<'_, '_> {
     pub fn is_safe(&self) -> bool {
         self.now.survive(self.change)
+    }
+
+    /// Whether it is safe even if each doubtful name stands for a voter that is up, and that one is removed too.
+    pub fn is_safe_if_misnamed(&self) -> bool {
+        let Change::Remove(named) = self.change else { return true };
+        // etcd never removes its last voter.
+        let others_up = (self.now.up - named.up).min((self.now.all - named.all).saturating_sub(1));
+        let more = self.doubtful.len().min(others_up);
+        self.doubtful.is_empty()
+            || self.now.survive(Change::Remove(Voters { all: named.all + more, up: named.up + more }))
     }
 
     /// Whether it would be safe if so many of the missing voters were up.

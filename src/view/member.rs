@@ -15,6 +15,8 @@ pub struct Member<'a> {
     pub peer_targets: Vec<Url>,
     pub client: Vec<&'a Probe>,
     pub peer: Vec<&'a Probe>,
+    /// The fate of a read through its peer port, if it was asked for one.
+    pub peer_read: Option<&'a Read>,
     /// Each of its client URLs was answered, by whichever member.
     is_answered_for: bool,
     cluster_id: Option<u64>,
@@ -69,7 +71,7 @@ impl<'a> Member<'a> {
     /// It passed a linearizable read; or it is a learner, which cannot, and follows a leader.
     pub fn serves(&self) -> bool {
         let learns = |probe: &Probe| probe.read() == Some(&Read::Learner) && !probe.reports_no_leader();
-        self.replies().any(|probe| probe.served() || learns(probe))
+        self.replies().any(|probe| probe.served() || learns(probe)) || self.peer_read == Some(&Read::Served)
     }
 
     pub fn reports_no_leader(&self) -> bool {
@@ -100,11 +102,16 @@ impl<'a> Member<'a> {
             && self.peer.iter().any(|probe| probe.spoke())
     }
 
+    /// It runs, and there is no way to ask it for a read from here.
+    pub fn is_unseen(&self) -> bool {
+        self.is_private() && self.peer_read.is_none()
+    }
+
     pub fn health(&self) -> Health {
         let is_dead =
             |probe: &&Probe| probe.refused() || probe.hangs() || matches!(probe.failure(), Some(Failure::Closed(_)));
         match () {
-            () if self.answers() => Health::Up,
+            () if self.answers() || self.serves() => Health::Up,
             () if self.is_unstarted() || self.refuses() => Health::Down,
             // etcd opens its two ports together, so it is running and something else refuses.
             () if self.peer_answers() && self.client.iter().all(|probe| probe.refused()) => Health::Unknown,
@@ -138,7 +145,19 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
         let is_answered_for =
             client_targets.iter().all(|url| evidence.probe(Port::Client, url).and_then(Probe::answer).is_some());
         let (client, peer, cluster_id, roster) = (Vec::new(), Vec::new(), view.cluster_id, view.roster);
-        Member { listing, is_local, client_targets, peer_targets, client, peer, is_answered_for, cluster_id, roster }
+        let peer_read = evidence.peer_reads.iter().find(|(url, _)| peer_targets.contains(url)).map(|(_, read)| read);
+        Member {
+            listing,
+            is_local,
+            client_targets,
+            peer_targets,
+            client,
+            peer,
+            peer_read,
+            is_answered_for,
+            cluster_id,
+            roster,
+        }
     };
     let mut members: Vec<_> = listings.into_iter().enumerate().map(member).collect();
     for probe in &evidence.probes {
@@ -180,7 +199,7 @@ fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
 
 fn find_owner(view: &View, members: &[Member], probe: &Probe) -> Option<usize> {
     let evidence = view.evidence;
-    if probe.origin == Origin::Guessed && view.is_foreign(probe) {
+    if probe.origin == Origin::Guessed && view.is_foreign(probe) || probe.is_grpc_proxy() {
         return None;
     }
     let id = probe.member_id().filter(|_| !view.is_foreign(probe));
@@ -200,7 +219,10 @@ fn find_owner(view: &View, members: &[Member], probe: &Probe) -> Option<usize> {
 }
 
 fn is_own(evidence: &Evidence, probe: &Probe) -> bool {
-    evidence.is_bound(probe) || evidence.advertised(probe.port).iter().any(|url| url.dialable() == probe.url)
+    let is_default_endpoint = evidence.settings().is_none() && probe.origin == Origin::Found && probe.url.is_loopback();
+    is_default_endpoint
+        || evidence.is_bound(probe)
+        || evidence.advertised(probe.port).iter().any(|url| url.dialable() == probe.url)
 }
 
 /// The position of the one item that fits.

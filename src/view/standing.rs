@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Member, Roster, View};
-use crate::evidence::{Origin, Port, Probe, Read};
+use crate::evidence::{Origin, Port, Probe, Read, Trace};
 use crate::quorum::Voters;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,8 @@ impl View<'_> {
         let possible = self.count_voters(|member| !self.is_ruled_out(member));
         match () {
             () if self.serves() => Quorum::Held,
+            // Another cluster serves at one of the addresses. It may be this one, restored already.
+            () if self.evidence.probes.iter().any(Probe::served) => Quorum::Unknown,
             () if self.knows_voters() && !possible.have_quorum() => Quorum::Lost,
             () => Quorum::Unknown,
         }
@@ -64,7 +66,8 @@ impl View<'_> {
 
     /// Whether the member is proved not to be part of a serving majority. A refusal is no proof: firewalls refuse too.
     pub fn is_ruled_out(&self, member: &Member) -> bool {
-        let is_gone = self.is_assumed_down(member) && !member.probes().any(Probe::spoke);
+        let runs_here = member.is_local && self.is_data_in_use(member);
+        let is_gone = self.is_assumed_down(member) && !member.probes().any(Probe::spoke) && !runs_here;
         member.reports_no_leader() || is_gone || member.is_local && self.local_is_stopped()
     }
 
@@ -73,18 +76,53 @@ impl View<'_> {
         self.evidence.params.assume_down.iter().any(is_named)
     }
 
-    /// No etcd process is here, and nothing listens where it would.
+    /// This is the local member's own host, no process in any namespace runs on its data, and nothing listens for it.
     pub fn local_is_stopped(&self) -> bool {
-        let mut bound = self.evidence.probes.iter().filter(|probe| self.evidence.is_bound(probe));
-        let listens = self.evidence.host.listeners.as_ref().is_none_or(|listeners| !listeners.is_empty());
-        !self.local_runs() && !listens && bound.any(|probe| probe.done)
+        let evidence = self.evidence;
+        let Some(local) = self.local() else { return false };
+        let listens = evidence.host.listeners.as_ref().is_none_or(|listeners| !listeners.is_empty());
+        let may_be_it = evidence.other_processes.iter().any(|process| process.log.is_none());
+        let was_asked = evidence.probes.iter().any(|probe| evidence.is_bound(probe) && probe.done)
+            || evidence.settings().is_none() && local.refuses();
+        was_asked
+            && self.is_host_of(local)
+            && !self.local_runs()
+            && !listens
+            && !self.is_data_in_use(local)
+            && !may_be_it
     }
 
-    /// Every endpoint and configured peer refuses, and this host has no data.
+    /// Whether a process runs on the member's data on this host, though perhaps in another network namespace.
+    pub fn is_data_in_use(&self, member: &Member) -> bool {
+        let evidence = self.evidence;
+        let mut open_logs = evidence.other_processes.iter().filter_map(|process| process.log);
+        evidence.data.is_locked || open_logs.any(|log| Some(log.member_id) == member.id())
+    }
+
+    /// A clone of the host has the member's files too, and so has a container that mounts them.
+    fn is_host_of(&self, member: &Member) -> bool {
+        let evidence = self.evidence;
+        let bound = [evidence.bound(Port::Client), evidence.bound(Port::Peer)].concat();
+        let mut addresses = bound.iter().chain(&member.listing.peer_urls);
+        let has_its_address = addresses.any(|url| !url.is_loopback() && evidence.is_this_host(url));
+        let has_its_log = evidence.data.log.is_some_and(|log| Some(log.member_id) == member.id());
+        let binds_only_here = !bound.is_empty() && bound.iter().all(|url| evidence.is_this_host(url));
+        has_its_address || has_its_log && binds_only_here
+    }
+
+    /// Every endpoint and configured peer refuses, and this host has no trace of a cluster.
     pub fn is_absent(&self) -> bool {
         let evidence = self.evidence;
-        let is_empty = evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none();
+        let is_empty = evidence.has_data() == Some(false) && evidence.instance.process.is_none();
         self.all_refuse() && is_empty && evidence.doubt_about_peers().is_none()
+    }
+
+    /// The gRPC proxy that is the only way to the cluster, and so hides its members.
+    pub fn hiding_proxy(&self) -> Option<&Probe> {
+        if self.roster == Roster::Live {
+            return None;
+        }
+        self.answered().find(|probe| probe.is_grpc_proxy())
     }
 
     /// A cluster exists, and was seen not to serve.
@@ -97,7 +135,9 @@ impl View<'_> {
             let is_awake = member.peer.iter().any(|probe| probe.spoke());
             is_awake && member.client.iter().any(|probe| probe.hangs()) && !self.evidence.probes.iter().any(is_unasked)
         };
-        let is_stopped = self.all_refuse() && self.is_related && self.evidence.data.has_wal == Ok(true);
+        let may_run = self.evidence.data.is_locked
+            || self.evidence.traces.iter().any(|trace| matches!(trace, Trace::Process { .. }));
+        let is_stopped = self.all_refuse() && self.is_related && self.evidence.has_data() == Some(true) && !may_run;
         !self.serves() && (self.answered().any(fails_to_read) || self.members.iter().any(waits) || is_stopped)
     }
 

@@ -1,8 +1,10 @@
 //! The members that an argument names.
 
 use super::{Member, Roster, View};
+use crate::config::values;
 use crate::evidence::Port;
 use crate::params::Require;
+use crate::secrets::mask_credentials;
 use crate::text::{clip, list};
 use crate::url::{Url, host_and_port};
 
@@ -26,6 +28,11 @@ impl<'a> View<'a> {
     pub fn targets(&self) -> Result<Vec<Target<'_, 'a>>, String> {
         if self.evidence.params.member.is_empty() {
             let (member, peer_urls) = (self.local(), self.evidence.advertised(Port::Peer));
+            let flag = Port::Peer.advertise_flag();
+            let configured = self.evidence.settings().filter(|settings| member.is_none() && settings.is_sure_of(flag));
+            if let Some(setting) = configured.and_then(|settings| settings.get(flag)) {
+                setting.value.split(',').try_for_each(|url| self.check_new_peer_url(url, &setting.source))?;
+            }
             return Ok(vec![Target { label: self.local_label(), member, peer_urls, is_local: true }]);
         }
         let mut targets: Vec<Target> = Vec::new();
@@ -87,6 +94,36 @@ impl<'a> View<'a> {
         })
     }
 
+    /// Whether a word that fits no member may be meant for one. A whole ID that is like no listed one is taken at its
+    /// word, and so is a peer URL with an IP address.
+    pub(super) fn may_be_mistaken(&self, target: &Target) -> bool {
+        if target.peer_urls.iter().any(|url| url.ip().is_some()) {
+            return false;
+        }
+        let word = target.label.trim_start_matches("0x").to_lowercase();
+        // An ID is printed without its leading zeros.
+        let is_id = word.len() >= 12 && u64::from_str_radix(&word, 16).is_ok();
+        let is_like_it = |member: &Member| strsim::levenshtein(&format!("{:x}", member.listing.id), &word) <= 4;
+        !is_id || self.members.iter().any(is_like_it)
+    }
+
+    /// Refuses a newcomer's peer URL that etcd would refuse, or at which no new member could ever listen.
+    fn check_new_peer_url(&self, text: &str, source: &str) -> Result<(), String> {
+        if self.evidence.params.require != Require::SafeToAdd {
+            return Ok(());
+        }
+        let shown = clip(&mask_credentials(text), 80);
+        let unusable = |why: String| format!("'{shown}' in {source} cannot be a peer URL: {why}");
+        values::check_url(text, false).map_err(unusable)?;
+        let url = Url::parse(text).map_err(unusable)?;
+        let serves_there =
+            |member: &&Member| member.client_targets.iter().any(|own| self.evidence.same_place(own, &url));
+        match self.members.iter().find(serves_there) {
+            Some(member) => Err(unusable(format!("it is a client URL of {}", member.label()))),
+            None => Ok(()),
+        }
+    }
+
     fn target(&self, word: &str) -> Result<Target<'_, 'a>, String> {
         Ok(match self.find(word)? {
             Some(member) => Target {
@@ -97,6 +134,10 @@ impl<'a> View<'a> {
             },
             None => {
                 self.refuse_near_miss(word)?;
+                let is_name = matches!(host_and_port(word), Ok((_, None))) || !word.contains([':', '/']);
+                if !is_name {
+                    self.check_new_peer_url(word, "member")?;
+                }
                 let peer_urls: Vec<_> = Url::parse(word).into_iter().collect();
                 let is_here = |url: &Url| {
                     let is_own =

@@ -165,3 +165,56 @@ fn a_quorum_that_returns_while_it_is_watched_was_not_lost() {
         });
     });
 }
+
+#[test]
+fn a_name_that_no_member_has_passes_only_while_a_mistake_would_do_no_harm() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::running(lab, 3);
+        cluster.lead_from_first();
+        let remove =
+            |cluster: &Cluster, member: &str| cluster.check(0, json!({"require": "safe_to_remove", "member": member}));
+        remove(&cluster, "rack-b").passes().finds("change_already_made", "info");
+
+        let (living, dead) = (format!("{:x}", cluster[1].status().id), format!("{:x}", cluster[2].status().id));
+        cluster[2].stop();
+        for mistake in ["rack-b", "kv_b", &living[1..]] {
+            remove(&cluster, mistake).fails("quorum_at_risk").rc(2).retry(false).names("kv-b").names(&living);
+        }
+        cluster[0].etcdctl(&["member", "remove", &dead]);
+        remove(&cluster, "kv-c").rc(0).finds("change_already_made", "info");
+    });
+}
+
+#[test]
+fn an_addition_passes_exactly_when_etcd_takes_it() {
+    lab::run(|lab| {
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.each(|member| member.set("STRICT_RECONFIG_CHECK", "true")).install().up().lead_from_first();
+        let ask = |cluster: &Cluster, url: &str| {
+            cluster.check(0, json!({"require": "safe_to_add", "learner": true, "member": url}))
+        };
+        let add = |cluster: &Cluster, url: &str| {
+            cluster[0].try_etcdctl(&["member", "add", "pupil", "--learner", &format!("--peer-urls={url}")])
+        };
+        for url in ["https://203.0.113.77", "https://203.0.113.77:2380/", "https://host:2380/raft", "203.0.113.77:2380"]
+        {
+            ask(&cluster, url).fails("invalid_argument").rc(2).names(url);
+            assert!(add(&cluster, url).is_err_and(|why| !why.contains("unhealthy")), "{url}");
+        }
+
+        let (first, second) = ("https://203.0.113.77:2380", "https://203.0.113.78:2380");
+        ask(&cluster, first).passes();
+        wait_until("the peers have been connected long enough", || add(&cluster, first).is_ok());
+        ask(&cluster, first).rc(0).finds("change_already_made", "info");
+        let report = ask(&cluster, second);
+        report.fails("learner_limit").rc(1).retry(false).names(first);
+        assert!(add(&cluster, second).is_err_and(|why| why.contains("too many learner")));
+
+        let id = report.list("/members").iter().find(|row| row["is_learner"] == true).unwrap()["id"].as_str().unwrap();
+        cluster[0].etcdctl(&["member", "remove", id]);
+        cluster[2].stop();
+
+        ask(&cluster, second).fails("quorum_at_risk").rc(1).retry(true).names("kv-c");
+        assert!(add(&cluster, second).is_err_and(|why| why.contains("unhealthy cluster")));
+    });
+}

@@ -249,40 +249,6 @@ fn the_defaults_of_a_bare_etcd() {
 }
 
 #[test]
-fn through_the_grpc_proxy() {
-    lab::run(|lab| {
-        let mut cluster = Cluster::plan(lab, 1);
-        cluster.each(|member| member.tls = false).install().up();
-        let host = lab.host("relay");
-        let mut proxy = host.command("etcd");
-        proxy.args(["grpc-proxy", "start", "--listen-addr=127.0.0.1:23790", "--data-dir=/var/lib/proxy"]);
-        proxy.arg(format!("--endpoints={}", cluster[0].client_url()));
-        host.spawn(proxy);
-        lab::wait_until("the proxy listens", || host.net.listens_on(23790));
-        let report = host.check(json!({"endpoints": "http://127.0.0.1:23790", "timeout": 30}));
-        report.passes().state("healthy", "held").has("/checks/membership/status", "skipped");
-        let listed =
-            json!({"endpoints": "http://127.0.0.1:23790", "timeout": 30, "require": "listed", "member": "kv-a"});
-        host.check(listed).fails("invalid_argument").rc(2).names("gRPC proxy").retry(false);
-    });
-}
-
-#[test]
-fn with_client_ports_on_loopback_only() {
-    lab::run(|lab| {
-        let mut cluster = Cluster::plan(lab, 3);
-        cluster.each(|member| {
-            member.set("LISTEN_CLIENT_URLS", "https://127.0.0.1:2379");
-            member.set("ADVERTISE_CLIENT_URLS", "https://127.0.0.1:2379");
-        });
-        cluster.install().up().lead_from_first();
-        cluster[0].host.check(json!({})).passes().state("healthy", "held");
-        cluster[2].stop();
-        cluster[0].host.check(json!({})).fails("member_down").has("/cause/subjects", json!(["kv-c"]));
-    });
-}
-
-#[test]
 fn with_an_advertised_client_url_to_spare() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);

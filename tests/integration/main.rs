@@ -5,6 +5,7 @@
 
 mod lab;
 
+mod absence;
 mod addresses;
 mod arguments;
 mod authentication;
@@ -17,6 +18,7 @@ mod discovery;
 mod discovery_url;
 mod files;
 mod healthy;
+mod hidden_members;
 mod isolation;
 mod membership;
 mod merging;

@@ -25,6 +25,7 @@ pub const TOPIC: Topic = Topic {
         &UNRESPONSIVE,
         &HOST_UNREACHABLE,
         &MEMBER_DOWN,
+        &UNSEEN,
     ],
     findings,
     skipped,
@@ -95,6 +96,15 @@ pub static MEMBER_DOWN: Code = Code {
     remedy: "Run etcd_health on that host, where it can see why.",
 };
 
+pub static UNSEEN: Code = Code::lasting(
+    Tier::Reach,
+    "member_unseen",
+    "Nothing is known against a member, and it cannot be asked from here, so `healthy` cannot be judged.",
+    "The only way to the cluster is a gRPC proxy on another host. Or a member serves clients only on its own loopback, \
+     and its peer port cannot make a read for us, which takes etcd 3.5 and a peer certificate.",
+    "Name the members in `endpoints`, run the check on every member and merge the results, or require `quorum`.",
+);
+
 /// Whether nothing at all is at the address.
 pub fn is_dead(probe: &Probe) -> bool {
     matches!(
@@ -138,11 +148,44 @@ fn findings(view: &View) -> Vec<Finding> {
         }
     }
     findings.extend(view.members.iter().filter_map(|member| stalled(view, member)));
+    findings.extend(view.members.iter().filter_map(|member| fails_peer_read(view, member)));
+    findings.extend(unseen(view));
     findings
 }
 
+fn fails_peer_read(view: &View, member: &Member) -> Option<Finding> {
+    if member.serves() || !view.serves() {
+        return None;
+    }
+    let summary = match member.peer_read? {
+        Read::Failed(message) => format!("{} fails a read through its peer port with '{message}'", member.label()),
+        _ => format!("{} answers on its peer port, and does not finish a read", member.label()),
+    };
+    let finding = UNRESPONSIVE.finding(Weight::Fault, summary, "Run etcd_health on its host, where it serves clients.");
+    Some(finding.about([member.label()]).source("its peer port"))
+}
+
+fn unseen(view: &View) -> Option<Finding> {
+    if !view.serves() {
+        return None;
+    }
+    let weight = if view.evidence.params.require == Require::Healthy { Weight::Fault } else { Weight::Info };
+    if let Some(proxy) = view.hiding_proxy() {
+        let summary = format!("the cluster has quorum, and {} is a gRPC proxy, which hides its members", proxy.url);
+        let fix = "Name the members themselves in endpoints, or set require to quorum.";
+        return Some(UNSEEN.finding(weight, summary, fix).source(format!("probe of {}", proxy.url)));
+    }
+    let unseen: Vec<_> = view.members.iter().filter(|member| member.is_unseen()).map(Member::label).collect();
+    if unseen.is_empty() {
+        return None;
+    }
+    let summary = format!("the cluster has quorum, and no client URL leads from here to {}", list(&unseen));
+    let fix = "Run etcd_health on every member and merge the results, or set require to quorum.";
+    Some(UNSEEN.finding(weight, summary, fix).about(unseen).source("the member list"))
+}
+
 fn skipped(view: &View) -> Option<String> {
-    let private: Vec<_> = view.members.iter().filter(|member| member.is_private()).map(Member::label).collect();
+    let private: Vec<_> = view.members.iter().filter(|member| member.is_unseen()).map(Member::label).collect();
     (!private.is_empty()).then(|| format!("no client URL leads from here to {}", list(private)))
 }
 

@@ -138,6 +138,12 @@ fn listens_elsewhere(view: &View, probes: &[&Probe]) -> Option<String> {
 }
 
 fn last_words(view: &View) -> String {
+    if view.evidence.data.is_locked {
+        return format!(
+            "A process runs on the data in {}, perhaps in a container: give endpoints that lead to it, or publish its ports.",
+            view.evidence.data.path
+        );
+    }
     match &view.evidence.last_words {
         Some(LastWords { line, source }) => format!("Mend what stopped it, and start it. {source} last says: {line}"),
         None => "Start etcd on this host.".into(),

@@ -117,7 +117,7 @@ fn an_addition_must_not_depend_on_the_newcomer_unless_it_is_the_second() {
     add(Cluster::of(1)).check().passes().warns("quorum_at_risk").says("--learner");
     add(Cluster::of(1)).arg("learner", true).check().is_clean();
     add(Cluster::three().refuses("c")).check().fails("quorum_at_risk").retries(true);
-    add(Cluster::of(5).refuses("c")).check().passes().warns("quorum_at_risk");
+    add(Cluster::of(5).refuses("c")).check().fails("quorum_at_risk").says("etcd would refuse");
 }
 
 #[test]
@@ -204,7 +204,10 @@ proptest! {
         let members: Vec<_> = places.iter().map(|place| format!("http://10.0.0.{place}:2380")).collect();
         let outcome = cluster.arg("member", members).check();
         let is_second = require == "safe_to_add" && during == [true, false];
-        prop_assert_eq!(!outcome.failed, can_decide(&before) && can_decide(&during) || is_second, "{}", outcome.digest());
+        // etcd 3.5.16 wants every voter connected, and one that lags is.
+        let is_refused = require == "safe_to_add" && voters().any(|(_, fate)| ![Fate::Up, Fate::Lagging].contains(fate));
+        let is_safe = can_decide(&before) && can_decide(&during) && !is_refused;
+        prop_assert_eq!(!outcome.failed, is_safe || is_second, "{}", outcome.digest());
 
         let spare = |lost: usize| can_decide(&[vec![true; before.iter().filter(|up| **up).count() - lost], vec![false; before.iter().filter(|up| !**up).count() + lost]].concat());
         let tolerance = (1..).take_while(|lost| can_decide(&before) && spare(*lost)).count();
@@ -220,7 +223,10 @@ fn a_listed_member_s_host_is_not_taken_for_one_that_was_removed() {
         remove(word).cannot_tell("invalid_argument").says("its ID is b");
     }
     remove("host-a").cannot_tell("invalid_argument").says("its ID is a");
-    for word in ["gone", "10.0.0.9", "http://10.0.0.2:12380"] {
+    for word in ["gone", "10.0.0.9", "http://gone:2380"] {
+        remove(word).cannot_tell("quorum_at_risk").says("a and b").retries(false);
+    }
+    for word in ["8e9e05c52164694d", "http://10.0.0.2:12380"] {
         remove(word).passes();
     }
 }
@@ -241,10 +247,38 @@ fn a_listed_member_is_not_taken_for_removed_by_its_decimal_id_or_in_capitals() {
 }
 
 #[test]
-fn etcd_refuses_even_a_learner_while_a_voter_is_away() {
-    let cluster = Cluster::three().refuses("c").require("safe_to_add").arg("member", "http://10.0.0.9:2380");
-    let outcome = cluster.arg("learner", true).check();
-    assert!(outcome.passes().findings.iter().any(|entry| entry.fix.contains("refuse it while a voter is away")));
+fn how_many_voters_an_addition_needs_depends_on_the_version() {
+    let learner = |cluster: Cluster| add(cluster).arg("learner", true).check();
+    let running = |size: u8, names: &str, version: &'static str| {
+        Cluster::of(size).status(names, move |status| status.version = version.into()).refuses("c")
+    };
+    for version in ["3.4.45", "3.5.29", "3.6.10"] {
+        learner(running(5, "a b d e", version)).fails("quorum_at_risk").says("5 of 5 voters").retries(true);
+    }
+    for version in ["3.5.30", "3.6.11", "3.7.0"] {
+        learner(running(5, "a b d e", version)).passes();
+        learner(running(5, "a b d", version)).fails("quorum_at_risk");
+        learner(running(3, "a b", version)).fails("quorum_at_risk").says("3 of 3 voters");
+    }
+    let lenient = Cluster::three().refuses("c").on("a").set("strict-reconfig-check", "false");
+    learner(lenient).passes().warns("quorum_at_risk");
+}
+
+#[test]
+fn only_from_3_6_can_there_be_a_second_learner() {
+    let second = |version: &'static str| {
+        let cluster = Cluster::of(4).learner("d").status("a b c d", move |status| status.version = version.into());
+        add(cluster.on("a").set("max-learners", "2")).arg("learner", true).check()
+    };
+    second("3.5.16").fails("learner_limit").names("d").retries(false);
+    second("3.6.5").passes();
+    add(Cluster::of(4).learner("d")).check().passes();
+}
+
+#[test]
+fn a_member_s_client_url_is_no_peer_url_for_a_newcomer() {
+    let cluster = Cluster::three().require("safe_to_add").arg("member", "http://10.0.0.2:2379");
+    cluster.check().cannot_tell("invalid_argument").says("client URL of b");
 }
 
 #[test]

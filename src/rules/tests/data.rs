@@ -131,7 +131,7 @@ fn a_running_member_whose_data_is_gone_must_not_restart() {
 #[test]
 fn a_member_that_runs_on_another_s_data_is_seen_from_any_host() {
     let forwarded = || Cluster::three().answer("b", |answer| answer.member_id = Some(0xa));
-    forwarded().check().is_clean().checked("members", "skipped");
+    forwarded().check().cannot_tell("member_unseen").lacks("stale_data_dir");
     let published = vec![crate::url::Url::parse("http://10.0.0.2:2379").unwrap()];
     let outcome = forwarded().node("a", |node| node.listing.client_urls = published.clone()).check();
     outcome
@@ -146,6 +146,6 @@ fn one_client_url_for_all_members_is_a_load_balancer_s() {
         let shared = vec![crate::url::Url::parse(&format!("http://{address}:2379")).unwrap()];
         let cluster = Cluster::three().node("a b c", |node| node.listing.client_urls = shared.clone());
         let cluster = cluster.forwards("10.0.0.9", "a").answer("b", |answer| answer.member_id = Some(0xa));
-        cluster.arg("endpoints", address).check().is_clean().checked("members", "skipped");
+        cluster.arg("endpoints", address).check().cannot_tell("member_unseen").lacks("stale_data_dir");
     }
 }

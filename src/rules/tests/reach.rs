@@ -139,9 +139,19 @@ fn members_that_serve_clients_only_on_their_own_hosts_are_seen_by_their_peer_por
         let cluster = cluster.on("a").node("a b c", |node| node.listing.client_urls = vec![inward.clone()]);
         cluster.client_fails("b c", Failure::Refused)
     };
-    let sound = private(Cluster::three()).check();
-    sound.is_clean().stands("healthy", "held").checked("members", "skipped");
-    assert_eq!(sound.msg, "etcd is healthy: 3 voters, leader a; not every member could be asked");
+    let reads = |of_c: Read| {
+        private(Cluster::three()).with(move |evidence| {
+            let url = |text| crate::url::Url::parse(text).unwrap();
+            evidence.peer_reads =
+                vec![(url("http://10.0.0.2:2380"), Read::Served), (url("http://10.0.0.3:2380"), of_c.clone())];
+        })
+    };
+    reads(Read::Served).check().is_clean().stands("healthy", "held");
+    reads(Read::Served).require("safe_to_restart").check().passes();
+    reads(Read::Unanswered).check().fails("member_unresponsive").names("c");
+
+    private(Cluster::three()).check().cannot_tell("member_unseen").names("b c").stands("degraded", "held");
+    private(Cluster::three()).require("quorum").check().is_clean();
     private(Cluster::three()).require("member").arg("member", "b").check().cannot_tell("invalid_argument");
     private(Cluster::three().refuses("c")).check().fails("member_down").names("c");
     private(Cluster::three()).require("safe_to_restart").check().cannot_tell("quorum_at_risk").retries(false);
