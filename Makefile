@@ -101,16 +101,10 @@ collection: build
 	@$(GET) dev
 	$(DEV) scripts/dist.py --output "$(STAGE)" library/etcd_health
 
-# The tests that no series of Ansible can affect run on 2.18 alone.
 test-collection: collection
 	@$(GET) $(ETCD)
 	@$(GET_RELEASE) sshd $(OTHER_ANSIBLES)
-	for version in $(ANSIBLE_VERSIONS); do \
-		echo "The collection on ansible-core $$version"; \
-		[ $$version = 2.18 ] && tests="discover -s tests/collection" || tests="test_git test_piped test_tarball"; \
-		$(DEV) PYTHONPATH=examples:tests/collection ANSIBLE_VERSION=$$version DIST="$(STAGE)" \
-			python -m unittest $$tests $(TESTS:%=-k %) || exit; \
-	done
+	echo $(ANSIBLE_VERSIONS) | $(DEV) DIST="$(STAGE)" TESTS="$(TESTS)" xargs -n1 -P"$$(nproc)" scripts/test_collection.sh
 
 # What Molecule's scenario `examples` does on 2.18, on the other series.
 test-playbooks: collection
@@ -119,7 +113,7 @@ test-playbooks: collection
 	$(LAB) ansible-galaxy collection install --force "$(STAGE)"/*.tar.gz
 	for ansible in $(OTHER_ANSIBLES); do \
 		echo "The example playbooks on $$ansible"; \
-		$(LAB) scripts/playbooks.sh "$(TOOLS)/$$ansible/bin" || exit; \
+		$(LAB) scripts/test_playbooks.sh "$(TOOLS)/$$ansible/bin" || exit; \
 	done
 
 # RELEASE=1 fails unless all three architectures can be built. BINARIES=... packs ready ones.
