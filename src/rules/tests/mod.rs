@@ -20,6 +20,7 @@ mod proxy;
 mod reach;
 mod settings;
 mod shape;
+mod snapshots;
 mod srv;
 pub mod tls;
 mod verdict;
