@@ -13,8 +13,15 @@ fn main() {
 }
 
 fn glibc() -> Option<(u32, u32)> {
-    let output = Command::new("getconf").arg("GNU_LIBC_VERSION").output().ok()?;
+    let output = Command::new("getconf")
+        .arg("GNU_LIBC_VERSION")
+        .output()
+        .ok()?;
     let text = String::from_utf8(output.stdout).ok()?;
-    let mut numbers = text.trim().strip_prefix("glibc ")?.split('.').map(str::parse);
+    let mut numbers = text
+        .trim()
+        .strip_prefix("glibc ")?
+        .split('.')
+        .map(str::parse);
     Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
 }

@@ -1,35 +1,33 @@
 //! Says what is wrong with an etcd cluster, how to fix it, and whether a retry can help.
 //!
-//! Data flows one way: [`params`] and [`config`] feed [`collect`], which does all the I/O and yields [`evidence`].
-//! [`view`] arranges that by member, [`rules`] turn it into findings, and [`verdict`] judges them for [`outcome`].
-//! [`merge`] judges the outcomes of several hosts instead.
+//! The layers import one way, in the order below. `docs/development.md` describes them.
+//!
+//! | layer | holds |
+//! |---|---|
+//! | `base` | text, URLs, secrets, quorum arithmetic |
+//! | `formats` | pure readers of settings, certificates, DNS messages, data files and metrics |
+//! | `model` | the request, and one host's evidence |
+//! | `analysis` | the evidence of one host or many, arranged by member |
+//! | `rules`, `verdict`, `report` | findings, the judgement, and the words |
+//! | `plan`, `collect` | what to probe next, and all input and output |
+//! | `app` | the module and the command |
 
-pub mod ansible;
-pub mod cli;
+mod analysis;
+mod app;
+mod base;
 pub mod collect;
-pub mod config;
-pub mod dns;
-pub mod evidence;
-mod exit;
-pub mod files;
-pub mod finding;
+mod compat;
+mod formats;
 #[cfg(test)]
 mod fuzz;
-pub mod merge;
-pub mod net;
-pub mod outcome;
-pub mod params;
-pub mod pki;
-pub mod proxy;
-pub mod quorum;
+mod model;
+mod plan;
+mod report;
 pub mod rules;
-pub mod run;
-pub mod secrets;
-pub mod sntp;
-pub mod storage;
 #[cfg(test)]
 mod testing;
-pub mod text;
-pub mod url;
 pub mod verdict;
-pub mod view;
+
+pub use self::app::{ansible, cli, run};
+#[doc(hidden)]
+pub use self::compat::*;

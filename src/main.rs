@@ -4,5 +4,9 @@ use etcd_health::{ansible, cli};
 
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).collect();
-    if cli::is_meant(&words) { cli::main(words) } else { ansible::main(words[0].as_ref()) }
+    if cli::is_meant(&words) {
+        cli::main(words)
+    } else {
+        ansible::main(words[0].as_ref())
+    }
 }

@@ -27,13 +27,24 @@ fn seven_members() {
 fn far_off(lab: &Lab, size: usize) {
     let cluster = kubespray_cluster(lab, size);
     let host = lab.host("far-off");
-    for file in [CA_FILE.into(), cluster[0].cert_file(Role::Admin), cluster[0].key_file(Role::Admin)] {
+    for file in [
+        CA_FILE.into(),
+        cluster[0].cert_file(Role::Admin),
+        cluster[0].key_file(Role::Admin),
+    ] {
         host.write(&file, std::fs::read(cluster[0].host.path(&file)).unwrap());
     }
     put_behind_slow_link(lab, &host);
     let arguments = cluster.arguments(0, json!({"ip": null, "access_ip": null}));
     host.check(arguments.clone()).passes();
-    let [old, new] = race(&host, 21, [Contender::etcdctl(&cluster), Contender::module(&host, arguments)]);
+    let [old, new] = race(
+        &host,
+        21,
+        [
+            Contender::etcdctl(&cluster),
+            Contender::module(&host, arguments),
+        ],
+    );
     new.print_against(&format!("{size} members, 20 ms away"), &old);
 }
 
@@ -44,12 +55,17 @@ fn put_behind_slow_link(lab: &Lab, host: &Host) {
     host.net.ip("address add 198.18.0.2/32 dev slow");
     host.net.ip("route add default dev slow");
     lab.router.ip("route add 198.18.0.2/32 dev slow");
-    for (mut from, mut to) in [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)] {
+    for (mut from, mut to) in [
+        (near.try_clone().unwrap(), far.try_clone().unwrap()),
+        (far, near),
+    ] {
         let (sender, receiver) = mpsc::channel();
         thread::spawn(move || {
             let mut packet = [0; 2048];
             while let Ok(length) = from.read(&mut packet) {
-                sender.send((Instant::now() + ROUND_TRIP / 2, packet[..length].to_vec())).unwrap();
+                sender
+                    .send((Instant::now() + ROUND_TRIP / 2, packet[..length].to_vec()))
+                    .unwrap();
             }
         });
         thread::spawn(move || {
@@ -63,12 +79,22 @@ fn put_behind_slow_link(lab: &Lab, host: &Host) {
 
 #[allow(unsafe_code)]
 fn tunnel(network: &Network) -> File {
-    let file = network.enter(|| File::options().read(true).write(true).open("/dev/net/tun").unwrap());
+    let file = network.enter(|| {
+        File::options()
+            .read(true)
+            .write(true)
+            .open("/dev/net/tun")
+            .unwrap()
+    });
     let mut request = [0u8; size_of::<libc::ifreq>()];
     request[..4].copy_from_slice(b"slow");
-    request[libc::IFNAMSIZ..][..2].copy_from_slice(&((libc::IFF_TUN | libc::IFF_NO_PI) as u16).to_ne_bytes());
+    request[libc::IFNAMSIZ..][..2]
+        .copy_from_slice(&((libc::IFF_TUN | libc::IFF_NO_PI) as u16).to_ne_bytes());
     // SAFETY: the kernel reads and writes one `ifreq`, and the buffer has that size.
-    assert_eq!(unsafe { libc::ioctl(file.as_raw_fd(), libc::TUNSETIFF, request.as_mut_ptr()) }, 0);
+    assert_eq!(
+        unsafe { libc::ioctl(file.as_raw_fd(), libc::TUNSETIFF, request.as_mut_ptr()) },
+        0
+    );
     network.ip("link set slow up");
     file
 }

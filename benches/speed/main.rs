@@ -24,8 +24,11 @@ fn healthy() {
         let time_server = lab::ntp::serve(0.0);
         let arguments = cluster.arguments(0, json!({"ntp_servers": time_server}));
         host.check(arguments.clone()).passes();
-        let contenders =
-            [Contender::etcdctl(&cluster), Contender::module(host, arguments), Contender::module(host, json!({}))];
+        let contenders = [
+            Contender::etcdctl(&cluster),
+            Contender::module(host, arguments),
+            Contender::module(host, json!({})),
+        ];
         let [old, new, bare] = race(host, 101, contenders);
         new.print_against("healthy, with an installer's arguments", &old);
         bare.print_against("healthy, with no arguments", &old);

@@ -16,10 +16,16 @@ pub const ETCDCTL: &str = "set -o pipefail && etcdctl endpoint --cluster status 
 /// With RSA-2048 keys throughout, as Kubespray makes them.
 pub fn kubespray_cluster(lab: &Lab, size: usize) -> Cluster {
     let mut cluster = Cluster::plan(lab, size);
-    cluster.ca = Template { algorithm: &rcgen::PKCS_RSA_SHA256, ..Template::authority("etcd-ca") }.self_signed();
+    cluster.ca = Template {
+        algorithm: &rcgen::PKCS_RSA_SHA256,
+        ..Template::authority("etcd-ca")
+    }
+    .self_signed();
     cluster.install();
     for (index, role) in (0..size).flat_map(|index| [(index, Role::Member), (index, Role::Admin)]) {
-        cluster.reissue(index, role, |template| template.algorithm = &rcgen::PKCS_RSA_SHA256);
+        cluster.reissue(index, role, |template| {
+            template.algorithm = &rcgen::PKCS_RSA_SHA256
+        });
     }
     cluster.up().lead_from_first();
     cluster
@@ -41,7 +47,10 @@ impl Contender {
     pub fn module(host: &Host, arguments: Value) -> Self {
         static MADE: AtomicUsize = AtomicUsize::new(0);
         let file = format!("/run/arguments-{}", MADE.fetch_add(1, Ordering::Relaxed));
-        Self::new("/usr/local/bin/etcd_health", &[&host.write(&file, arguments.to_string())])
+        Self::new(
+            "/usr/local/bin/etcd_health",
+            &[&host.write(&file, arguments.to_string())],
+        )
     }
 
     /// With the first member's credentials.
@@ -53,8 +62,14 @@ impl Contender {
 
     fn new(program: &str, arguments: &[&str]) -> Self {
         let mut command = Command::new(program);
-        command.args(arguments).env_clear().env("PATH", "/usr/local/bin:/usr/bin:/bin");
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .args(arguments)
+            .env_clear()
+            .env("PATH", "/usr/local/bin:/usr/bin:/bin");
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         Self(command)
     }
 }
@@ -63,13 +78,19 @@ impl Contender {
 pub fn inside<T: Send>(host: &Host, work: impl FnOnce() -> T + Send) -> T {
     host.net.enter(|| {
         nix::sched::unshare(nix::sched::CloneFlags::CLONE_FS).unwrap();
-        ["uts", "pid_for_children", "mnt"].into_iter().for_each(|kind| host.net.join(kind));
+        ["uts", "pid_for_children", "mnt"]
+            .into_iter()
+            .for_each(|kind| host.net.join(kind));
         work()
     })
 }
 
 /// Runs the contenders in turn, so that whatever else the machine does falls on all alike.
-pub fn race<const N: usize>(host: &Host, rounds: usize, mut contenders: [Contender; N]) -> [Times; N] {
+pub fn race<const N: usize>(
+    host: &Host,
+    rounds: usize,
+    mut contenders: [Contender; N],
+) -> [Times; N] {
     inside(host, || {
         let mut times = [(); N].map(|()| Times::default());
         for _ in 0..rounds {
@@ -96,7 +117,10 @@ impl Times {
 
     pub fn print_against(&self, case: &str, old: &Self) {
         let ratio = old.quantile(0.5) / self.quantile(0.5);
-        print(case, format!("{self:<34} etcdctl {old:<34} {ratio:.1} times as fast"));
+        print(
+            case,
+            format!("{self:<34} etcdctl {old:<34} {ratio:.1} times as fast"),
+        );
     }
 }
 

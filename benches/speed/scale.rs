@@ -14,7 +14,9 @@ fn ten_times_the_input() {
     lab::run(|lab| {
         let cluster = kubespray_cluster(lab, 3);
         let host = &cluster[0].host;
-        let size = inside(host, || fs::metadata("/usr/local/bin/etcd_health").unwrap().len());
+        let size = inside(host, || {
+            fs::metadata("/usr/local/bin/etcd_health").unwrap().len()
+        });
         print("the binary", format!("{:.2} MB", size as f64 / 1e6));
 
         let aliases: Vec<_> = (0..30).map(|number| format!("alias-{number}")).collect();
@@ -29,25 +31,45 @@ fn ten_times_the_input() {
                 template.names.extend(aliases.clone());
             });
         }
-        let endpoints =
-            [cluster.endpoints(), aliases].map(|endpoints| cluster.arguments(0, json!({"endpoints": endpoints})));
+        let endpoints = [cluster.endpoints(), aliases]
+            .map(|endpoints| cluster.arguments(0, json!({"endpoints": endpoints})));
         compare(host, ["3 endpoints", "30 endpoints"], endpoints);
 
-        let results: Vec<_> = (0..3).map(|index| cluster.check(index, json!({}))[""].clone()).collect();
-        let merge = |hosts: usize| json!({"merge": results.iter().cycle().take(hosts).collect::<Vec<_>>()});
-        compare(host, ["merge of 3 results", "merge of 30 results"], [merge(3), merge(30)]);
-        compare(host, ["merge of 100 results", "merge of 1000 results"], [merge(100), merge(1000)]);
+        let results: Vec<_> = (0..3)
+            .map(|index| cluster.check(index, json!({}))[""].clone())
+            .collect();
+        let merge =
+            |hosts: usize| json!({"merge": results.iter().cycle().take(hosts).collect::<Vec<_>>()});
+        compare(
+            host,
+            ["merge of 3 results", "merge of 30 results"],
+            [merge(3), merge(30)],
+        );
+        compare(
+            host,
+            ["merge of 100 results", "merge of 1000 results"],
+            [merge(100), merge(1000)],
+        );
     });
 }
 
 fn compare(host: &Host, names: [&str; 2], arguments: [Value; 2]) {
-    let times = race(host, 31, arguments.clone().map(|arguments| Contender::module(host, arguments)));
+    let times = race(
+        host,
+        31,
+        arguments
+            .clone()
+            .map(|arguments| Contender::module(host, arguments)),
+    );
     for ((name, arguments), own) in names.iter().zip(arguments).zip(&times) {
         host.check(arguments.clone()).passes();
         let growth = own.quantile(0.5) / times[0].quantile(0.5);
         print(
             name,
-            format!("{own:<34} peak memory {:.1} MB, {growth:.1} times the time", peak_memory(host, arguments)),
+            format!(
+                "{own:<34} peak memory {:.1} MB, {growth:.1} times the time",
+                peak_memory(host, arguments)
+            ),
         );
     }
 }
@@ -62,6 +84,9 @@ fn peak_memory(host: &Host, arguments: Value) -> f64 {
     let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     reader.read_to_end(&mut Vec::new()).unwrap();
     child.wait().unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .unwrap();
     line.trim_end_matches("kB").trim().parse::<f64>().unwrap() * 1024.0 / 1e6
 }

@@ -13,7 +13,13 @@ const ROUNDS: usize = 15;
 
 #[test]
 fn local_connection() {
-    lab::run(|lab| play(&kubespray_cluster(lab, 3), "local", json!({"ansible_connection": "local"})));
+    lab::run(|lab| {
+        play(
+            &kubespray_cluster(lab, 3),
+            "local",
+            json!({"ansible_connection": "local"}),
+        )
+    });
 }
 
 /// With pipelining, as Kubespray sets it. The collection then pipes the binary; from `library/` it is uploaded.
@@ -36,12 +42,16 @@ fn over_ssh() {
 
 /// In a user namespace it needs neither root nor an account on this machine.
 fn start_sshd(host: &Host) {
-    host.write("/etc/passwd", "root:x:0:0::/run/home:/bin/sh\nguest:*:4242:4242::/run/home:/bin/sh\n");
+    host.write(
+        "/etc/passwd",
+        "root:x:0:0::/run/home:/bin/sh\nguest:*:4242:4242::/run/home:/bin/sh\n",
+    );
     host.shell("mkdir /run/home && ssh-keygen -qN '' -t ed25519 -f /run/key");
     let settings = "ListenAddress 127.0.0.1:2222\nHostKey /run/key\nAuthorizedKeysFile /run/key.pub\nStrictModes no\n\
         PidFile none\nSubsystem sftp internal-sftp\n";
     let mut sshd = host.command("unshare");
-    sshd.args(["--map-user=4242", "--map-group=4242"]).arg(tool("sshd/bin/sshd"));
+    sshd.args(["--map-user=4242", "--map-group=4242"])
+        .arg(tool("sshd/bin/sshd"));
     sshd.args(["-Def", &host.write("/run/sshd_config", settings)]);
     host.spawn(sshd);
     wait_until("sshd listens", || host.net.listens_on(2222));
@@ -57,24 +67,43 @@ fn play(cluster: &Cluster, connection: &str, mut variables: Value) {
         json!({"etcd_ops.health.etcd_health": arguments}),
     ];
     variables["ansible_python_interpreter"] = json!(tool("ansible/bin/python"));
-    let all: Vec<_> = tasks.iter().cycle().take(tasks.len() * (ROUNDS + 1)).collect();
-    let playbook = json!([{"hosts": "all", "gather_facts": false, "vars": variables, "tasks": all}]);
+    let all: Vec<_> = tasks
+        .iter()
+        .cycle()
+        .take(tasks.len() * (ROUNDS + 1))
+        .collect();
+    let playbook =
+        json!([{"hosts": "all", "gather_facts": false, "vars": variables, "tasks": all}]);
 
     let ansible = |program: &str| {
         let mut command = host.command(tool(&format!("ansible/bin/{program}")).to_str().unwrap());
-        command.env("HOME", "/run/home").env("LC_ALL", "C.UTF-8").env("ANSIBLE_LIBRARY", format!("{root}/library"));
-        command.env("ANSIBLE_REMOTE_TMP", "/run/home/tmp").env("PYTHONUNBUFFERED", "1").stdout(Stdio::piped());
+        command
+            .env("HOME", "/run/home")
+            .env("LC_ALL", "C.UTF-8")
+            .env("ANSIBLE_LIBRARY", format!("{root}/library"));
+        command
+            .env("ANSIBLE_REMOTE_TMP", "/run/home/tmp")
+            .env("PYTHONUNBUFFERED", "1")
+            .stdout(Stdio::piped());
         command
     };
     let mut install = ansible("ansible-galaxy");
-    let tarball = format!("{root}/.ansible/stage/etcd_ops-health-{}.tar.gz", env!("CARGO_PKG_VERSION"));
+    let tarball = format!(
+        "{root}/.ansible/stage/etcd_ops-health-{}.tar.gz",
+        env!("CARGO_PKG_VERSION")
+    );
     install.args(["collection", "install", &tarball]);
     assert!(host.run(install).status.success(), "run `make collection`");
     let mut command = ansible("ansible-playbook");
-    command.args(["-itarget,", &host.write("/run/play.yml", playbook.to_string())]);
+    command.args([
+        "-itarget,",
+        &host.write("/run/play.yml", playbook.to_string()),
+    ]);
     let mut child = host.launch(command);
-    let lines =
-        BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap).inspect(|line| println!("{line}"));
+    let lines = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap)
+        .inspect(|line| println!("{line}"));
     let banners: Vec<_> = lines
         .filter(|line| line.starts_with("TASK [") || line.starts_with("PLAY RECAP"))
         .map(|_| Instant::now())
@@ -83,8 +112,18 @@ fn play(cluster: &Cluster, connection: &str, mut variables: Value) {
 
     // The first round opens the connection and fills Ansible's caches.
     let times = |task: usize| {
-        Times(banners.windows(2).skip(tasks.len() + task).step_by(tasks.len()).map(|pair| pair[1] - pair[0]).collect())
+        Times(
+            banners
+                .windows(2)
+                .skip(tasks.len() + task)
+                .step_by(tasks.len())
+                .map(|pair| pair[1] - pair[0])
+                .collect(),
+        )
     };
     times(1).print_against(&format!("task from library/, {connection}"), &times(0));
-    times(2).print_against(&format!("task from the collection, {connection}"), &times(0));
+    times(2).print_against(
+        &format!("task from the collection, {connection}"),
+        &times(0),
+    );
 }

@@ -7,14 +7,16 @@ use std::path::{Path, PathBuf};
 use nix::NixPath;
 use nix::sys::statvfs::{FsFlags, statvfs};
 
-use crate::evidence::{DataDir, Evidence, Inode, Need, Port};
-use crate::files::FileError;
-use crate::text::unique;
+use crate::base::file_error::FileError;
+use crate::base::text::unique;
+use crate::model::{DataDir, Evidence, Inode, Need, Port};
 
 /// Everything that a start touches and that exists, and the first reason why something could not be looked at.
 pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) {
     let mut wanted = way_to(Path::new(&data.path));
-    wanted.extend([data.member_dir(), data.member_dir() + "/snap"].map(|path| (path.into(), Need::Fill)));
+    wanted.extend(
+        [data.member_dir(), data.member_dir() + "/snap"].map(|path| (path.into(), Need::Fill)),
+    );
     wanted.push((data.database().into(), Need::Update));
     match &data.wal_dir {
         Some(path) => wanted.extend(way_to(Path::new(path))),
@@ -36,28 +38,58 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
 
 /// The local member's keys and certificates, for the ports that speak TLS.
 pub fn survey_pem_files(evidence: &Evidence) -> Vec<Inode> {
-    let sides = [(Port::Client, &evidence.server), (Port::Peer, &evidence.peer), (Port::Peer, &evidence.dialer)];
-    let used = sides.into_iter().filter(|(port, _)| evidence.bound(*port).iter().any(|url| url.tls));
-    let paths = used.flat_map(|(_, side)| [side.key_path(), side.cert_path(), side.ca_path()]).flatten();
-    unique(paths.filter(|path| path.starts_with('/'))).into_iter().flat_map(survey_file).collect()
+    let sides = [
+        (Port::Client, &evidence.server),
+        (Port::Peer, &evidence.peer),
+        (Port::Peer, &evidence.dialer),
+    ];
+    let used = sides
+        .into_iter()
+        .filter(|(port, _)| evidence.bound(*port).iter().any(|url| url.tls));
+    let paths = used
+        .flat_map(|(_, side)| [side.key_path(), side.cert_path(), side.ca_path()])
+        .flatten();
+    unique(paths.filter(|path| path.starts_with('/')))
+        .into_iter()
+        .flat_map(survey_file)
+        .collect()
 }
 
 /// A file that etcd reads, after all that lies above it.
 fn survey_file(path: &str) -> Vec<Inode> {
     let mut way = way_to(Path::new(path));
-    way.pop_if(|(_, need)| *need == Need::Fill).map_or(Vec::new(), |(file, _)| {
-        way.into_iter().chain([(file, Need::Read)]).filter_map(|(path, need)| inode(&path, need).ok()).collect()
-    })
+    way.pop_if(|(_, need)| *need == Need::Fill)
+        .map_or(Vec::new(), |(file, _)| {
+            way.into_iter()
+                .chain([(file, Need::Read)])
+                .filter_map(|(path, need)| inode(&path, need).ok())
+                .collect()
+        })
 }
 
 /// The directory, or else its nearest parent that exists, after all that lies above it, behind links too.
 fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
-    let is_there = |path: &&Path| fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing);
-    let Some(last) = directory.ancestors().find(is_there) else { return Vec::new() };
+    let is_there = |path: &&Path| {
+        fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing)
+    };
+    let Some(last) = directory.ancestors().find(is_there) else {
+        return Vec::new();
+    };
     let real = fs::canonicalize(last).unwrap_or_else(|_| last.into());
     let parents = unique(real.ancestors().skip(1).chain(last.ancestors().skip(1)));
-    let mut way: Vec<_> = parents.into_iter().rev().map(|path| (path.into(), Need::Enter)).collect();
-    way.push((last.into(), if last == directory { Need::Fill } else { Need::Create }));
+    let mut way: Vec<_> = parents
+        .into_iter()
+        .rev()
+        .map(|path| (path.into(), Need::Enter))
+        .collect();
+    way.push((
+        last.into(),
+        if last == directory {
+            Need::Fill
+        } else {
+            Need::Create
+        },
+    ));
     way
 }
 
@@ -72,7 +104,8 @@ fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
         gid: metadata.gid(),
         mode: metadata.mode() & 0o7777,
         has_acl: has_acl(path),
-        is_on_read_only_mount: mount.is_some_and(|mount| mount.flags().contains(FsFlags::ST_RDONLY)),
+        is_on_read_only_mount: mount
+            .is_some_and(|mount| mount.flags().contains(FsFlags::ST_RDONLY)),
         free: mount
             .filter(|mount| mount.blocks() > 0)
             .map(|mount| mount.blocks_free().saturating_mul(mount.fragment_size())),
@@ -81,10 +114,13 @@ fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
 
 #[expect(unsafe_code, reason = "no safe wrapper of getxattr is at hand")]
 fn has_acl(path: &Path) -> bool {
-    [c"system.posix_acl_access", c"system.nfs4_acl"].iter().any(|name| {
-        // SAFETY: both strings end in NUL and outlive the call, and with a size of 0 nothing is written.
-        let size =
-            path.with_nix_path(|path| unsafe { libc::getxattr(path.as_ptr(), name.as_ptr(), std::ptr::null_mut(), 0) });
-        size.is_ok_and(|size| size > 0)
-    })
+    [c"system.posix_acl_access", c"system.nfs4_acl"]
+        .iter()
+        .any(|name| {
+            // SAFETY: both strings end in NUL and outlive the call, and with a size of 0 nothing is written.
+            let size = path.with_nix_path(|path| unsafe {
+                libc::getxattr(path.as_ptr(), name.as_ptr(), std::ptr::null_mut(), 0)
+            });
+            size.is_ok_and(|size| size > 0)
+        })
 }

@@ -4,32 +4,51 @@ use std::time::Duration;
 
 use etcd_client::{Client, ConnectOptions, GetOptions, StatusResponse};
 
+use super::net::grpc::{self, Refusal, Session};
+use super::net::{Connection, Dialer};
 use super::probes::Slot;
-use crate::evidence::{Alarm, Failure, Listing, Opinion, Read, Status};
-use crate::net::grpc::{self, Refusal, Session};
-use crate::net::{Connection, Dialer};
-use crate::params::Login;
-use crate::url::Url;
+use crate::base::url::Url;
+use crate::formats::listing::Listing;
+use crate::model::{Alarm, Failure, Login, Opinion, Read, Status};
 
 /// How often a member is asked whether it still has a leader, while its read is pending.
 const RECHECK: Duration = Duration::from_millis(250);
 
-pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>, login: Option<&Login>) -> Result<(), Failure> {
-    let connection = dialer.connect(url, grpc::ALPN, &|stage, link| slot.reached(stage, link)).await?;
+pub async fn ask(
+    slot: Slot<'_>,
+    url: &Url,
+    dialer: Dialer<'_>,
+    login: Option<&Login>,
+) -> Result<(), Failure> {
+    let connection = dialer
+        .connect(url, grpc::ALPN, &|stage, link| slot.reached(stage, link))
+        .await?;
     // Its state is large, and only a probe that got this far should pay for it.
     Box::pin(converse(slot, connection, url, login)).await
 }
 
-async fn converse(slot: Slot<'_>, connection: Connection, url: &Url, login: Option<&Login>) -> Result<(), Failure> {
+async fn converse(
+    slot: Slot<'_>,
+    connection: Connection,
+    url: &Url,
+    login: Option<&Login>,
+) -> Result<(), Failure> {
     let session = Session::new(connection, url).await?;
     slot.share(url, &session);
     let asking = Asking { slot, session };
     let client = asking.client(ConnectOptions::new()).await?;
-    let (status, members, read) = tokio::join!(asking.status(&client), asking.members(&client), asking.read(&client));
+    let (status, members, read) = tokio::join!(
+        asking.status(&client),
+        asking.members(&client),
+        asking.read(&client)
+    );
     status.and(members).and(read)?;
     // Logging in goes through raft and costs a password hash, so other members are spared unless they hide something.
-    let needed = slot.get(|probe| probe.is_endpoint() || probe.answer().is_some_and(|answer| answer.hidden));
-    match login.filter(|_| needed && slot.get(|probe| probe.served() && probe.link.tolerated.is_empty())) {
+    let needed =
+        slot.get(|probe| probe.is_endpoint() || probe.answer().is_some_and(|answer| answer.hidden));
+    match login
+        .filter(|_| needed && slot.get(|probe| probe.served() && probe.link.tolerated.is_empty()))
+    {
         Some(login) => asking.log_in(login).await,
         None => Ok(()),
     }
@@ -37,10 +56,19 @@ async fn converse(slot: Slot<'_>, connection: Connection, url: &Url, login: Opti
 
 /// Asks a member again who leads and who belongs.
 pub async fn opinion(url: &Url, dialer: Dialer<'_>) -> Option<Opinion> {
-    let session = Session::new(dialer.connect(url, grpc::ALPN, &|_, _| ()).await.ok()?, url).await.ok()?;
+    let session = Session::new(dialer.connect(url, grpc::ALPN, &|_, _| ()).await.ok()?, url)
+        .await
+        .ok()?;
     let mut client = session.client(ConnectOptions::new()).await.ok()?;
-    let (status, list) = (client.status().await.ok()?, client.member_list().await.ok()?);
-    Opinion::new(status.header()?.member_id(), status.leader(), list.members().iter().map(|member| member.id()))
+    let (status, list) = (
+        client.status().await.ok()?,
+        client.member_list().await.ok()?,
+    );
+    Opinion::new(
+        status.header()?.member_id(),
+        status.leader(),
+        list.members().iter().map(|member| member.id()),
+    )
 }
 
 struct Asking<'a> {
@@ -50,23 +78,37 @@ struct Asking<'a> {
 
 impl Asking<'_> {
     async fn client(&self, options: ConnectOptions) -> Result<Client, Failure> {
-        self.session.client(options).await.map_err(|refusal| match refusal {
-            Refusal::Broken(failure) => failure,
-            Refusal::Said(message) => Failure::Local(message),
-        })
+        self.session
+            .client(options)
+            .await
+            .map_err(|refusal| match refusal {
+                Refusal::Broken(failure) => failure,
+                Refusal::Said(message) => Failure::Local(message),
+            })
     }
 
     async fn status(&self, client: &Client) -> Result<(), Failure> {
-        let Some(response) = self.detail(client.clone().status().await)? else { return Ok(()) };
+        let Some(response) = self.detail(client.clone().status().await)? else {
+            return Ok(());
+        };
         self.identify(response.header());
-        self.slot.answer(|answer| answer.status = Some(status(&response)));
+        self.slot
+            .answer(|answer| answer.status = Some(status(&response)));
         Ok(())
     }
 
     async fn members(&self, client: &Client) -> Result<(), Failure> {
-        let Some(response) = self.detail(client.clone().member_list().await)? else { return Ok(()) };
+        let Some(response) = self.detail(client.clone().member_list().await)? else {
+            return Ok(());
+        };
         let listing = |member: &etcd_client::Member| {
-            Listing::new(member.id(), member.name(), member.peer_urls(), member.client_urls(), member.is_learner())
+            Listing::new(
+                member.id(),
+                member.name(),
+                member.peer_urls(),
+                member.client_urls(),
+                member.is_learner(),
+            )
         };
         let mut members = Listing::list(response.members().iter().map(listing))?;
         // etcd's gRPC proxy lists itself in place of the members, without an ID.
@@ -83,7 +125,10 @@ impl Asking<'_> {
             loop {
                 tokio::time::sleep(RECHECK).await;
                 self.status(client).await?;
-                if self.slot.get(|probe| probe.status().is_some_and(|status| status.leader.is_none())) {
+                if self
+                    .slot
+                    .get(|probe| probe.status().is_some_and(|status| status.leader.is_none()))
+                {
                     return Ok(Read::NoLeader);
                 }
             }
@@ -94,9 +139,14 @@ impl Asking<'_> {
     }
 
     async fn get(&self) -> Result<Read, Failure> {
-        let mut client = self.client(ConnectOptions::new().with_require_leader(true)).await?;
+        let mut client = self
+            .client(ConnectOptions::new().with_require_leader(true))
+            .await?;
         loop {
-            let message = match client.get("health", Some(GetOptions::new().with_count_only())).await {
+            let message = match client
+                .get("health", Some(GetOptions::new().with_count_only()))
+                .await
+            {
                 Ok(response) => {
                     self.identify(response.header());
                     return Ok(Read::Served);
@@ -117,7 +167,11 @@ impl Asking<'_> {
     async fn log_in(&self, login: &Login) -> Result<(), Failure> {
         let options = ConnectOptions::new().with_user(&login.user, &login.password.0);
         match self.session.client(options).await {
-            Ok(client) if self.slot.get(|probe| probe.answer().is_some_and(|answer| answer.hidden)) => {
+            Ok(client)
+                if self
+                    .slot
+                    .get(|probe| probe.answer().is_some_and(|answer| answer.hidden)) =>
+            {
                 self.slot.answer(|answer| answer.hidden = false);
                 let (status, members) = tokio::join!(self.status(&client), self.members(&client));
                 status.and(members)
@@ -151,19 +205,26 @@ impl Asking<'_> {
     fn identify(&self, header: Option<&etcd_client::ResponseHeader>) {
         if let Some(header) = header {
             let ids = (Some(header.cluster_id()), Some(header.member_id()));
-            self.slot.answer(|answer| (answer.cluster_id, answer.member_id) = ids);
+            self.slot
+                .answer(|answer| (answer.cluster_id, answer.member_id) = ids);
         }
     }
 }
 
 fn wants_login(message: &str) -> bool {
-    ["permission denied", "user name is empty", "user name not found"].iter().any(|sign| message.contains(sign))
+    [
+        "permission denied",
+        "user name is empty",
+        "user name not found",
+    ]
+    .iter()
+    .any(|sign| message.contains(sign))
 }
 
 fn status(response: &StatusResponse) -> Status {
     let bytes = |size: i64| u64::try_from(size).unwrap_or_default();
     Status {
-        version: crate::text::clip(response.version(), 32),
+        version: crate::base::text::clip(response.version(), 32),
         leader: Some(response.leader()).filter(|id| *id != 0),
         is_learner: response.is_learner(),
         raft_index: response.raft_index(),
@@ -171,13 +232,20 @@ fn status(response: &StatusResponse) -> Status {
         db_size: bytes(response.db_size()),
         db_in_use: bytes(response.raft_used_db_size()),
         quota: Some(bytes(response.db_size_quota())).filter(|quota| *quota != 0),
-        alarms: response.errors().iter().filter_map(|error| alarm(error)).take(Listing::MOST).collect(),
+        alarms: response
+            .errors()
+            .iter()
+            .filter_map(|error| alarm(error))
+            .take(Listing::MOST)
+            .collect(),
     }
 }
 
 /// Status has each alarm as protobuf text, such as `memberID:12 alarm:NOSPACE `.
-pub(super) fn alarm(text: &str) -> Option<Alarm> {
-    let id = text.split_once("memberID:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
+pub(crate) fn alarm(text: &str) -> Option<Alarm> {
+    let id = text
+        .split_once("memberID:")
+        .and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
     match text.split_once("alarm:")?.1.trim() {
         "NOSPACE" => Some(Alarm::NoSpace(id.unwrap_or_default())),
         "CORRUPT" => Some(Alarm::Corrupt(id.unwrap_or_default())),
@@ -191,7 +259,10 @@ mod tests {
 
     #[test]
     fn alarms_are_read_from_status_errors() {
-        assert_eq!(alarm("memberID:18446744073709551615 alarm:NOSPACE "), Some(Alarm::NoSpace(u64::MAX)));
+        assert_eq!(
+            alarm("memberID:18446744073709551615 alarm:NOSPACE "),
+            Some(Alarm::NoSpace(u64::MAX))
+        );
         // From 3.7 on the spacing varies from build to build.
         assert_eq!(alarm("memberID:7  alarm:CORRUPT"), Some(Alarm::Corrupt(7)));
         assert_eq!(alarm("alarm:CORRUPT "), Some(Alarm::Corrupt(0)));

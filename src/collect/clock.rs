@@ -2,9 +2,9 @@
 
 use std::net::SocketAddr;
 
-use crate::dns::Resolver;
-use crate::evidence::{Failure, Offset};
-use crate::sntp;
+use super::dns::Resolver;
+use super::sntp;
+use crate::model::{Failure, Offset};
 
 /// Unix time.
 pub fn now() -> f64 {
@@ -13,11 +13,19 @@ pub fn now() -> f64 {
 
 /// Tries up to three of the name's addresses, since a pool may list a dead server first.
 pub async fn ask(resolver: &Resolver, host: &str, port: u16) -> Result<Offset, String> {
-    let addresses = resolver.addresses(host).await.map_err(|error| Failure::from(error).to_string())?;
+    let addresses = resolver
+        .addresses(host)
+        .await
+        .map_err(|error| Failure::from(error).to_string())?;
     let mut failure = None;
     for ip in addresses.into_iter().take(3) {
         match sntp::ask(SocketAddr::new(ip, port)).await {
-            Ok(reading) => return Ok(Offset { seconds: reading.offset, margin: reading.round_trip / 2.0 }),
+            Ok(reading) => {
+                return Ok(Offset {
+                    seconds: reading.offset,
+                    margin: reading.round_trip / 2.0,
+                });
+            }
             Err(why) => failure.get_or_insert(why),
         };
     }

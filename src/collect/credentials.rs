@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use crate::config::{Instance, Setting, Settings};
-use crate::evidence::{Credentials, PemFile};
-use crate::files::{self, FileError};
-use crate::params::Params;
-use crate::pki::{self, Certificate, PrivateKey, Usage};
+use super::files;
+use crate::base::file_error::FileError;
+use crate::formats::pki::{self, Certificate, PrivateKey, Usage};
+use crate::formats::settings::{Setting, Settings};
+use crate::model::{Credentials, Instance, Params, PemFile};
 
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
@@ -17,7 +17,9 @@ const SYSTEM_BUNDLES: [&str; 4] = [
 
 /// The files of the local member's client port and of its peer port.
 pub fn member(settings: Option<&Settings>) -> (Credentials, Credentials) {
-    let Some(settings) = settings else { return Default::default() };
+    let Some(settings) = settings else {
+        return Default::default();
+    };
     let server = port(settings, "", None);
     let peer = port(settings, "peer-", server.key.as_ref());
     (server, peer)
@@ -26,52 +28,116 @@ pub fn member(settings: Option<&Settings>) -> (Credentials, Credentials) {
 /// Reading an RSA key takes a millisecond, so one that is `known` is not read again.
 fn port(settings: &Settings, prefix: &str, known: Option<&PemFile<PrivateKey>>) -> Credentials {
     let file = |flag| settings.get(&format!("{prefix}{flag}")).map(Named::found);
-    let mut credentials = read(file("trusted-ca-file").or_else(|| file("ca-file")), file("cert-file"), None);
-    credentials.key = file("key-file").map(|key| match known.filter(|known| known.path == key.path) {
-        Some(known) => PemFile { source: key.source, ..known.clone() },
-        None => key.read(pki::read_key),
-    });
-    credentials.trusts_any = credentials.cert.is_none() && settings.is_on(&format!("{prefix}auto-tls"));
+    let mut credentials = read(
+        file("trusted-ca-file").or_else(|| file("ca-file")),
+        file("cert-file"),
+        None,
+    );
+    credentials.key =
+        file("key-file").map(|key| match known.filter(|known| known.path == key.path) {
+            Some(known) => PemFile {
+                source: key.source,
+                ..known.clone()
+            },
+            None => key.read(pki::read_key),
+        });
+    credentials.trusts_any =
+        credentials.cert.is_none() && settings.is_on(&format!("{prefix}auto-tls"));
     credentials
 }
 
 /// What the local member dials its peers with.
 pub fn dialer(settings: Option<&Settings>, peer: &Credentials) -> Credentials {
-    let file = |flag| settings.and_then(|settings| settings.get(flag)).map(Named::found);
-    match read(None, file("peer-client-cert-file"), file("peer-client-key-file")) {
+    let file = |flag| {
+        settings
+            .and_then(|settings| settings.get(flag))
+            .map(Named::found)
+    };
+    match read(
+        None,
+        file("peer-client-cert-file"),
+        file("peer-client-key-file"),
+    ) {
         Credentials { cert: None, .. } => peer.clone(),
-        own => Credentials { ca: peer.ca.clone(), ..own },
+        own => Credentials {
+            ca: peer.ca.clone(),
+            ..own
+        },
     }
 }
 
 /// What we show to client ports: the arguments, etcdctl's variables, or what the installer left beside the CA.
-pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Credentials; 2], now: i64) -> Credentials {
+pub fn client(
+    params: &Params,
+    instance: &Instance,
+    hostname: &str,
+    own: [&Credentials; 2],
+    now: i64,
+) -> Credentials {
     let named = |given: &Option<String>, argument: &str, variables: [&str; 2]| {
-        let given = given.as_ref().map(|path| Named { path: path.clone(), source: argument.into(), given: true });
-        given.or_else(|| variables.iter().find_map(|name| variable(instance, name)).as_ref().map(Named::found))
+        let given = given.as_ref().map(|path| Named {
+            path: path.clone(),
+            source: argument.into(),
+            given: true,
+        });
+        given.or_else(|| {
+            variables
+                .iter()
+                .find_map(|name| variable(instance, name))
+                .as_ref()
+                .map(Named::found)
+        })
     };
-    let cert = named(&params.client_cert, "client_cert", ["ETCDCTL_CERT", "ETCDCTL_CERT_FILE"]);
+    let cert = named(
+        &params.client_cert,
+        "client_cert",
+        ["ETCDCTL_CERT", "ETCDCTL_CERT_FILE"],
+    );
     let key = match (&params.client_cert, &params.client_key) {
-        (Some(_), None) => own_variable("ETCDCTL_KEY").as_ref().map(Named::found).or_else(|| cert.clone()),
-        _ => named(&params.client_key, "client_key", ["ETCDCTL_KEY", "ETCDCTL_KEY_FILE"]),
+        (Some(_), None) => own_variable("ETCDCTL_KEY")
+            .as_ref()
+            .map(Named::found)
+            .or_else(|| cert.clone()),
+        _ => named(
+            &params.client_key,
+            "client_key",
+            ["ETCDCTL_KEY", "ETCDCTL_KEY_FILE"],
+        ),
     };
-    let mut client = read(named(&params.ca_cert, "ca_cert", ["ETCDCTL_CACERT", "ETCDCTL_CA_FILE"]), cert, key);
+    let mut client = read(
+        named(
+            &params.ca_cert,
+            "ca_cert",
+            ["ETCDCTL_CACERT", "ETCDCTL_CA_FILE"],
+        ),
+        cert,
+        key,
+    );
 
     let [server, _] = own;
     let mut by_installer = client.cert.is_some();
     let is_given = params.client_cert.is_some() || params.client_key.is_some();
-    let lost = client.unreadable().find(|file| !is_given && Some(file.path) != client.ca_path());
+    let lost = client
+        .unreadable()
+        .find(|file| !is_given && Some(file.path) != client.ca_path());
     let lost = lost.map(|file| format!("{} {}", file.path, file.error));
     if (client.cert.is_none() || lost.is_some()) && server.ca.is_some() {
         let usable = |pair: &Credentials| {
-            let fits = |chain| pki::verify(chain, server.roots(), None, Usage::Client, now).is_empty();
+            let fits =
+                |chain| pki::verify(chain, server.roots(), None, Usage::Client, now).is_empty();
             pair.key_matches() == Some(true) && pair.chain().is_some_and(fits)
         };
         let mut beside = beside_the_ca(server, hostname);
         by_installer |= !beside.is_empty();
         beside.extend(own.map(Credentials::clone));
         match (beside.iter().find(|pair| usable(pair)).cloned(), lost) {
-            (Some(best), Some(why)) => client = Credentials { ca: client.ca, passed_over: Some(why), ..best },
+            (Some(best), Some(why)) => {
+                client = Credentials {
+                    ca: client.ca,
+                    passed_over: Some(why),
+                    ..best
+                }
+            }
             (None, Some(_)) => {}
             (best, None) => {
                 let best = best.unwrap_or_else(|| beside[0].clone());
@@ -81,7 +147,8 @@ pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Crede
     }
     if client.ca.is_none() {
         // etcd checks clients with its trusted CA. That the same CA signed its own certificate is only a custom.
-        let signed = |ca: &&PemFile<Vec<Certificate>>| match (server.chain(), ca.content.as_deref()) {
+        let signed = |ca: &&PemFile<Vec<Certificate>>| match (server.chain(), ca.content.as_deref())
+        {
             (Some(chain), Ok(roots)) => {
                 !pki::verify(chain, Some(roots), None, Usage::Server, now)
                     .iter()
@@ -91,66 +158,111 @@ pub fn client(params: &Params, instance: &Instance, hostname: &str, own: [&Crede
             _ => true,
         };
         let mut authorities = own.iter().filter_map(|side| side.ca.as_ref());
-        client.ca = authorities.clone().find(signed).or_else(|| authorities.next().filter(|_| by_installer)).cloned();
+        client.ca = authorities
+            .clone()
+            .find(signed)
+            .or_else(|| authorities.next().filter(|_| by_installer))
+            .cloned();
     }
     let knows_no_ca = server.cert.is_some() && params.endpoints.is_empty();
-    let skips = own_variable("ETCDCTL_INSECURE_SKIP_TLS_VERIFY").is_some_and(|setting| setting.value == "true");
-    client.trusts_any =
-        params.ca_cert.is_none() && (skips || client.ca.is_none() && (server.trusts_any || knows_no_ca));
+    let skips = own_variable("ETCDCTL_INSECURE_SKIP_TLS_VERIFY")
+        .is_some_and(|setting| setting.value == "true");
+    client.trusts_any = params.ca_cert.is_none()
+        && (skips || client.ca.is_none() && (server.trusts_any || knows_no_ca));
     client
 }
 
 /// The CA and the client certificate in an installer's usual place. They stay when a pod's manifest is moved aside.
 pub fn left_by_installer(hostname: &str) -> Option<Credentials> {
-    const AUTHORITIES: [&str; 3] =
-        ["/etc/kubernetes/pki/etcd/ca.crt", "/etc/kubernetes/ssl/etcd/ca.crt", "/etc/ssl/etcd/ssl/ca.pem"];
+    const AUTHORITIES: [&str; 3] = [
+        "/etc/kubernetes/pki/etcd/ca.crt",
+        "/etc/kubernetes/ssl/etcd/ca.crt",
+        "/etc/ssl/etcd/ssl/ca.pem",
+    ];
     AUTHORITIES.iter().find_map(|path| {
-        let ca = Named { path: path.to_string(), source: "the installer's usual place".into(), given: false };
+        let ca = Named {
+            path: path.to_string(),
+            source: "the installer's usual place".into(),
+            given: false,
+        };
         let authority = read(Some(ca), None, None);
         authority.roots()?;
-        let pair = beside_the_ca(&authority, hostname).into_iter().find(|pair| pair.key_matches() == Some(true))?;
-        Some(Credentials { ca: authority.ca, ..pair })
+        let pair = beside_the_ca(&authority, hostname)
+            .into_iter()
+            .find(|pair| pair.key_matches() == Some(true))?;
+        Some(Credentials {
+            ca: authority.ca,
+            ..pair
+        })
     })
 }
 
 /// One of etcdctl's variables: from our environment, etcd's, or etcd's files.
 pub fn variable(instance: &Instance, name: &str) -> Option<Setting> {
     let settings = [instance.current(), instance.files.as_ref()];
-    own_variable(name).or_else(|| settings.iter().flatten().find_map(|settings| settings.variable(name)).cloned())
+    own_variable(name).or_else(|| {
+        settings
+            .iter()
+            .flatten()
+            .find_map(|settings| settings.variable(name))
+            .cloned()
+    })
 }
 
 pub fn own_variable(name: &str) -> Option<Setting> {
     let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
-    Some(Setting { value, source: name.into() })
+    Some(Setting {
+        value,
+        source: name.into(),
+    })
 }
 
 /// The CAs that Go falls back on.
 pub fn system_roots() -> Vec<Certificate> {
     let chosen = own_variable("SSL_CERT_FILE").map(|setting| setting.value);
     let mut paths = chosen.as_deref().into_iter().chain(SYSTEM_BUNDLES);
-    paths.find_map(|path| files::read(path).ok()).map(|text| pki::read_system_authorities(&text)).unwrap_or_default()
+    paths
+        .find_map(|path| files::read(path).ok())
+        .map(|text| pki::read_system_authorities(&text))
+        .unwrap_or_default()
 }
 
 /// The client certificates that kubeadm, Kubespray, k3s, RKE2 and MicroK8s keep in the CA's directory.
 fn beside_the_ca(server: &Credentials, hostname: &str) -> Vec<Credentials> {
-    let Some(ca) = &server.ca else { return Vec::new() };
-    let member =
-        server.cert.as_ref().and_then(|cert| Path::new(&cert.path).file_stem()?.to_str()?.strip_prefix("member-"));
+    let Some(ca) = &server.ca else {
+        return Vec::new();
+    };
+    let member = server.cert.as_ref().and_then(|cert| {
+        Path::new(&cert.path)
+            .file_stem()?
+            .to_str()?
+            .strip_prefix("member-")
+    });
     let host = member.unwrap_or(hostname);
     let pairs = [
-        ("healthcheck-client.crt".into(), "healthcheck-client.key".into()),
+        (
+            "healthcheck-client.crt".into(),
+            "healthcheck-client.key".into(),
+        ),
         (format!("admin-{host}.pem"), format!("admin-{host}-key.pem")),
         ("client.crt".into(), "client.key".into()),
         ("server-client.crt".into(), "server-client.key".into()),
     ];
     let beside = |name: &str| Named {
-        path: Path::new(&ca.path).with_file_name(name).to_string_lossy().into_owned(),
+        path: Path::new(&ca.path)
+            .with_file_name(name)
+            .to_string_lossy()
+            .into_owned(),
         source: "found beside the CA".into(),
         given: false,
     };
-    let present =
-        pairs.iter().map(|(cert, key)| (beside(cert), beside(key))).filter(|(cert, _)| Path::new(&cert.path).exists());
-    present.map(|(cert, key)| read(None, Some(cert), Some(key))).collect()
+    let present = pairs
+        .iter()
+        .map(|(cert, key)| (beside(cert), beside(key)))
+        .filter(|(cert, _)| Path::new(&cert.path).exists());
+    present
+        .map(|(cert, key)| read(None, Some(cert), Some(key)))
+        .collect()
 }
 
 #[derive(Clone)]
@@ -162,12 +274,22 @@ struct Named {
 
 impl Named {
     fn found(setting: &Setting) -> Self {
-        Self { path: setting.value.clone(), source: setting.source.clone(), given: false }
+        Self {
+            path: setting.value.clone(),
+            source: setting.source.clone(),
+            given: false,
+        }
     }
 
     fn read<T>(self, parse: fn(&[u8]) -> Result<T, String>) -> PemFile<T> {
-        let content = files::read(&self.path).and_then(|text| parse(&text).map_err(FileError::Unusable));
-        PemFile { path: self.path, source: self.source, given: self.given, content }
+        let content =
+            files::read(&self.path).and_then(|text| parse(&text).map_err(FileError::Unusable));
+        PemFile {
+            path: self.path,
+            source: self.source,
+            given: self.given,
+            content,
+        }
     }
 }
 

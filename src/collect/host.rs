@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
 
-use crate::evidence::{Host, Interface, Listener};
+use crate::model::{Host, Interface, Listener};
 
 pub fn describe() -> Host {
     let interface = |found: if_addrs::Interface| {
@@ -14,12 +14,21 @@ pub fn describe() -> Host {
             if_addrs::IfAddr::V4(address) => address.prefixlen,
             if_addrs::IfAddr::V6(address) => address.prefixlen,
         };
-        Some(Interface { address: IpNet::new(found.ip(), prefix).ok()?, name: found.name })
+        Some(Interface {
+            address: IpNet::new(found.ip(), prefix).ok()?,
+            name: found.name,
+        })
     };
-    let nonlocal = |family| fs::read(format!("/proc/sys/net/{family}/ip_nonlocal_bind")).is_ok_and(|on| on == b"1\n");
+    let nonlocal = |family| {
+        fs::read(format!("/proc/sys/net/{family}/ip_nonlocal_bind")).is_ok_and(|on| on == b"1\n")
+    };
     Host {
         name: name(),
-        interfaces: if_addrs::get_if_addrs().unwrap_or_default().into_iter().filter_map(interface).collect(),
+        interfaces: if_addrs::get_if_addrs()
+            .unwrap_or_default()
+            .into_iter()
+            .filter_map(interface)
+            .collect(),
         binds_anywhere: nonlocal("ipv4") || nonlocal("ipv6"),
         listeners: None,
         routes: Vec::new(),
@@ -29,7 +38,10 @@ pub fn describe() -> Host {
 }
 
 pub fn name() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+    nix::unistd::gethostname()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// When a process started, in Unix time.
@@ -38,7 +50,12 @@ pub fn start_of(pid: u32) -> Option<f64> {
     const TICKS: f64 = 100.0;
     let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let started: f64 = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.parse().ok()?;
-    let uptime: f64 = fs::read_to_string("/proc/uptime").ok()?.split(' ').next()?.parse().ok()?;
+    let uptime: f64 = fs::read_to_string("/proc/uptime")
+        .ok()?
+        .split(' ')
+        .next()?
+        .parse()
+        .ok()?;
     Some(((super::clock::now() - uptime) * TICKS + started).round() / TICKS)
 }
 
@@ -46,20 +63,27 @@ pub fn start_of(pid: u32) -> Option<f64> {
 pub fn listeners(ports: &[u16]) -> Option<Vec<Listener>> {
     let listener = |socket: Socket| {
         let owner = owner(socket.inode);
-        let groups = owner.as_ref().and_then(|(pid, _)| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok());
+        let groups = owner
+            .as_ref()
+            .and_then(|(pid, _)| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok());
         Listener {
             address: socket.local,
             owner,
             service: groups.as_deref().and_then(service).map(String::from),
-            is_dual_stack: socket.local.ip() == Ipv6Addr::UNSPECIFIED && is_taken_for_ipv4(socket.local.port()),
+            is_dual_stack: socket.local.ip() == Ipv6Addr::UNSPECIFIED
+                && is_taken_for_ipv4(socket.local.port()),
         }
     };
-    fs::metadata(TABLES[0]).is_ok().then(|| listening(ports).map(listener).collect())
+    fs::metadata(TABLES[0])
+        .is_ok()
+        .then(|| listening(ports).map(listener).collect())
 }
 
 pub fn listening(ports: &[u16]) -> impl Iterator<Item = Socket> {
     // Listening sockets come first in each table, which on a busy host is long and slow to read.
-    let listening = TABLES.iter().flat_map(|table| sockets(table).take_while(|socket| socket.listens));
+    let listening = TABLES
+        .iter()
+        .flat_map(|table| sockets(table).take_while(|socket| socket.listens));
     listening.filter(|socket| ports.contains(&socket.local.port()))
 }
 
@@ -68,21 +92,30 @@ pub fn is_dialled(ports: &[u16], started: f64) -> Option<bool> {
     /// A peer gives up a dial after this many seconds, and makes the next at once.
     const REDIAL: f64 = 2.5;
     let mut all = TABLES.iter().flat_map(|table| sockets(table));
-    let is_dialled = all.any(|socket| socket.is_established && ports.contains(&socket.local.port()));
-    (is_dialled || listening(ports).next().is_some() && super::clock::now() - started > REDIAL).then_some(is_dialled)
+    let is_dialled =
+        all.any(|socket| socket.is_established && ports.contains(&socket.local.port()));
+    (is_dialled || listening(ports).next().is_some() && super::clock::now() - started > REDIAL)
+        .then_some(is_dialled)
 }
 
 /// The table does not show `IPV6_V6ONLY`. A socket that is bound for reuse and never listens is in nobody's way.
 fn is_taken_for_ipv4(port: u16) -> bool {
     let unused = SocketAddr::from(([127, 255, 255, 254], port));
-    let bound = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None)
-        .and_then(|socket| socket.set_reuse_address(true).and_then(|()| socket.bind(&unused.into())));
+    let bound = socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None).and_then(
+        |socket| {
+            socket
+                .set_reuse_address(true)
+                .and_then(|()| socket.bind(&unused.into()))
+        },
+    );
     bound.is_err_and(|error| error.kind() == ErrorKind::AddrInUse)
 }
 
 /// The system service in a process's list of control groups.
-pub(super) fn service(groups: &str) -> Option<&str> {
-    let mut units = groups.lines().filter_map(|line| line.split_once(":/system.slice/")?.1.rsplit('/').next());
+pub(crate) fn service(groups: &str) -> Option<&str> {
+    let mut units = groups
+        .lines()
+        .filter_map(|line| line.split_once(":/system.slice/")?.1.rsplit('/').next());
     units.find(|unit| unit.ends_with(".service"))
 }
 
@@ -98,13 +131,17 @@ pub struct Socket {
 }
 
 pub fn sockets(table: &str) -> impl Iterator<Item = Socket> {
-    let lines = File::open(table).into_iter().flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
+    let lines = File::open(table)
+        .into_iter()
+        .flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
     lines.filter_map(|line| socket(&line))
 }
 
-pub(super) fn socket(line: &str) -> Option<Socket> {
+pub(crate) fn socket(line: &str) -> Option<Socket> {
     let fields: Vec<_> = line.split_whitespace().collect();
-    let [_, local, remote, state, _, _, _, _, _, inode, ..] = fields[..] else { return None };
+    let [_, local, remote, state, _, _, _, _, _, inode, ..] = fields[..] else {
+        return None;
+    };
     Some(Socket {
         local: address(local)?,
         remote: address(remote)?,
@@ -117,12 +154,17 @@ pub(super) fn socket(line: &str) -> Option<Socket> {
 /// The kernel prints an address as 32-bit words in this machine's byte order.
 fn address(text: &str) -> Option<SocketAddr> {
     let (ip, port) = text.split_once(':')?;
-    let word = |index: usize| u32::from_str_radix(ip.get(index * 8..index * 8 + 8)?, 16).ok().map(u32::to_ne_bytes);
+    let word = |index: usize| {
+        u32::from_str_radix(ip.get(index * 8..index * 8 + 8)?, 16)
+            .ok()
+            .map(u32::to_ne_bytes)
+    };
     let ip = match ip.len() {
         8 => IpAddr::from(word(0)?),
-        _ => {
-            Ipv6Addr::from(<[u8; 16]>::try_from([word(0)?, word(1)?, word(2)?, word(3)?].concat()).ok()?).to_canonical()
-        }
+        _ => Ipv6Addr::from(
+            <[u8; 16]>::try_from([word(0)?, word(1)?, word(2)?, word(3)?].concat()).ok()?,
+        )
+        .to_canonical(),
     };
     Some(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?))
 }
@@ -130,12 +172,26 @@ fn address(text: &str) -> Option<SocketAddr> {
 fn owner(inode: u64) -> Option<(u32, String)> {
     let link = format!("socket:[{inode}]");
     let holds = |pid: &u32| {
-        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd")).into_iter().flatten().flatten();
-        descriptors.any(|entry| fs::read_link(entry.path()).is_ok_and(|target| target.as_os_str() == link.as_str()))
+        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        descriptors.any(|entry| {
+            fs::read_link(entry.path()).is_ok_and(|target| target.as_os_str() == link.as_str())
+        })
     };
-    let mut pids = fs::read_dir("/proc").ok()?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let mut pids = fs::read_dir("/proc")
+        .ok()?
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     let pid = pids.find(holds)?;
-    Some((pid, fs::read_to_string(format!("/proc/{pid}/comm")).ok()?.trim().to_owned()))
+    Some((
+        pid,
+        fs::read_to_string(format!("/proc/{pid}/comm"))
+            .ok()?
+            .trim()
+            .to_owned(),
+    ))
 }
 
 #[cfg(test)]
@@ -149,16 +205,28 @@ mod tests {
         let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
         let found = listeners(&[address.port()]).unwrap();
-        let own = found.iter().find(|listener| listener.address == address).unwrap();
+        let own = found
+            .iter()
+            .find(|listener| listener.address == address)
+            .unwrap();
         assert_eq!(own.owner.as_ref().unwrap().0, std::process::id());
     }
 
     #[test]
     fn only_a_system_service_is_named() {
-        assert_eq!(service("0::/system.slice/etcd.service\n"), Some("etcd.service"));
-        assert_eq!(service("2:cpu:/\n1:name=systemd:/system.slice/system-a.slice/a@b.service\n"), Some("a@b.service"));
+        assert_eq!(
+            service("0::/system.slice/etcd.service\n"),
+            Some("etcd.service")
+        );
+        assert_eq!(
+            service("2:cpu:/\n1:name=systemd:/system.slice/system-a.slice/a@b.service\n"),
+            Some("a@b.service")
+        );
         assert_eq!(service("0::/system.slice/docker-1f.scope\n"), None);
-        assert_eq!(service("0::/user.slice/user-0.slice/user@0.service\n"), None);
+        assert_eq!(
+            service("0::/user.slice/user-0.slice/user@0.service\n"),
+            None
+        );
     }
 
     proptest! {

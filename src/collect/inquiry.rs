@@ -1,42 +1,12 @@
-//! Follow-up questions that tell apart faults which look alike to a probe.
+//! Asks the plan's follow-up questions.
 
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
+use super::net::{Dialer, http, tcp};
 use super::{client, host, peer};
-use crate::evidence::{Failure, Opinion, Stage};
-use crate::net::{Dialer, http, tcp};
-use crate::url::Url;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Inquiry {
-    /// Is this silent host up?
-    SignOfLife(IpAddr),
-    /// Does this stalled peer port answer in small segments?
-    SmallSegments(Url),
-    /// Who connects to these local ports, other than from the known addresses?
-    Callers { ports: Vec<u16>, known: Vec<IpAddr> },
-    /// What do this member's metrics say?
-    Metrics { member: String, client: Url },
-    /// Do the members at these client URLs still disagree?
-    SecondLook(Vec<Url>),
-    /// Where does the gRPC proxy on this local port send its requests?
-    BehindProxy(u16),
-    /// Does the member at this peer URL finish a linearizable read?
-    PeerRead { url: Url, timeout: Duration },
-}
-
-impl Inquiry {
-    /// Some are made once, whatever has been learnt since.
-    pub fn repeats(&self, earlier: &Self) -> bool {
-        match (self, earlier) {
-            (Self::Callers { .. }, Self::Callers { .. }) | (Self::SecondLook(_), Self::SecondLook(_)) => true,
-            (Self::Metrics { member, .. }, Self::Metrics { member: other, .. }) => member == other,
-            (Self::PeerRead { url, .. }, Self::PeerRead { url: other, .. }) => url == other,
-            _ => self == earlier,
-        }
-    }
-}
+use crate::base::url::Url;
+use crate::model::{Failure, Opinion, Stage};
 
 /// SSH, and a port that is closed nearly everywhere.
 const KNOCKED: [u16; 2] = [22, 9];
@@ -52,26 +22,37 @@ pub async fn is_alive(ip: IpAddr) -> bool {
         Ok(_) | Err(Failure::Refused) => Ok(()),
         Err(failure) => Err(failure),
     };
-    futures_util::future::select_ok(KNOCKED.map(|port| Box::pin(knock(port)))).await.is_ok()
+    futures_util::future::select_ok(KNOCKED.map(|port| Box::pin(knock(port))))
+        .await
+        .is_ok()
 }
 
 pub async fn answers_in_small_segments(url: &Url, dialer: Dialer<'_>) -> bool {
     let exchange = async {
-        let connection = Dialer { segment: Some(SMALL_SEGMENT), ..dialer }.connect(url, &[], &|_, _| ()).await?;
+        let connection = Dialer {
+            segment: Some(SMALL_SEGMENT),
+            ..dialer
+        }
+        .connect(url, &[], &|_, _| ())
+        .await?;
         peer::large_request(&mut http::Session::new(connection, url).await?).await
     };
     // A refusal of our certificate comes after the server's own, which is large.
-    exchange
-        .await
-        .err()
-        .is_none_or(|failure| url.tls && failure.stage() >= Stage::Tls && failure != Failure::Closed(Stage::Tls))
+    exchange.await.err().is_none_or(|failure| {
+        url.tls && failure.stage() >= Stage::Tls && failure != Failure::Closed(Stage::Tls)
+    })
 }
 
 /// An election or a change of members is over in less than the pause.
 pub async fn second_look<'a>(urls: &[Url], dialer: impl Fn(&Url) -> Dialer<'a>) -> Vec<Opinion> {
     tokio::time::sleep(Duration::from_millis(300)).await;
     let ask = |url| tokio::time::timeout(Duration::from_secs(1), client::opinion(url, dialer(url)));
-    futures_util::future::join_all(urls.iter().map(ask)).await.into_iter().flatten().flatten().collect()
+    futures_util::future::join_all(urls.iter().map(ask))
+        .await
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect()
 }
 
 /// Rejected connections leave no trace in the socket table, so it is watched until a stranger shows.
@@ -79,10 +60,11 @@ pub async fn stranger(ports: &[u16], known: &[IpAddr]) -> Option<IpAddr> {
     let start = Instant::now();
     while start.elapsed() < WATCH {
         let sockets = host::TABLES.iter().flat_map(|table| host::sockets(table));
-        let mut callers = sockets.filter(|socket| !socket.listens && ports.contains(&socket.local.port()));
-        if let Some(socket) =
-            callers.find(|socket| !socket.remote.ip().is_loopback() && !known.contains(&socket.remote.ip()))
-        {
+        let mut callers =
+            sockets.filter(|socket| !socket.listens && ports.contains(&socket.local.port()));
+        if let Some(socket) = callers.find(|socket| {
+            !socket.remote.ip().is_loopback() && !known.contains(&socket.remote.ip())
+        }) {
             return Some(socket.remote.ip());
         }
         tokio::time::sleep(GLANCE).await;

@@ -6,12 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::program;
-use crate::config::Log;
-use crate::evidence::LastWords;
-use crate::files;
-use crate::secrets::Secrets;
-use crate::text::{clip, printable};
+use super::{files, program};
+use crate::base::secrets::Secrets;
+use crate::base::text::{clip, printable};
+use crate::formats::settings::Log;
+use crate::model::LastWords;
 
 /// How much of a log's end is read. A Go panic prints every goroutine after its one telling line.
 const TAIL: u64 = 256 << 10;
@@ -19,7 +18,10 @@ const LONGEST: usize = 300;
 const PODS: &str = "/var/log/pods";
 
 /// What came before one of these belongs to an earlier failure, which was mended.
-const RECOVERED: [&str; 2] = ["ready to serve client requests", "received signal; shutting down"];
+const RECOVERED: [&str; 2] = [
+    "ready to serve client requests",
+    "received signal; shutting down",
+];
 /// How etcd's older logger, Go, k3s, docker and systemd begin or mark their last line.
 const FATAL: [&str; 7] = [
     " C | ",
@@ -30,28 +32,57 @@ const FATAL: [&str; 7] = [
     "Error response from daemon",
     "unexpected error setting up",
 ];
-const FATAL_STARTS: [&str; 5] =
-    ["panic: ", "flag provided but not defined", "invalid value ", "invalid boolean value ", "flag needs an argument"];
+const FATAL_STARTS: [&str; 5] = [
+    "panic: ",
+    "flag provided but not defined",
+    "invalid value ",
+    "invalid boolean value ",
+    "flag needs an argument",
+];
 
 pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
-    let from_file = |path: &Path| Some((last_fatal(tail(path)?.lines().rev())?, path.display().to_string()));
+    let from_file = |path: &Path| {
+        Some((
+            last_fatal(tail(path)?.lines().rev())?,
+            path.display().to_string(),
+        ))
+    };
     let (line, source) = match log {
         Log::File(path) => from_file(Path::new(path))?,
-        Log::Pod { namespace, name, container } => {
-            from_file(&newest_of_pod(&format!("{namespace}_{name}"), container)?)?
-        }
+        Log::Pod {
+            namespace,
+            name,
+            container,
+        } => from_file(&newest_of_pod(&format!("{namespace}_{name}"), container)?)?,
         Log::Unit(unit) => {
-            let options =
-                [&format!("--unit={unit}"), "--reverse", "--lines=1000", "--output=cat", "--quiet", "--no-pager"];
-            let text = program::output(&program::locate("journalctl")?, &options, TAIL, program::LEAST_PATIENCE)?;
+            let options = [
+                &format!("--unit={unit}"),
+                "--reverse",
+                "--lines=1000",
+                "--output=cat",
+                "--quiet",
+                "--no-pager",
+            ];
+            let text = program::output(
+                &program::locate("journalctl")?,
+                &options,
+                TAIL,
+                program::LEAST_PATIENCE,
+            )?;
             (last_fatal(text.lines())?, format!("The journal of {unit}"))
         }
     };
-    Some(LastWords { line: quotable(&line, secrets), source })
+    Some(LastWords {
+        line: quotable(&line, secrets),
+        source,
+    })
 }
 
-pub(super) fn quotable(line: &str, secrets: &Secrets) -> String {
-    clip(&printable(&without_tokens(&secrets.mask_quoted(line))), LONGEST)
+pub(crate) fn quotable(line: &str, secrets: &Secrets) -> String {
+    clip(
+        &printable(&without_tokens(&secrets.mask_quoted(line))),
+        LONGEST,
+    )
 }
 
 /// A log may hold a discovery token that the settings no longer have.
@@ -69,7 +100,10 @@ pub fn last_fatal<'a>(lines: impl Iterator<Item = &'a str>) -> Option<String> {
     let last = recent.find_map(|line| fatal(&unwrap(line)))?;
     // A logged panic comes twice, and the first time with its error.
     let fuller = last.strip_prefix("panic: ").and_then(|message| {
-        recent.take(4).filter_map(|line| fatal(&unwrap(line))).find(|line| line.starts_with(message))
+        recent
+            .take(4)
+            .filter_map(|line| fatal(&unwrap(line)))
+            .find(|line| line.starts_with(message))
     });
     Some(fuller.unwrap_or(last))
 }
@@ -88,16 +122,28 @@ fn unwrap(line: &str) -> String {
 
 fn fatal(line: &str) -> Option<String> {
     let Ok(Value::Object(entry)) = serde_json::from_str(line) else {
-        let is_fatal =
-            FATAL.iter().any(|mark| line.contains(mark)) || FATAL_STARTS.iter().any(|mark| line.starts_with(mark));
-        return is_fatal.then(|| line.split_once(" | ").map_or(line, |(_, message)| message).trim().into());
+        let is_fatal = FATAL.iter().any(|mark| line.contains(mark))
+            || FATAL_STARTS.iter().any(|mark| line.starts_with(mark));
+        return is_fatal.then(|| {
+            line.split_once(" | ")
+                .map_or(line, |(_, message)| message)
+                .trim()
+                .into()
+        });
     };
     let field = |key: &str| entry.get(key).and_then(Value::as_str);
     // etcd 3.5 and later exit after a mere warning in these two cases.
-    let is_last = |message: &str| message == "failed to verify flags" || message.contains("permanently removed");
+    let is_last = |message: &str| {
+        message == "failed to verify flags" || message.contains("permanently removed")
+    };
     let is_fatal = matches!(field("level"), Some("fatal" | "panic" | "dpanic"))
-        || ["msg", "error"].iter().filter_map(|key| field(key)).any(is_last);
-    let parts = ["msg", "error", "environment-variable", "path"].into_iter().filter_map(field);
+        || ["msg", "error"]
+            .iter()
+            .filter_map(|key| field(key))
+            .any(is_last);
+    let parts = ["msg", "error", "environment-variable", "path"]
+        .into_iter()
+        .filter_map(field);
     is_fatal.then(|| parts.collect::<Vec<_>>().join(": "))
 }
 
@@ -105,19 +151,38 @@ fn fatal(line: &str) -> Option<String> {
 fn tail(path: &Path) -> Option<String> {
     let (mut file, mut bytes) = (files::open(path).ok()?, Vec::new());
     let start = file.metadata().ok()?.len().saturating_sub(TAIL);
-    file.seek(SeekFrom::Start(start)).and_then(|_| file.take(TAIL).read_to_end(&mut bytes)).ok()?;
+    file.seek(SeekFrom::Start(start))
+        .and_then(|_| file.take(TAIL).read_to_end(&mut bytes))
+        .ok()?;
     let text = String::from_utf8_lossy(&bytes);
-    Some(if start == 0 { &text } else { text.split_once('\n')?.1 }.into())
+    Some(
+        if start == 0 {
+            &text
+        } else {
+            text.split_once('\n')?.1
+        }
+        .into(),
+    )
 }
 
 /// The kubelet keeps `NAMESPACE_POD-NODE_UID/CONTAINER/RESTARTS.log`.
 fn newest_of_pod(pod: &str, container: &str) -> Option<PathBuf> {
-    let entries = |directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten().take(10_000);
-    let is_own = |name: &str| {
-        name.strip_prefix(pod).is_some_and(|rest| rest.starts_with(['-', '_']) && !rest.starts_with("-events-"))
+    let entries = |directory: &Path| {
+        fs::read_dir(directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(10_000)
     };
-    let pods = entries(Path::new(PODS)).filter(|entry| entry.file_name().to_str().is_some_and(is_own));
-    let logs = pods.flat_map(|pod| entries(&pod.path().join(container))).map(|entry| entry.path());
+    let is_own = |name: &str| {
+        name.strip_prefix(pod)
+            .is_some_and(|rest| rest.starts_with(['-', '_']) && !rest.starts_with("-events-"))
+    };
+    let pods =
+        entries(Path::new(PODS)).filter(|entry| entry.file_name().to_str().is_some_and(is_own));
+    let logs = pods
+        .flat_map(|pod| entries(&pod.path().join(container)))
+        .map(|entry| entry.path());
     logs.filter(|path| path.extension().is_some_and(|end| end == "log"))
         .max_by_key(|path| fs::metadata(path).and_then(|file| file.modified()).ok())
 }
@@ -134,11 +199,23 @@ mod tests {
     fn the_telling_line_is_found_in_every_form() {
         let docker = serde_json::json!({"log": format!("{ZAP}\n"), "stream": "stderr"}).to_string();
         for (log, expected) in [
-            (format!("{ZAP}\netcd.service: Failed with result 'exit-code'."), "discovery failed: no space left"),
-            (format!("2026-01-01T00:00:00.1Z stderr F {ZAP}"), "discovery failed: no space left"),
+            (
+                format!("{ZAP}\netcd.service: Failed with result 'exit-code'."),
+                "discovery failed: no space left",
+            ),
+            (
+                format!("2026-01-01T00:00:00.1Z stderr F {ZAP}"),
+                "discovery failed: no space left",
+            ),
             (docker, "discovery failed: no space left"),
-            ("2026-01-01 00:00:00.1 C | etcdmain: walpb: crc mismatch".into(), "etcdmain: walpb: crc mismatch"),
-            ("panic: freepages: failed\n\ngoroutine 1 [running]:\n\tmain.go:1".into(), "panic: freepages: failed"),
+            (
+                "2026-01-01 00:00:00.1 C | etcdmain: walpb: crc mismatch".into(),
+                "etcdmain: walpb: crc mismatch",
+            ),
+            (
+                "panic: freepages: failed\n\ngoroutine 1 [running]:\n\tmain.go:1".into(),
+                "panic: freepages: failed",
+            ),
         ] {
             assert_eq!(last_fatal(log.lines().rev()).as_deref(), Some(expected));
         }
@@ -147,13 +224,19 @@ mod tests {
     #[test]
     fn a_token_is_masked_and_a_member_s_id_is_not() {
         let line = "GET https://d.test/0123456789abcdef0123456789abcdef/8e9e05c52164694d: 404";
-        assert_eq!(without_tokens(line), "GET https://d.test/***/8e9e05c52164694d: 404");
+        assert_eq!(
+            without_tokens(line),
+            "GET https://d.test/***/8e9e05c52164694d: 404"
+        );
     }
 
     #[test]
     fn a_failure_before_a_good_start_is_not_quoted() {
-        let log =
-            [ZAP, r#"{"level":"info","msg":"ready to serve client requests"}"#, r#"{"level":"warn","msg":"slow"}"#];
+        let log = [
+            ZAP,
+            r#"{"level":"info","msg":"ready to serve client requests"}"#,
+            r#"{"level":"warn","msg":"slow"}"#,
+        ];
         assert_eq!(last_fatal(log.into_iter().rev()), None);
     }
 

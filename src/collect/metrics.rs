@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use crate::evidence::{Evidence, Failure, Fsyncs, Port};
-use crate::net::http::{Reply, Session};
-use crate::net::{Dialer, grpc};
-use crate::rules::pace;
-use crate::url::Url;
+use super::net::http::{Reply, Session};
+use super::net::{Dialer, grpc};
+use crate::base::url::Url;
+use crate::formats::metrics::Fsyncs;
+use crate::model::{Evidence, Failure, Port};
 
 const PATH: &str = "/metrics";
 /// Unless they are demanded they can only add a warning, so they do not hold the round up for long.
@@ -14,20 +14,27 @@ const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Where to ask for the member at `client`. The local member may serve them on another port.
 pub fn place(evidence: &Evidence, client: &Url) -> Url {
-    let own = evidence.instance.current().filter(|_| evidence.listens_at(Port::Client, client));
+    let own = evidence
+        .instance
+        .current()
+        .filter(|_| evidence.listens_at(Port::Client, client));
     let mut urls = own.into_iter().flat_map(|settings| {
-        let plain = settings.urls("listen-metrics-urls").into_iter().filter(|url| !url.tls);
+        let plain = settings
+            .urls("listen-metrics-urls")
+            .into_iter()
+            .filter(|url| !url.tls);
         plain.chain(settings.urls("listen-client-http-urls"))
     });
-    urls.next().map_or_else(|| client.clone(), |url| url.dialable())
-}
-
-pub fn are_demanded(evidence: &Evidence) -> bool {
-    evidence.params.fail_on.iter().any(|code| code == pace::DISK_SLOW.name)
+    urls.next()
+        .map_or_else(|| client.clone(), |url| url.dialable())
 }
 
 pub fn patience(evidence: &Evidence) -> Duration {
-    if are_demanded(evidence) { PATIENCE.max(evidence.params.timeout / 2) } else { PATIENCE }
+    if evidence.params.demands_all_metrics() {
+        PATIENCE.max(evidence.params.timeout / 2)
+    } else {
+        PATIENCE
+    }
 }
 
 /// The error is the rest of a sentence that begins with the member.
@@ -44,19 +51,28 @@ pub async fn page(
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get(PATH).await
     };
-    let reply = tokio::time::timeout(patience, request).await.map_err(|_| "does not give them in time")?;
+    let reply = tokio::time::timeout(patience, request)
+        .await
+        .map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())
 }
 
 /// The page is sorted by name, and most of it is gRPC's counters, which come after etcd's and Go's.
 fn is_past_ours(page: &[u8]) -> bool {
     let end = &page[page.len().saturating_sub(1024)..];
-    end.split(|byte| *byte == b'\n').skip(1).any(|line| line.starts_with(b"grpc_"))
+    end.split(|byte| *byte == b'\n')
+        .skip(1)
+        .any(|line| line.starts_with(b"grpc_"))
 }
 
 pub fn go_minor(reply: &Reply) -> Option<u32> {
     let text = std::str::from_utf8(&reply.body).ok()?;
-    text.rsplit_once("\ngo_info{version=\"go1.")?.1.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+    text.rsplit_once("\ngo_info{version=\"go1.")?
+        .1
+        .split(|c: char| !c.is_ascii_digit())
+        .next()?
+        .parse()
+        .ok()
 }
 
 pub fn fsyncs(reply: &Reply) -> Result<Fsyncs, String> {
@@ -72,7 +88,10 @@ mod tests {
 
     #[test]
     fn a_page_is_read_until_the_counters_of_grpc_begin() {
-        let page = format!("{}go_info{{version=\"go1.22.1\"}} 1\n# HELP grpc_x\ngrpc_", Fsyncs::page(&[0.1]));
+        let page = format!(
+            "{}go_info{{version=\"go1.22.1\"}} 1\n# HELP grpc_x\ngrpc_",
+            Fsyncs::page(&[0.1])
+        );
         assert!((0..page.len()).all(|length| !is_past_ours(&page.as_bytes()[..length])));
         assert!(is_past_ours(page.as_bytes()));
     }

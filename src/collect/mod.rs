@@ -1,23 +1,25 @@
 //! All the input and output of one round, at once and under one deadline.
 
 mod access;
-mod client;
+pub(crate) mod client;
 pub mod clock;
 mod credentials;
 mod data;
-mod discovery;
-#[cfg(test)]
-pub(crate) mod fuzz;
+pub(crate) mod discovery;
+pub(crate) mod dns;
+pub(crate) mod files;
 pub mod host;
 mod inquiry;
+pub(crate) mod instance;
 pub mod log;
 mod metrics;
 mod mounts;
-mod peer;
-pub(crate) mod plan;
+pub(crate) mod net;
+pub(crate) mod peer;
 mod probes;
 mod program;
-mod routes;
+pub(crate) mod routes;
+pub(crate) mod sntp;
 mod srv;
 mod traces;
 
@@ -26,48 +28,81 @@ use std::time::Instant;
 use anyhow::Context;
 
 pub use self::discovery::Memory;
-use crate::config::{Instance, Settings};
-use crate::evidence::{Clock, Evidence, Failure, Port};
-use crate::params::raw::split_urls;
-use crate::params::{Login, Params};
-use crate::secrets::Secrets;
-use crate::url::{CLIENT_PORT, Url};
-use crate::view::View;
+use crate::analysis::View;
+use crate::base::lists::split_urls;
+use crate::base::secrets::Secrets;
+use crate::base::url::{CLIENT_PORT, Url};
+use crate::formats::settings::Settings;
+use crate::model::{Clock, Evidence, Failure, Instance, Login, Params, Port};
 
 /// `controller` is this clock minus the controller's, taken once when the module started.
-pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyhow::Result<Evidence> {
+pub fn round(
+    params: &Params,
+    controller: Option<f64>,
+    memory: &Memory,
+) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
     let mut evidence = local(params, controller);
     let mut ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
     if evidence.instance.process.is_some() {
         // It may have ports that its config file no longer names.
-        ports.extend([Port::Client, Port::Peer].iter().flat_map(|port| evidence.advertised(*port)).map(|url| url.port));
+        ports.extend(
+            [Port::Client, Port::Peer]
+                .iter()
+                .flat_map(|port| evidence.advertised(*port))
+                .map(|url| url.port),
+        );
     }
-    evidence.host.etcd_started = evidence.instance.process.as_ref().and_then(|process| host::start_of(process.pid));
+    evidence.host.etcd_started = evidence
+        .instance
+        .process
+        .as_ref()
+        .and_then(|process| host::start_of(process.pid));
     // Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
     let is_version_needed = params.require.is_about_next_start()
         || evidence.data.has_wal != Ok(true)
-            && evidence.settings().is_some_and(|own| own.get("discovery-srv").is_some());
+            && evidence
+                .settings()
+                .is_some_and(|own| own.get("discovery-srv").is_some());
     if is_version_needed {
         evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);
     }
     if evidence.input_is_usable() {
         data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        evidence = runtime.context("cannot start the event loop")?.block_on(probes::run(evidence, deadline, memory));
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
+        evidence = runtime
+            .context("cannot start the event loop")?
+            .block_on(probes::run(evidence, deadline, memory));
     }
     let exhausted = Failure::Local(std::io::Error::from_raw_os_error(libc::EMFILE).to_string());
-    if evidence.probes.iter().any(|probe| probe.failure() == Some(&exhausted)) {
+    if evidence
+        .probes
+        .iter()
+        .any(|probe| probe.failure() == Some(&exhausted))
+    {
         anyhow::bail!("it may not open enough files; raise ulimit -n");
     }
-    let some_failed = !evidence.probes.iter().all(|probe| probe.done && probe.answer().is_some());
+    let some_failed = !evidence
+        .probes
+        .iter()
+        .all(|probe| probe.done && probe.answer().is_some());
     if some_failed {
         evidence.host.routes = routes::read();
-        let is_translated = evidence.advertised(Port::Peer).iter().any(|url| !evidence.is_this_host(url));
-        let peer_ports: Vec<_> = evidence.bound(Port::Peer).iter().map(|url| url.port).collect();
+        let is_translated = evidence
+            .advertised(Port::Peer)
+            .iter()
+            .any(|url| !evidence.is_this_host(url));
+        let peer_ports: Vec<_> = evidence
+            .bound(Port::Peer)
+            .iter()
+            .map(|url| url.port)
+            .collect();
         let started = evidence.host.etcd_started.filter(|_| is_translated);
-        evidence.host.is_dialled = started.and_then(|started| host::is_dialled(&peer_ports, started));
+        evidence.host.is_dialled =
+            started.and_then(|started| host::is_dialled(&peer_ports, started));
     }
     if some_failed || params.require.is_about_next_start() {
         evidence.host.listeners = host::listeners(&ports);
@@ -77,12 +112,20 @@ pub fn round(params: &Params, controller: Option<f64>, memory: &Memory) -> anyho
         evidence.other_processes = traces::other_processes(&evidence);
     }
     let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
-    if some_failed && nothing_answered && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none() {
+    if some_failed
+        && nothing_answered
+        && evidence.data.has_wal == Ok(false)
+        && evidence.instance.process.is_none()
+    {
         let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
         evidence.traces = traces::find(&evidence, port_is_named);
     }
     if some_failed && !View::new(&evidence).local_runs() {
-        let log = evidence.instance.files.as_ref().and_then(|files| files.log.as_ref());
+        let log = evidence
+            .instance
+            .files
+            .as_ref()
+            .and_then(|files| files.log.as_ref());
         evidence.last_words = log.and_then(|log| log::last_words(log, &evidence.secrets));
     }
     if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
@@ -97,20 +140,31 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     let mut params = params.clone();
     let own = |name| credentials::own_variable(name).map(|setting| setting.value);
     if params.login.is_none() {
-        params.login = Login::new(own("ETCDCTL_USER"), own("ETCDCTL_PASSWORD")).ok().flatten();
+        params.login = Login::new(own("ETCDCTL_USER"), own("ETCDCTL_PASSWORD"))
+            .ok()
+            .flatten();
     }
     let named = named_endpoints(&params);
-    let first = named.iter().find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
-    let (instance, unreadable_config) = match Instance::find(first.as_ref(), params.config.as_deref()) {
-        Ok(instance) => (instance, None),
-        Err(error) => (Instance::default(), Some(error)),
-    };
+    let first = named
+        .iter()
+        .find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
+    let (instance, unreadable_config) =
+        match Instance::find(first.as_ref(), params.config.as_deref()) {
+            Ok(instance) => (instance, None),
+            Err(error) => (Instance::default(), Some(error)),
+        };
     let settings = instance.settings(params.require.is_about_next_start());
     let (host, now) = (host::describe(), clock::now() as i64);
     let (server, peer) = credentials::member(settings);
     let mut client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
-    let has_none = client.ca.is_none() && client.cert.is_none() && client.key.is_none() && !client.trusts_any;
-    if has_none && settings.is_none() && named.iter().all(|endpoint| endpoint.starts_with("https://")) {
+    let has_none =
+        client.ca.is_none() && client.cert.is_none() && client.key.is_none() && !client.trusts_any;
+    if has_none
+        && settings.is_none()
+        && named
+            .iter()
+            .all(|endpoint| endpoint.starts_with("https://"))
+    {
         client = credentials::left_by_installer(&host.name).unwrap_or(client);
     }
     let tls = client.ca.is_some() || client.cert.is_some() || client.trusts_any;
@@ -118,7 +172,11 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     Evidence {
         data: data::inspect(params.data_dir.as_deref(), settings, endpoints[0].port),
         dialer: credentials::dialer(settings, &peer),
-        clock: Clock { servers: Vec::new(), controller, synchronised: clock::synchronised() },
+        clock: Clock {
+            servers: Vec::new(),
+            controller,
+            synchronised: clock::synchronised(),
+        },
         secrets: secrets(&params, &instance),
         host,
         instance,
@@ -135,28 +193,57 @@ fn named_endpoints(params: &Params) -> Vec<String> {
     if !params.endpoints.is_empty() {
         return params.endpoints.clone();
     }
-    credentials::own_variable("ETCDCTL_ENDPOINTS").map(|setting| split_urls(&setting.value)).unwrap_or_default()
+    credentials::own_variable("ETCDCTL_ENDPOINTS")
+        .map(|setting| split_urls(&setting.value))
+        .unwrap_or_default()
 }
 
 /// The first source that names any: the caller, etcdctl's variable in etcd's settings, what etcd advertises or binds.
 fn endpoints(named: &[String], instance: &Instance, tls: bool) -> Vec<Url> {
-    let urls = |texts: &[String]| texts.iter().filter_map(|text| Url::parse_or(text, tls, CLIENT_PORT).ok()).collect();
+    let urls = |texts: &[String]| {
+        texts
+            .iter()
+            .filter_map(|text| Url::parse_or(text, tls, CLIENT_PORT).ok())
+            .collect()
+    };
     let variable = credentials::variable(instance, "ETCDCTL_ENDPOINTS");
-    let own =
-        |flag| instance.current().iter().flat_map(|settings| settings.urls(flag)).map(|url| url.dialable()).collect();
+    let own = |flag| {
+        instance
+            .current()
+            .iter()
+            .flat_map(|settings| settings.urls(flag))
+            .map(|url| url.dialable())
+            .collect()
+    };
     let sources: [Vec<Url>; 5] = [
         urls(named),
-        urls(&variable.map(|setting| split_urls(&setting.value)).unwrap_or_default()),
+        urls(
+            &variable
+                .map(|setting| split_urls(&setting.value))
+                .unwrap_or_default(),
+        ),
         own("advertise-client-urls"),
         own("listen-client-urls"),
         urls(&["127.0.0.1".into()]),
     ];
-    crate::text::unique(sources.into_iter().find(|urls| !urls.is_empty()).unwrap_or_default())
+    crate::base::text::unique(
+        sources
+            .into_iter()
+            .find(|urls| !urls.is_empty())
+            .unwrap_or_default(),
+    )
 }
 
 fn secrets(params: &Params, instance: &Instance) -> Secrets {
     let mut secrets = params.secrets();
-    for Settings { values, environment, .. } in [instance.current(), instance.files.as_ref()].into_iter().flatten() {
+    for Settings {
+        values,
+        environment,
+        ..
+    } in [instance.current(), instance.files.as_ref()]
+        .into_iter()
+        .flatten()
+    {
         for (name, setting) in values.iter().chain(environment) {
             secrets.add_setting(name, &setting.value);
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files;
+use super::files;
 
 const FSTAB: &str = "/etc/fstab";
 const UNITS: &str = "/etc/systemd/system";
@@ -17,18 +17,35 @@ pub struct MissingMount {
 pub fn missing() -> Vec<MissingMount> {
     // A node with many pods has a long table.
     let table = files::read_up_to("/proc/self/mounts", 64 << 20).unwrap_or_default();
-    let mounted: Vec<_> = String::from_utf8_lossy(&table).lines().filter_map(mount_point).collect();
+    let mounted: Vec<_> = String::from_utf8_lossy(&table)
+        .lines()
+        .filter_map(mount_point)
+        .collect();
 
     let mut expected = Vec::new();
-    for (index, line) in files::read_text(FSTAB).unwrap_or_default().lines().enumerate() {
+    for (index, line) in files::read_text(FSTAB)
+        .unwrap_or_default()
+        .lines()
+        .enumerate()
+    {
         if let Some(mount_point) = mount_point(line) {
-            expected.push(MissingMount { mount_point, source: format!("{FSTAB}:{}", index + 1) });
+            expected.push(MissingMount {
+                mount_point,
+                source: format!("{FSTAB}:{}", index + 1),
+            });
         }
     }
-    expected.extend(fs::read_dir(UNITS).into_iter().flatten().flatten().filter_map(|entry| mount_unit(&entry.path())));
+    expected.extend(
+        fs::read_dir(UNITS)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| mount_unit(&entry.path())),
+    );
 
     expected.retain(|expected| {
-        let real = fs::canonicalize(&expected.mount_point).unwrap_or_else(|_| expected.mount_point.clone());
+        let real = fs::canonicalize(&expected.mount_point)
+            .unwrap_or_else(|_| expected.mount_point.clone());
         real != Path::new("/") && !mounted.contains(&real)
     });
     expected
@@ -41,7 +58,12 @@ fn mount_point(line: &str) -> Option<PathBuf> {
     if device.starts_with('#') || !path.starts_with('/') {
         return None;
     }
-    Some(path.replace("\\040", " ").replace("\\011", "\t").replace("\\134", "\\").into())
+    Some(
+        path.replace("\\040", " ")
+            .replace("\\011", "\t")
+            .replace("\\134", "\\")
+            .into(),
+    )
 }
 
 fn mount_unit(path: &Path) -> Option<MissingMount> {
@@ -52,7 +74,10 @@ fn mount_unit(path: &Path) -> Option<MissingMount> {
     let mut assignments = text.lines().filter_map(|line| line.split_once('='));
     let (_, place) = assignments.rfind(|(key, _)| key.trim() == "Where")?;
     let place = Path::new(place.trim());
-    place.is_absolute().then(|| MissingMount { mount_point: place.into(), source: path.display().to_string() })
+    place.is_absolute().then(|| MissingMount {
+        mount_point: place.into(),
+        source: path.display().to_string(),
+    })
 }
 
 #[cfg(test)]
@@ -61,8 +86,16 @@ mod tests {
 
     #[test]
     fn comments_and_swap_have_no_mount_point() {
-        assert_eq!(mount_point("UUID=1\t/srv/my\\040data/ ext4 nofail 0 2"), Some("/srv/my data".into()));
-        for line in ["#/dev/sdb /var/lib/etcd ext4", "/dev/sda2 none swap sw", "", "/dev/sdb"] {
+        assert_eq!(
+            mount_point("UUID=1\t/srv/my\\040data/ ext4 nofail 0 2"),
+            Some("/srv/my data".into())
+        );
+        for line in [
+            "#/dev/sdb /var/lib/etcd ext4",
+            "/dev/sda2 none swap sw",
+            "",
+            "/dev/sdb",
+        ] {
             assert_eq!(mount_point(line), None, "{line}");
         }
     }

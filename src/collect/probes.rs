@@ -11,16 +11,19 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use super::discovery::{self, Memory};
-use super::inquiry::{self, Inquiry};
-use super::{client, clock, credentials, metrics, peer, plan};
-use crate::config::grpc_proxy;
-use crate::dns::Resolver;
-use crate::evidence::{Answer, Credentials, Evidence, Failure, Link, Listing, Origin, Port, Probe, Read, Stage};
-use crate::net::{Budget, Dialer, grpc};
-use crate::params::Login;
-use crate::pki::{Certificate, Identity};
-use crate::url::Url;
-use crate::view::View;
+use super::dns::Resolver;
+use super::instance::grpc_proxy;
+use super::net::handshake::Identity;
+use super::net::{Budget, Dialer, grpc};
+use super::{client, clock, credentials, inquiry, metrics, peer};
+use crate::analysis::View;
+use crate::base::url::Url;
+use crate::formats::listing::Listing;
+use crate::formats::pki::Certificate;
+use crate::model::{
+    Answer, Credentials, Evidence, Failure, Link, Login, Origin, Port, Probe, Read, Stage,
+};
+use crate::plan::{self, Inquiry};
 
 /// How often the plan is consulted while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
@@ -65,7 +68,11 @@ struct Side {
 
 impl Round {
     fn new(evidence: Evidence) -> Self {
-        let peer = if evidence.dials_as_member() { &evidence.dialer } else { &evidence.client };
+        let peer = if evidence.dials_as_member() {
+            &evidence.dialer
+        } else {
+            &evidence.client
+        };
         Self {
             client: Side::new(&evidence.client),
             peer: Side::new(peer),
@@ -83,7 +90,13 @@ impl Round {
 
     async fn drive(&self, deadline: Instant, memory: &Memory) {
         let mut tasks: FuturesUnordered<LocalBoxFuture<()>> = FuturesUnordered::new();
-        tasks.push(Box::pin(discovery::ask(&self.evidence, &self.resolver, &self.budget, memory, &self.news)));
+        tasks.push(Box::pin(discovery::ask(
+            &self.evidence,
+            &self.resolver,
+            &self.budget,
+            memory,
+            &self.news,
+        )));
         let clocks_pending = Cell::new(true);
         let clocks = self.ask_time_servers().map(|()| clocks_pending.set(false));
         let mut clocks = std::pin::pin!(clocks.fuse());
@@ -93,7 +106,13 @@ impl Round {
             let (plan, is_awaiting) = {
                 let evidence = self.evidence.borrow();
                 let view = View::new(&evidence);
-                (plan::next(&view), self.inquiring.borrow().iter().any(|inquiry| plan::awaits(&view, inquiry)))
+                (
+                    plan::next(&view),
+                    self.inquiring
+                        .borrow()
+                        .iter()
+                        .any(|inquiry| plan::awaits(&view, inquiry)),
+                )
             };
             let is_new = |inquiry: &Inquiry| !asked.iter().any(|old| inquiry.repeats(old));
             let inquiries: Vec<_> = plan.inquiries.into_iter().filter(is_new).collect();
@@ -109,7 +128,11 @@ impl Round {
             }
             let news = poll_fn(|cx| {
                 while let Poll::Ready(Some(())) = tasks.poll_next_unpin(cx) {}
-                if clocks.poll_unpin(cx).is_ready() | self.news.take() { Poll::Ready(()) } else { Poll::Pending }
+                if clocks.poll_unpin(cx).is_ready() | self.news.take() {
+                    Poll::Ready(())
+                } else {
+                    Poll::Pending
+                }
             });
             let _ = tokio::time::timeout_at(deadline.min(Instant::now() + TICK).into(), news).await;
         }
@@ -117,19 +140,34 @@ impl Round {
 
     fn age_pending_probes(&self) {
         let (probes, starts) = (&mut self.evidence.borrow_mut().probes, self.starts.borrow());
-        for (probe, start) in probes.iter_mut().zip(starts.iter()).filter(|(probe, _)| !probe.done) {
+        for (probe, start) in probes
+            .iter_mut()
+            .zip(starts.iter())
+            .filter(|(probe, _)| !probe.done)
+        {
             probe.elapsed = start.elapsed();
         }
     }
 
     fn start(&self, probe: Probe) -> LocalBoxFuture<'_, ()> {
-        let Probe { url, port, origin, .. } = probe.clone();
-        let (slot, start) = (Slot { round: self, index: self.starts.borrow().len() }, Instant::now());
+        let Probe {
+            url, port, origin, ..
+        } = probe.clone();
+        let (slot, start) = (
+            Slot {
+                round: self,
+                index: self.starts.borrow().len(),
+            },
+            Instant::now(),
+        );
         self.starts.borrow_mut().push(start);
         self.evidence.borrow_mut().probes.push(probe);
         Box::pin(async move {
             let dialer = self.dialer(&url, port, origin);
-            let login = self.login.as_ref().filter(|_| self.may_know_password(&url, origin));
+            let login = self
+                .login
+                .as_ref()
+                .filter(|_| self.may_know_password(&url, origin));
             let outcome = match port {
                 Port::Client => client::ask(slot, &url, dialer, login).await,
                 Port::Peer => peer::ask(slot, &url, dialer).await,
@@ -142,7 +180,12 @@ impl Round {
                 let again = async {
                     match failure {
                         // An etcd that ends at that moment hangs up too, and then refuses.
-                        _ if is_dropped && matches!(dialer.open(&url, &|_, _| ()).await, Err(Failure::Refused)) => {
+                        _ if is_dropped
+                            && matches!(
+                                dialer.open(&url, &|_, _| ()).await,
+                                Err(Failure::Refused)
+                            ) =>
+                        {
                             Failure::Closed(Stage::Tls)
                         }
                         _ if spoke_tls => failure,
@@ -162,18 +205,28 @@ impl Round {
     fn may_know_password(&self, url: &Url, origin: Origin) -> bool {
         let ours = &self.client.credentials;
         match origin {
-            Origin::Given | Origin::Found => !url.tls || url.is_loopback() || self.roots(ours).is_some(),
+            Origin::Given | Origin::Found => {
+                !url.tls || url.is_loopback() || self.roots(ours).is_some()
+            }
             Origin::Guessed => false,
             _ => url.tls && !ours.trusts_any && ours.roots().is_some(),
         }
     }
 
     fn dialer(&self, url: &Url, port: Port, origin: Origin) -> Dialer<'_> {
-        let side = if port == Port::Client { &self.client } else { &self.peer };
+        let side = if port == Port::Client {
+            &self.client
+        } else {
+            &self.peer
+        };
         Dialer {
             resolver: &self.resolver,
             budget: &self.budget,
-            roots: if url.tls { self.roots(&side.credentials) } else { None },
+            roots: if url.tls {
+                self.roots(&side.credentials)
+            } else {
+                None
+            },
             identity: side.identity.as_ref(),
             // Nobody is told to use the address that etcd binds, so its certificate need not name it.
             checks_name: origin != Origin::Bound && !side.credentials.trusts_any,
@@ -186,7 +239,9 @@ impl Round {
     /// None where the issuer cannot be checked, which the certificates check reports as skipped.
     fn roots<'a>(&'a self, credentials: &'a Credentials) -> Option<&'a [Certificate]> {
         match credentials {
-            Credentials { trusts_any: true, .. } => None,
+            Credentials {
+                trusts_any: true, ..
+            } => None,
             Credentials { ca: None, .. } => Some(&self.system_roots),
             _ => credentials.roots(),
         }
@@ -196,12 +251,21 @@ impl Round {
         match inquiry.clone() {
             Inquiry::SignOfLife(ip) => {
                 let is_alive = inquiry::is_alive(ip).await;
-                self.evidence.borrow_mut().alive.extend(is_alive.then_some(ip));
+                self.evidence
+                    .borrow_mut()
+                    .alive
+                    .extend(is_alive.then_some(ip));
             }
             Inquiry::SmallSegments(url) => {
-                let works =
-                    inquiry::answers_in_small_segments(&url, self.dialer(&url, Port::Peer, Origin::Listed)).await;
-                self.evidence.borrow_mut().small_segments_work.extend(works.then_some(url));
+                let works = inquiry::answers_in_small_segments(
+                    &url,
+                    self.dialer(&url, Port::Peer, Origin::Listed),
+                )
+                .await;
+                self.evidence
+                    .borrow_mut()
+                    .small_segments_work
+                    .extend(works.then_some(url));
             }
             Inquiry::Callers { ports, known } => {
                 let stranger = inquiry::stranger(&ports, &known).await;
@@ -209,18 +273,39 @@ impl Round {
             }
             Inquiry::Metrics { client, .. } => {
                 let url = metrics::place(&self.evidence.borrow(), &client);
-                let origin = if url == client { Origin::Listed } else { Origin::Bound };
+                let origin = if url == client {
+                    Origin::Listed
+                } else {
+                    Origin::Bound
+                };
                 let patience = metrics::patience(&self.evidence.borrow());
                 let open = self.shared.borrow_mut().remove(&url);
-                let page = metrics::page(&url, open, self.dialer(&url, Port::Client, origin), patience).await;
+                let page = metrics::page(
+                    &url,
+                    open,
+                    self.dialer(&url, Port::Client, origin),
+                    patience,
+                )
+                .await;
                 let evidence = &mut *self.evidence.borrow_mut();
-                evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page.as_ref().ok()?));
-                evidence.fsyncs.push((client, page.and_then(|page| metrics::fsyncs(&page))));
+                evidence.go_minor = evidence
+                    .go_minor
+                    .or_else(|| metrics::go_minor(page.as_ref().ok()?));
+                evidence
+                    .fsyncs
+                    .push((client, page.and_then(|page| metrics::fsyncs(&page))));
             }
-            Inquiry::BehindProxy(port) => self.evidence.borrow_mut().behind_proxy.extend(grpc_proxy::backends(port)),
+            Inquiry::BehindProxy(port) => self
+                .evidence
+                .borrow_mut()
+                .behind_proxy
+                .extend(grpc_proxy::backends(port)),
             Inquiry::PeerRead { url, timeout } => {
                 // The round may end first.
-                self.evidence.borrow_mut().peer_reads.push((url.clone(), Read::Unanswered));
+                self.evidence
+                    .borrow_mut()
+                    .peer_reads
+                    .push((url.clone(), Read::Unanswered));
                 let read = peer::read(&url, self.dialer(&url, Port::Peer, Origin::Listed));
                 if let Ok(read) = tokio::time::timeout(timeout, read).await {
                     let reads = &mut self.evidence.borrow_mut().peer_reads;
@@ -229,11 +314,16 @@ impl Round {
                 }
             }
             Inquiry::SecondLook(urls) => {
-                let opinions = inquiry::second_look(&urls, |url| self.dialer(url, Port::Client, Origin::Listed)).await;
+                let opinions = inquiry::second_look(&urls, |url| {
+                    self.dialer(url, Port::Client, Origin::Listed)
+                })
+                .await;
                 self.evidence.borrow_mut().second_look = opinions;
             }
         }
-        self.inquiring.borrow_mut().retain(|other| *other != inquiry);
+        self.inquiring
+            .borrow_mut()
+            .retain(|other| *other != inquiry);
         self.news.set(true);
     }
 
@@ -269,7 +359,9 @@ impl Slot<'_> {
     }
 
     pub fn reached(&self, stage: Stage, link: &Link) {
-        self.update(|probe| (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone()));
+        self.update(|probe| {
+            (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone())
+        });
     }
 
     pub fn share(&self, url: &Url, session: &grpc::Session) {
@@ -281,15 +373,20 @@ impl Slot<'_> {
 
     /// Whether the round has the memory to keep this list.
     pub fn afford(&self, members: &[Listing]) -> Result<(), Failure> {
-        self.round.budget.keep(members.iter().map(Listing::footprint).sum())
+        self.round
+            .budget
+            .keep(members.iter().map(Listing::footprint).sum())
     }
 
     /// Adds to the answer, which from now on exists.
     pub fn answer(&self, add: impl FnOnce(&mut Answer)) {
         self.update(|probe| {
-            let mut answer = std::mem::replace(&mut probe.outcome, Err(Failure::Refused)).unwrap_or_default();
+            let mut answer =
+                std::mem::replace(&mut probe.outcome, Err(Failure::Refused)).unwrap_or_default();
             add(&mut answer);
-            self.round.news.set(self.round.news.get() || answer.members.is_some());
+            self.round
+                .news
+                .set(self.round.news.get() || answer.members.is_some());
             probe.outcome = Ok(answer);
         });
     }

@@ -9,24 +9,39 @@ use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
-use crate::config::{self, Instance, Program};
-use crate::files;
+use super::{files, instance};
+use crate::formats::settings::Program;
+use crate::formats::settings::version;
+use crate::model::Instance;
 
 /// A cold disk or a busy host can take over a second to start a program of etcd's size.
 const PATIENCE: Duration = Duration::from_millis(2500);
 pub const LEAST_PATIENCE: Duration = Duration::from_secs(1);
-const DIRECTORIES: [&str; 5] = ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/opt/bin"];
+const DIRECTORIES: [&str; 5] = [
+    "/usr/local/bin",
+    "/usr/bin",
+    "/bin",
+    "/usr/sbin",
+    "/opt/bin",
+];
 
 /// That of the program which the next start would run, or else of the running one.
 pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)> {
     let patience = (timeout / 2).clamp(LEAST_PATIENCE, PATIENCE);
-    let running = instance.process.as_ref().and_then(|process| process.settings.as_ref());
-    let mut programs: Vec<_> =
-        instance.files.iter().chain(running).filter_map(|settings| settings.program.as_ref()).collect();
+    let running = instance
+        .process
+        .as_ref()
+        .and_then(|process| process.settings.as_ref());
+    let mut programs: Vec<_> = instance
+        .files
+        .iter()
+        .chain(running)
+        .filter_map(|settings| settings.program.as_ref())
+        .collect();
     // A bare name is only a guess at what the process was started from.
     programs.sort_by_key(|program| matches!(program, Program::File(name) if !name.contains('/')));
     programs.into_iter().find_map(|program| match program {
-        Program::Image(image) => config::version::of_image(image),
+        Program::Image(image) => version::of_image(image),
         Program::File(name) => {
             let path = locate(name)?;
             // A script may start a container, and a process may be called etcd without being one.
@@ -34,8 +49,14 @@ pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)
             let mut magic = [0; 4];
             files::open(&path).ok()?.read_exact(&mut magic).ok()?;
             let is_etcd =
-                config::is_etcd(target.file_name()?.to_str()?.trim_end_matches(" (deleted)")) && magic == *b"\x7fELF";
-            config::version::of_output(&output(is_etcd.then_some(&path)?, &["--version"], 4096, patience)?)
+                instance::is_etcd(target.file_name()?.to_str()?.trim_end_matches(" (deleted)"))
+                    && magic == *b"\x7fELF";
+            version::of_output(&output(
+                is_etcd.then_some(&path)?,
+                &["--version"],
+                4096,
+                patience,
+            )?)
         }
     })
 }
@@ -44,7 +65,10 @@ pub fn locate(name: &str) -> Option<PathBuf> {
     if name.contains('/') {
         return Some(name.into()).filter(|_| name.starts_with('/'));
     }
-    DIRECTORIES.iter().map(|directory| Path::new(directory).join(name)).find(|path| path.is_file())
+    DIRECTORIES
+        .iter()
+        .map(|directory| Path::new(directory).join(name))
+        .find(|path| path.is_file())
 }
 
 /// The first `most` bytes that it prints in time. It never gets more rights than whoever may change its file.
@@ -71,7 +95,9 @@ pub fn output(program: &Path, arguments: &[&str], most: u64, patience: Duration)
         pipe?.take(most).read_to_end(&mut bytes).ok()?;
         sender.send(bytes).ok()
     });
-    let bytes = reader.ok().and_then(|_| receiver.recv_timeout(patience).ok());
+    let bytes = reader
+        .ok()
+        .and_then(|_| receiver.recv_timeout(patience).ok());
     let _ = child.kill().and_then(|()| child.wait());
     bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
 }
@@ -84,7 +110,13 @@ mod tests {
 
     #[test]
     fn a_program_that_never_ends_is_cut_short() {
-        assert_eq!(output(&locate("yes").unwrap(), &["ab"], 5, PATIENCE * 20).as_deref(), Some("ab\nab"));
-        assert_eq!(output(&locate("sleep").unwrap(), &["600"], 5, LEAST_PATIENCE), None);
+        assert_eq!(
+            output(&locate("yes").unwrap(), &["ab"], 5, PATIENCE * 20).as_deref(),
+            Some("ab\nab")
+        );
+        assert_eq!(
+            output(&locate("sleep").unwrap(), &["600"], 5, LEAST_PATIENCE),
+            None
+        );
     }
 }

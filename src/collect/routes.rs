@@ -5,8 +5,8 @@ use std::path::Path;
 
 use ipnet::IpNet;
 
-use crate::evidence::Route;
-use crate::files;
+use super::files;
+use crate::model::Route;
 
 /// How container engines and hypervisors name the networks that they keep inside one host.
 const INNER_NETWORKS: [&str; 12] = [
@@ -31,30 +31,62 @@ pub fn read() -> Vec<Route> {
             is_inner: is_inner(interface),
             interface: interface.into(),
         };
-        files::read_text(path).unwrap_or_default().lines().filter_map(parse).map(route).collect()
+        files::read_text(path)
+            .unwrap_or_default()
+            .lines()
+            .filter_map(parse)
+            .map(route)
+            .collect()
     };
-    [table("/proc/net/route", ipv4), table("/proc/net/ipv6_route", ipv6)].concat()
+    [
+        table("/proc/net/route", ipv4),
+        table("/proc/net/ipv6_route", ipv6),
+    ]
+    .concat()
 }
 
-pub(super) fn ipv4(line: &str) -> Option<(IpNet, &str)> {
-    let [interface, network, _, _, _, _, _, mask, ..] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+pub(crate) fn ipv4(line: &str) -> Option<(IpNet, &str)> {
+    let [interface, network, _, _, _, _, _, mask, ..] =
+        line.split_whitespace().collect::<Vec<_>>()[..]
+    else {
         return None;
     };
-    let address = |hex| u32::from_str_radix(hex, 16).ok().map(|word| Ipv4Addr::from(word.to_ne_bytes()).into());
-    Some((IpNet::with_netmask(address(network)?, address(mask)?).ok()?, interface))
+    let address = |hex| {
+        u32::from_str_radix(hex, 16)
+            .ok()
+            .map(|word| Ipv4Addr::from(word.to_ne_bytes()).into())
+    };
+    Some((
+        IpNet::with_netmask(address(network)?, address(mask)?).ok()?,
+        interface,
+    ))
 }
 
-pub(super) fn ipv6(line: &str) -> Option<(IpNet, &str)> {
-    let [network, length, .., interface] = line.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+pub(crate) fn ipv6(line: &str) -> Option<(IpNet, &str)> {
+    let [network, length, .., interface] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let network = Ipv6Addr::from(u128::from_str_radix(network, 16).ok()?);
-    Some((IpNet::new(network.into(), u8::from_str_radix(length, 16).ok()?).ok()?, interface))
+    Some((
+        IpNet::new(network.into(), u8::from_str_radix(length, 16).ok()?).ok()?,
+        interface,
+    ))
 }
 
 /// `*` is a blackhole route. A bridge with no ports leads nowhere either, whatever its name.
 fn is_inner(interface: &str) -> bool {
-    let ports = Path::new("/sys/class/net").join(interface).join("brif").read_dir();
-    let is_named = |start: &&str| interface.strip_prefix(start).is_some_and(|rest| *start != "br-" || rest.len() == 12);
-    interface == "*" || INNER_NETWORKS.iter().any(is_named) || ports.is_ok_and(|mut ports| ports.next().is_none())
+    let ports = Path::new("/sys/class/net")
+        .join(interface)
+        .join("brif")
+        .read_dir();
+    let is_named = |start: &&str| {
+        interface
+            .strip_prefix(start)
+            .is_some_and(|rest| *start != "br-" || rest.len() == 12)
+    };
+    interface == "*"
+        || INNER_NETWORKS.iter().any(is_named)
+        || ports.is_ok_and(|mut ports| ports.next().is_none())
 }
 
 #[cfg(test)]
@@ -65,7 +97,10 @@ mod tests {
 
     #[test]
     fn only_an_engine_s_bridges_are_inner_by_name() {
-        assert_eq!(["docker0", "br-0123456789ab", "br-ex", "eth0"].map(is_inner), [true, true, false, false]);
+        assert_eq!(
+            ["docker0", "br-0123456789ab", "br-ex", "eth0"].map(is_inner),
+            [true, true, false, false]
+        );
     }
 
     proptest! {

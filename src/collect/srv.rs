@@ -4,16 +4,26 @@ use std::cell::RefCell;
 
 use futures_util::future::join_all;
 
-use crate::dns::{self, Resolver};
-use crate::evidence::discovery::{RecordSet, Zone};
-use crate::evidence::{Evidence, Failure, Port, Stage};
-use crate::text::unique;
+use super::dns::{self, Resolver};
+use crate::base::text::unique;
+use crate::model::discovery::{RecordSet, Zone};
+use crate::model::{Evidence, Failure, Port, Stage};
 
 /// Writes each answer into the evidence at once, since it may be dropped at any moment.
-pub async fn look_up(evidence: &RefCell<Evidence>, resolver: &Resolver, domain: &str, suffix: &str) {
-    let update =
-        |change: &mut dyn FnMut(&mut Zone)| change(evidence.borrow_mut().discovery.zone.get_or_insert_default());
-    let suffix = if suffix.is_empty() { String::new() } else { format!("-{suffix}") };
+pub async fn look_up(
+    evidence: &RefCell<Evidence>,
+    resolver: &Resolver,
+    domain: &str,
+    suffix: &str,
+) {
+    let update = |change: &mut dyn FnMut(&mut Zone)| {
+        change(evidence.borrow_mut().discovery.zone.get_or_insert_default())
+    };
+    let suffix = if suffix.is_empty() {
+        String::new()
+    } else {
+        format!("-{suffix}")
+    };
     let sets = |role: &str| {
         [("-ssl", true), ("", false)].map(|(variant, tls)| RecordSet {
             name: format!("_etcd-{role}{variant}{suffix}._tcp.{domain}"),
@@ -29,7 +39,8 @@ pub async fn look_up(evidence: &RefCell<Evidence>, resolver: &Resolver, domain: 
         update(&mut |zone| {
             if !zone.hosts.iter().any(|(known, _)| *known == host) {
                 place = Some(zone.hosts.len());
-                zone.hosts.push((host.clone(), Err(Failure::Silent(Stage::Dns))));
+                zone.hosts
+                    .push((host.clone(), Err(Failure::Silent(Stage::Dns))));
             }
         });
         if let Some(index) = place {
@@ -39,18 +50,36 @@ pub async fn look_up(evidence: &RefCell<Evidence>, resolver: &Resolver, domain: 
     };
     let ask = async |set: &RecordSet| {
         let records = match resolver.services(&set.name).await {
-            Ok(records) => Ok(records.into_iter().filter(|record| !record.target.is_empty()).collect()),
+            Ok(records) => Ok(records
+                .into_iter()
+                .filter(|record| !record.target.is_empty())
+                .collect()),
             Err(dns::Error::NoSuchName) => Ok(Vec::new()),
             Err(error) => Err(Failure::from(error)),
         };
         update(&mut |zone| {
-            let known = zone.servers.iter_mut().chain(&mut zone.clients).filter(|known| known.name == set.name);
+            let known = zone
+                .servers
+                .iter_mut()
+                .chain(&mut zone.clients)
+                .filter(|known| known.name == set.name);
             known.for_each(|known| known.records = records.clone());
         });
-        join_all(unique(records.iter().flatten().map(|record| record.target.to_lowercase())).into_iter().map(&resolve))
-            .await;
+        join_all(
+            unique(
+                records
+                    .iter()
+                    .flatten()
+                    .map(|record| record.target.to_lowercase()),
+            )
+            .into_iter()
+            .map(&resolve),
+        )
+        .await;
     };
-    let own = [Port::Peer, Port::Client].map(|port| evidence.borrow().advertised(port)).concat();
+    let own = [Port::Peer, Port::Client]
+        .map(|port| evidence.borrow().advertised(port))
+        .concat();
     tokio::join!(
         join_all(servers.iter().chain(&clients).map(ask)),
         join_all(own.into_iter().map(|url| resolve(url.host)))
@@ -58,7 +87,16 @@ pub async fn look_up(evidence: &RefCell<Evidence>, resolver: &Resolver, domain: 
     let version = evidence.borrow().instance.version;
     update(&mut |zone| {
         // Where there are records for TLS, etcd 3.4 uses no others.
-        if let (Some((3, 4)), [RecordSet { records: Ok(secure), .. }, plain]) = (version, &mut zone.servers[..])
+        if let (
+            Some((3, 4)),
+            [
+                RecordSet {
+                    records: Ok(secure),
+                    ..
+                },
+                plain,
+            ],
+        ) = (version, &mut zone.servers[..])
             && !secure.is_empty()
         {
             plain.records = Ok(Vec::new());

@@ -1,13 +1,16 @@
 //! Every parser of outside input, with seeds and with what must hold of its result. None does I/O.
 //!
 //! `cargo test` gives each some seeded mutations of its seeds, and `make fuzz` hands them to libFuzzer.
-//! A module whose parsers are private lists them in its own `fuzz.rs`.
 
+mod answers;
+mod arguments;
+mod dns;
 mod engine;
 mod mutation;
+mod pki;
+mod settings;
+mod storage;
 mod words;
-
-use crate::{cli, collect, config, dns, pki, sntp, storage};
 
 pub struct Parser {
     pub name: &'static str,
@@ -26,14 +29,50 @@ struct Target {
 }
 
 const TARGETS: &[Target] = &[
-    Target { name: "arguments", groups: &[cli::fuzz::ARGUMENTS, words::PARSERS], cases: 300 },
-    Target { name: "merge", groups: &[cli::fuzz::MERGE], cases: 40 },
-    Target { name: "settings", groups: &[config::fuzz::SETTINGS], cases: 150 },
-    Target { name: "yaml", groups: &[config::fuzz::YAML], cases: 100 },
-    Target { name: "pki", groups: &[pki::fuzz::PARSERS], cases: 100 },
-    Target { name: "storage", groups: &[storage::fuzz::PARSERS], cases: 500 },
-    Target { name: "answers", groups: &[collect::fuzz::ANSWERS, dns::fuzz::REPLIES, &[sntp::FUZZ]], cases: 300 },
-    Target { name: "host", groups: &[collect::fuzz::HOST, dns::fuzz::FILES], cases: 300 },
+    Target {
+        name: "arguments",
+        groups: &[arguments::ARGUMENTS, words::PARSERS],
+        cases: 300,
+    },
+    Target {
+        name: "merge",
+        groups: &[arguments::MERGE],
+        cases: 40,
+    },
+    Target {
+        name: "settings",
+        groups: &[settings::SETTINGS],
+        cases: 150,
+    },
+    Target {
+        name: "yaml",
+        groups: &[settings::YAML],
+        cases: 100,
+    },
+    Target {
+        name: "pki",
+        groups: &[pki::PARSERS],
+        cases: 100,
+    },
+    Target {
+        name: "storage",
+        groups: &[storage::PARSERS],
+        cases: 500,
+    },
+    Target {
+        name: "answers",
+        groups: &[
+            answers::ANSWERS,
+            dns::REPLIES,
+            &[crate::collect::sntp::FUZZ],
+        ],
+        cases: 300,
+    },
+    Target {
+        name: "host",
+        groups: &[answers::HOST, dns::FILES],
+        cases: 300,
+    },
 ];
 
 impl Target {
@@ -43,7 +82,10 @@ impl Target {
 }
 
 pub fn seeds<T: AsRef<[u8]>>(seeds: impl IntoIterator<Item = T>) -> Vec<Vec<u8>> {
-    seeds.into_iter().map(|seed| seed.as_ref().to_vec()).collect()
+    seeds
+        .into_iter()
+        .map(|seed| seed.as_ref().to_vec())
+        .collect()
 }
 
 /// As the module reads text.
@@ -53,5 +95,8 @@ pub fn text(bytes: &[u8]) -> String {
 
 #[track_caller]
 pub fn assert_printable(text: &str) {
-    assert!(!text.contains(char::is_control), "{text:?} has a control character");
+    assert!(
+        !text.contains(char::is_control),
+        "{text:?} has a control character"
+    );
 }

@@ -5,7 +5,8 @@ use fastrand::Rng;
 use super::TARGETS;
 
 /// What parsers tend to stumble over.
-const PIECES: &str = "\0|\n|\r\n| |\\|\"|'|$|%|:|,|=|[|{|-|0|é|\u{feff}|\u{1b}|18446744073709551615|1e999";
+const PIECES: &str =
+    "\0|\n|\r\n| |\\|\"|'|$|%|:|,|=|[|{|-|0|é|\u{feff}|\u{1b}|18446744073709551615|1e999";
 
 fn mutate(random: &mut Rng, input: &mut Vec<u8>, other: &[u8]) {
     let mut span = |length: usize| {
@@ -18,9 +19,21 @@ fn mutate(random: &mut Rng, input: &mut Vec<u8>, other: &[u8]) {
         1 => (here, Vec::new()),
         2 => (here.clone(), input[here].repeat(random.usize(2..20))),
         3 => (here, other[there].to_vec()),
-        4 => (here.clone(), vec![random.choice([0, 0xff]).unwrap(); here.len()]),
-        5 => (here.start..here.end.min(here.start + 1), vec![random.u8(..)]),
-        _ => (here.start..here.start, random.choice(PIECES.split('|').collect::<Vec<_>>()).unwrap().into()),
+        4 => (
+            here.clone(),
+            vec![random.choice([0, 0xff]).unwrap(); here.len()],
+        ),
+        5 => (
+            here.start..here.end.min(here.start + 1),
+            vec![random.u8(..)],
+        ),
+        _ => (
+            here.start..here.start,
+            random
+                .choice(PIECES.split('|').collect::<Vec<_>>())
+                .unwrap()
+                .into(),
+        ),
     };
     input.splice(place, new);
 }
@@ -37,9 +50,18 @@ fn every_parser_accepts_its_seeds_and_bears_their_mutations() {
                 input
             };
             let run = |input: &Vec<u8>| std::panic::catch_unwind(|| (parser.run)(input));
-            let refused = seeds.iter().find(|seed| !matches!(run(seed), Ok(Some(())))).cloned();
-            let failed = refused.or_else(|| (0..target.cases).map(mutant).find(|input| run(input).is_err()));
-            failures.extend(failed.map(|input| format!("{}: b\"{}\"", parser.name, input.escape_ascii())));
+            let refused = seeds
+                .iter()
+                .find(|seed| !matches!(run(seed), Ok(Some(()))))
+                .cloned();
+            let failed = refused.or_else(|| {
+                (0..target.cases)
+                    .map(mutant)
+                    .find(|input| run(input).is_err())
+            });
+            failures.extend(
+                failed.map(|input| format!("{}: b\"{}\"", parser.name, input.escape_ascii())),
+            );
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));

@@ -1,21 +1,35 @@
 //! Addresses, proxy variables, and the masking of secrets.
 
 use super::{Parser, seeds, text};
-use crate::config::Setting;
-use crate::proxy::Proxies;
-use crate::secrets::Secrets;
-use crate::url::Url;
+use crate::base::secrets::Secrets;
+use crate::base::url::Url;
+use crate::formats::proxy::Proxies;
+use crate::formats::settings::Setting;
 
 pub const PARSERS: &[Parser] = &[
-    Parser { name: "url", seeds: || seeds(["HTTPS://Etcd-1:2379/", "[fd00::1]:2380", "::ffff:10.0.0.1"]), run: url },
+    Parser {
+        name: "url",
+        seeds: || seeds(["HTTPS://Etcd-1:2379/", "[fd00::1]:2380", "::ffff:10.0.0.1"]),
+        run: url,
+    },
     Parser {
         name: "proxy",
-        seeds: || seeds(["http://u:p%40@proxy:3128/\n.test:80,10.0.0.0/8,[::2]:1,*.b\na.test", "socks5://p\n*\n::2"]),
+        seeds: || {
+            seeds([
+                "http://u:p%40@proxy:3128/\n.test:80,10.0.0.0/8,[::2]:1,*.b\na.test",
+                "socks5://p\n*\n::2",
+            ])
+        },
         run: proxy,
     },
     Parser {
         name: "secrets",
-        seeds: || seeds(["hunter2\nvia http://ops:pw@proxy \"https://d.test/0123456789abcdef01234567?x\"", "é\né"]),
+        seeds: || {
+            seeds([
+                "hunter2\nvia http://ops:pw@proxy \"https://d.test/0123456789abcdef01234567?x\"",
+                "é\né",
+            ])
+        },
         run: secrets,
     },
 ];
@@ -29,11 +43,20 @@ fn url(bytes: &[u8]) -> Option<()> {
 /// Three lines: the proxy, its exceptions, and a URL, which the advised exceptions must take off the proxy.
 fn proxy(bytes: &[u8]) -> Option<()> {
     let text = text(bytes);
-    let [proxy, exceptions, url] = text.splitn(3, '\n').collect::<Vec<_>>()[..] else { return None };
+    let [proxy, exceptions, url] = text.splitn(3, '\n').collect::<Vec<_>>()[..] else {
+        return None;
+    };
     let read = |exceptions: &str| {
         Proxies::read(|name| {
-            let value = if name == "NO_PROXY" { exceptions } else { proxy };
-            Some(Setting { value: value.into(), source: "f:1".into() })
+            let value = if name == "NO_PROXY" {
+                exceptions
+            } else {
+                proxy
+            };
+            Some(Setting {
+                value: value.into(),
+                source: "f:1".into(),
+            })
         })
     };
     let (proxies, url) = (read(exceptions), Url::parse_or(url, true, 2379).ok()?);
@@ -48,7 +71,9 @@ fn proxy(bytes: &[u8]) -> Option<()> {
 fn secrets(bytes: &[u8]) -> Option<()> {
     let text = text(bytes);
     // The mask itself is made of stars.
-    let (secret, around) = text.split_once('\n').filter(|(secret, _)| !secret.is_empty() && !secret.contains('*'))?;
+    let (secret, around) = text
+        .split_once('\n')
+        .filter(|(secret, _)| !secret.is_empty() && !secret.contains('*'))?;
     let mut secrets = Secrets::default();
     secrets.add(secret);
     secrets.add_url(around);

@@ -1,14 +1,19 @@
 //! Additions that etcd itself would refuse, although the quorum would survive them.
 
 use super::changes::{AT_RISK, absence, bring_back};
+use super::finding::{Code, Finding, Tier, Weight};
 use super::{Topic, never_skipped};
-use crate::config::{Settings, values, version};
-use crate::finding::{Code, Finding, Tier, Weight};
-use crate::params::Require;
-use crate::text::{count, list};
-use crate::view::{Forecast, Member, View};
+use crate::analysis::{Forecast, Member, View};
+use crate::base::text::{count, list};
+use crate::formats::settings::{Settings, values, version};
+use crate::model::Require;
 
-pub const TOPIC: Topic = Topic { check: "membership", codes: &[&LEARNER_LIMIT], findings, skipped: never_skipped };
+pub const TOPIC: Topic = Topic {
+    check: "membership",
+    codes: &[&LEARNER_LIMIT],
+    findings,
+    skipped: never_skipped,
+};
 
 static LEARNER_LIMIT: Code = Code::lasting(
     Tier::Membership,
@@ -20,26 +25,51 @@ static LEARNER_LIMIT: Code = Code::lasting(
 );
 
 fn findings(view: &View) -> Vec<Finding> {
-    let Some(forecast) = view.forecast() else { return Vec::new() };
-    if view.evidence.params.require != Require::SafeToAdd || forecast.pending.is_empty() || !view.serves() {
+    let Some(forecast) = view.forecast() else {
+        return Vec::new();
+    };
+    if view.evidence.params.require != Require::SafeToAdd
+        || forecast.pending.is_empty()
+        || !view.serves()
+    {
         return Vec::new();
     }
-    let findings = [too_many_learners(view, &forecast), too_few_connected(view, &forecast)];
-    findings.into_iter().flatten().map(|finding| finding.for_request().source("the member list")).collect()
+    let findings = [
+        too_many_learners(view, &forecast),
+        too_few_connected(view, &forecast),
+    ];
+    findings
+        .into_iter()
+        .flatten()
+        .map(|finding| finding.for_request().source("the member list"))
+        .collect()
 }
 
 fn too_many_learners(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let learners: Vec<_> = view.members.iter().filter(|member| member.listing.is_learner).collect();
+    let learners: Vec<_> = view
+        .members
+        .iter()
+        .filter(|member| member.listing.is_learner)
+        .collect();
     let limit = learner_limit(view);
     if !view.evidence.params.learner || learners.len() + forecast.pending.len() <= limit {
         return None;
     }
     let names = list(learners.iter().map(|learner| learner.label()));
     let (summary, fix) = match learners.first() {
-        _ if limit == 0 => ("etcd 3.3 has no learners".into(), "Add the member as a voter.".into()),
-        None => (format!("etcd takes only {} at a time", count(limit, "learner")), "Add them one by one.".into()),
+        _ if limit == 0 => (
+            "etcd 3.3 has no learners".into(),
+            "Add the member as a voter.".into(),
+        ),
+        None => (
+            format!("etcd takes only {} at a time", count(limit, "learner")),
+            "Add them one by one.".into(),
+        ),
         Some(first) => (
-            format!("etcd takes only {} at a time, and the cluster has {names}", count(limit, "learner")),
+            format!(
+                "etcd takes only {} at a time, and the cluster has {names}",
+                count(limit, "learner")
+            ),
             format!(
                 "First promote {} once it has caught up, or remove it: {} member promote {:x}",
                 first.label(),
@@ -48,13 +78,23 @@ fn too_many_learners(view: &View, forecast: &Forecast) -> Option<Finding> {
             ),
         ),
     };
-    Some(LEARNER_LIMIT.finding(Weight::Fault, summary, fix).about(learners.iter().map(|learner| learner.label())))
+    Some(
+        LEARNER_LIMIT
+            .finding(Weight::Fault, summary, fix)
+            .about(learners.iter().map(|learner| learner.label())),
+    )
 }
 
 fn learner_limit(view: &View) -> usize {
-    let oldest = view.members.iter().filter_map(|member| member.status()?.release()).min();
+    let oldest = view
+        .members
+        .iter()
+        .filter_map(|member| member.status()?.release())
+        .min();
     let configured = member_settings(view).and_then(|settings| {
-        ["max-learners", "experimental-max-learners"].iter().find_map(|flag| settings.value(flag).parse().ok())
+        ["max-learners", "experimental-max-learners"]
+            .iter()
+            .find_map(|flag| settings.value(flag).parse().ok())
     });
     match oldest {
         Some(release) if release < (3, 4) => 0,
@@ -65,18 +105,28 @@ fn learner_limit(view: &View) -> usize {
 
 /// etcd's `mayAddMember`, which applies to learners too.
 fn too_few_connected(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let away: Vec<&Member> = forecast.missing.iter().copied().filter(|member| view.lag(member).is_none()).collect();
+    let away: Vec<&Member> = forecast
+        .missing
+        .iter()
+        .copied()
+        .filter(|member| view.lag(member).is_none())
+        .collect();
     if away.is_empty() || !forecast.is_safe() {
         return None;
     }
     let voters = forecast.now.all;
     let majority_with_newcomer = voters.div_ceil(2) + 1;
-    let needed = if needs_every_voter(view) { voters } else { majority_with_newcomer };
+    let needed = if needs_every_voter(view) {
+        voters
+    } else {
+        majority_with_newcomer
+    };
     if voters - away.len() >= needed {
         return None;
     }
-    let is_strict = member_settings(view)
-        .is_none_or(|settings| values::truth(settings.value("strict-reconfig-check")) != Some(false));
+    let is_strict = member_settings(view).is_none_or(|settings| {
+        values::truth(settings.value("strict-reconfig-check")) != Some(false)
+    });
     let summary = format!(
         "etcd {} refuse the addition as an 'unhealthy cluster': {}, and it wants {needed} of {} connected",
         if is_strict { "would" } else { "may" },
@@ -84,7 +134,11 @@ fn too_few_connected(view: &View, forecast: &Forecast) -> Option<Finding> {
         count(voters, "voter")
     );
     let finding = AT_RISK.finding(Weight::fault_if(is_strict), summary, bring_back(forecast));
-    Some(finding.about(away.iter().map(|member| member.label())).retry_if(true))
+    Some(
+        finding
+            .about(away.iter().map(|member| member.label()))
+            .retry_if(true),
+    )
 }
 
 /// Any member may get the request, so the strictest of them counts.
@@ -95,7 +149,11 @@ fn needs_every_voter(view: &View) -> bool {
         Some(other) => other >= (3, 7, 0),
         None => false,
     };
-    let versions: Vec<_> = view.members.iter().filter_map(|member| Some(&member.status()?.version)).collect();
+    let versions: Vec<_> = view
+        .members
+        .iter()
+        .filter_map(|member| Some(&member.status()?.version))
+        .collect();
     versions.is_empty() || !versions.into_iter().all(takes_a_majority)
 }
 

@@ -3,14 +3,18 @@
 use std::net::IpAddr;
 
 use super::Topic;
-use crate::evidence::{Failure, LISTEN_FLAGS, Listener, Origin, Port, Probe, Stage};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{list, unique};
-use crate::url::Url;
-use crate::view::View;
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::View;
+use crate::base::text::{list, unique};
+use crate::base::url::Url;
+use crate::model::{Failure, LISTEN_FLAGS, Listener, Origin, Port, Probe, Stage};
 
-pub const TOPIC: Topic =
-    Topic { check: "addresses", codes: &[&BIND_IP_NOT_LOCAL, &ACCESS_IP_MISMATCH], findings, skipped };
+pub const TOPIC: Topic = Topic {
+    check: "addresses",
+    codes: &[&BIND_IP_NOT_LOCAL, &ACCESS_IP_MISMATCH],
+    findings,
+    skipped,
+};
 
 static BIND_IP_NOT_LOCAL: Code = Code {
     name: "bind_ip_not_local",
@@ -32,8 +36,12 @@ pub static ACCESS_IP_MISMATCH: Code = Code {
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    let findings = foreign_binds(view).into_iter().chain(dead_ends(view).or_else(|| leaves_peers(view)));
-    findings.map(|finding| finding.about([view.local_label()])).collect()
+    let findings = foreign_binds(view)
+        .into_iter()
+        .chain(dead_ends(view).or_else(|| leaves_peers(view)));
+    findings
+        .map(|finding| finding.about([view.local_label()]))
+        .collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -46,27 +54,56 @@ fn foreign_binds(view: &View) -> Option<Finding> {
     let (evidence, host) = (view.evidence, &view.evidence.host);
     let configured = evidence.settings().into_iter().flat_map(|settings| {
         let ips = |flag| settings.urls(flag).into_iter().filter_map(|url| url.ip());
-        LISTEN_FLAGS.into_iter().flat_map(move |flag| ips(flag).map(move |ip| (ip, settings.source_of(flag))))
+        LISTEN_FLAGS
+            .into_iter()
+            .flat_map(move |flag| ips(flag).map(move |ip| (ip, settings.source_of(flag))))
     });
     let mut foreign: Vec<(IpAddr, &str)> = configured.filter(|(ip, _)| !host.has(*ip)).collect();
     let is_configured = !foreign.is_empty();
-    foreign.extend(evidence.params.ip.filter(|ip| !host.has(*ip) && !is_configured).map(|ip| (ip, "the ip argument")));
-    let (_, source) = foreign.first().filter(|_| !host.binds_anywhere && !host.interfaces.is_empty())?;
+    foreign.extend(
+        evidence
+            .params
+            .ip
+            .filter(|ip| !host.has(*ip) && !is_configured)
+            .map(|ip| (ip, "the ip argument")),
+    );
+    let (_, source) = foreign
+        .first()
+        .filter(|_| !host.binds_anywhere && !host.interfaces.is_empty())?;
 
-    let (ips, sources) = (list(foreign.iter().map(|(ip, _)| ip)), list(foreign.iter().map(|(_, source)| source)));
-    let own = list(host.outward().map(|interface| format!("{} ({})", interface.address.addr(), interface.name)));
+    let (ips, sources) = (
+        list(foreign.iter().map(|(ip, _)| ip)),
+        list(foreign.iter().map(|(_, source)| source)),
+    );
+    let own = list(
+        host.outward()
+            .map(|interface| format!("{} ({})", interface.address.addr(), interface.name)),
+    );
     let is_in_force = is_configured || evidence.settings().is_none();
     let bites = is_in_force && (view.start_matters() || is_configured && !view.local_serves());
-    let summary =
-        format!("etcd is told to listen on {ips}, which {} does not have; its addresses are {own}", host.name);
-    let fix = format!("Use one of those in {sources} (in Kubespray, ip). An address behind NAT belongs in access_ip.");
-    Some(BIND_IP_NOT_LOCAL.finding(Weight::fault_if(bites), summary, fix).subject(&host.name).source(source))
+    let summary = format!(
+        "etcd is told to listen on {ips}, which {} does not have; its addresses are {own}",
+        host.name
+    );
+    let fix = format!(
+        "Use one of those in {sources} (in Kubespray, ip). An address behind NAT belongs in access_ip."
+    );
+    Some(
+        BIND_IP_NOT_LOCAL
+            .finding(Weight::fault_if(bites), summary, fix)
+            .subject(&host.name)
+            .source(source),
+    )
 }
 
 fn dead_ends(view: &View) -> Option<Finding> {
     let evidence = view.evidence;
-    let judged =
-        |port| evidence.advertised(port).into_iter().filter_map(move |url| Some((weigh(view, port, &url)?, port, url)));
+    let judged = |port| {
+        evidence
+            .advertised(port)
+            .into_iter()
+            .filter_map(move |url| Some((weigh(view, port, &url)?, port, url)))
+    };
     let dead: Vec<_> = judged(Port::Client).chain(judged(Port::Peer)).collect();
     let &(weight, port, ref url) = dead.iter().rev().max_by_key(|(weight, ..)| *weight)?;
 
@@ -75,9 +112,18 @@ fn dead_ends(view: &View) -> Option<Finding> {
         .iter()
         .find(|own| !own.is_wildcard() && own.is_loopback() == url.is_loopback())
         .map(|url| url.host.clone());
-    let right = outward.or_else(|| evidence.host.outward().next().map(|own| own.address.addr().to_string()));
-    let source =
-        evidence.settings().map_or("the access_ip argument", |settings| settings.source_of(port.advertise_flag()));
+    let right = outward.or_else(|| {
+        evidence
+            .host
+            .outward()
+            .next()
+            .map(|own| own.address.addr().to_string())
+    });
+    let source = evidence
+        .settings()
+        .map_or("the access_ip argument", |settings| {
+            settings.source_of(port.advertise_flag())
+        });
     let summary = format!(
         "{} advertises {}, where it cannot be reached: it listens on {}",
         view.local_label(),
@@ -85,16 +131,22 @@ fn dead_ends(view: &View) -> Option<Finding> {
         list(bound.iter().map(Url::authority)),
     );
     let lines = |flag: fn(Port) -> &'static str| match evidence.settings() {
-        Some(settings) => list(dead.iter().map(|(_, port, _)| match settings.get(flag(*port)) {
-            Some(setting) => setting.source.clone(),
-            None => {
-                let files = evidence.instance.files.as_ref().unwrap_or(settings);
-                format!("a new {} in {}", files.spelling(flag(*port)), files.source)
-            }
-        })),
+        Some(settings) => list(
+            dead.iter()
+                .map(|(_, port, _)| match settings.get(flag(*port)) {
+                    Some(setting) => setting.source.clone(),
+                    None => {
+                        let files = evidence.instance.files.as_ref().unwrap_or(settings);
+                        format!("a new {} in {}", files.spelling(flag(*port)), files.source)
+                    }
+                }),
+        ),
         None => "the inventory".into(),
     };
-    let other_port = evidence.bound(port).into_iter().find(|own| own.host == url.host || own.is_wildcard());
+    let other_port = evidence
+        .bound(port)
+        .into_iter()
+        .find(|own| own.host == url.host || own.is_wildcard());
     let other_way = match evidence.is_this_host(url) {
         true if other_port.is_some() => format!("listen on {} as well", url.authority()),
         true => format!("listen on {} as well", url.host),
@@ -104,26 +156,55 @@ fn dead_ends(view: &View) -> Option<Finding> {
         Some(own) => url.with_port(own.port).authority(),
         None => right.unwrap_or_default(),
     };
-    let fix = match !url.is_loopback() && bound.iter().all(|url| url.is_loopback() && !url.is_wildcard()) {
+    let fix = match !url.is_loopback()
+        && bound
+            .iter()
+            .all(|url| url.is_loopback() && !url.is_wildcard())
+    {
         true => {
-            let outward = if evidence.is_this_host(url) { &url.host } else { &right };
-            format!("Listen on {outward} as well, in {} (in Kubespray, ip).", lines(Port::listen_flag))
+            let outward = if evidence.is_this_host(url) {
+                &url.host
+            } else {
+                &right
+            };
+            format!(
+                "Listen on {outward} as well, in {} (in Kubespray, ip).",
+                lines(Port::listen_flag)
+            )
         }
         false => {
-            format!("Advertise {right} in {} (in Kubespray, access_ip), or {other_way}.", lines(Port::advertise_flag))
+            format!(
+                "Advertise {right} in {} (in Kubespray, access_ip), or {other_way}.",
+                lines(Port::advertise_flag)
+            )
         }
     };
-    let listening = evidence.host.listeners.iter().flatten().map(|listener| listener.address.to_string());
+    let listening = evidence
+        .host
+        .listeners
+        .iter()
+        .flatten()
+        .map(|listener| listener.address.to_string());
     let finding = ACCESS_IP_MISMATCH.finding(weight, summary, fix);
-    Some(finding.subject(&url.host).source(source).with("listening", listening.collect::<Vec<_>>()))
+    Some(
+        finding
+            .subject(&url.host)
+            .source(source)
+            .with("listening", listening.collect::<Vec<_>>()),
+    )
 }
 
 /// Peers go by the stored URLs, whatever the files advertise.
 fn leaves_peers(view: &View) -> Option<Finding> {
     let (evidence, flag) = (view.evidence, Port::Peer.listen_flag());
-    let files =
-        evidence.settings().filter(|files| evidence.params.require.is_about_next_start() && files.is_sure_of(flag))?;
-    let stored = &view.local().filter(|_| view.members.len() > 1)?.listing.peer_urls;
+    let files = evidence
+        .settings()
+        .filter(|files| evidence.params.require.is_about_next_start() && files.is_sure_of(flag))?;
+    let stored = &view
+        .local()
+        .filter(|_| view.members.len() > 1)?
+        .listing
+        .peer_urls;
     let is_left = |url: &Url| is_given_up(view, url) && !evidence.listens_at(Port::Peer, url);
     let summary = format!(
         "the others dial {} at {}, and after a restart it would listen for them on {}",
@@ -132,15 +213,23 @@ fn leaves_peers(view: &View) -> Option<Finding> {
         list(evidence.bound(Port::Peer))
     );
     let (name, source) = (files.spelling(flag), files.source_of(flag));
-    let fix = format!("Have that URL in {name} ({source}). To move a member, run etcdctl member update first.");
-    (!stored.is_empty() && stored.iter().all(is_left))
-        .then(|| ACCESS_IP_MISMATCH.finding(Weight::Fault, summary, fix).source(source))
+    let fix = format!(
+        "Have that URL in {name} ({source}). To move a member, run etcdctl member update first."
+    );
+    (!stored.is_empty() && stored.iter().all(is_left)).then(|| {
+        ACCESS_IP_MISMATCH
+            .finding(Weight::Fault, summary, fix)
+            .source(source)
+    })
 }
 
 /// None if the advertised URL is right, or may be.
 fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
     let evidence = view.evidence;
-    if evidence.bound(port).is_empty() || url.is_wildcard() || url.host == "localhost" || evidence.listens_at(port, url)
+    if evidence.bound(port).is_empty()
+        || url.is_wildcard()
+        || url.host == "localhost"
+        || evidence.listens_at(port, url)
     {
         return None;
     }
@@ -154,54 +243,93 @@ fn weigh(view: &View, port: Port, url: &Url) -> Option<Weight> {
         probe.failure()?,
         Failure::Refused | Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::NotEtcd(_)
     );
-    let listens =
-        evidence.probes.iter().any(|other| other.port == port && evidence.is_bound(other) && other.connected());
-    let others_serve = view.members.iter().any(|member| !member.is_local && member.serves());
+    let listens = evidence
+        .probes
+        .iter()
+        .any(|other| other.port == port && evidence.is_bound(other) && other.connected());
+    let others_serve = view
+        .members
+        .iter()
+        .any(|member| !member.is_local && member.serves());
     let is_alone = view.members.len() < 2;
     let is_peers_way = !is_alone && is_peer_host(view, probe);
-    let has_met_peers = view.local().is_some_and(|local| !local.listing.client_urls.is_empty());
+    let has_met_peers = view
+        .local()
+        .is_some_and(|local| !local.listing.client_urls.is_empty());
     match evidence.is_this_host(url) {
         _ if !leads_nowhere || evidence.is_own_alias(port, url) => None,
-        _ if port == Port::Client && probe.origin != Origin::Given && is_spare(view, url) => Some(Weight::Warning),
-        true if !listens => Some(Weight::fault_if(evidence.params.require.is_about_next_start())),
-        true => Some(Weight::fault_if(port == Port::Client || !view.local_serves())),
+        _ if port == Port::Client && probe.origin != Origin::Given && is_spare(view, url) => {
+            Some(Weight::Warning)
+        }
+        true if !listens => Some(Weight::fault_if(
+            evidence.params.require.is_about_next_start(),
+        )),
+        true => Some(Weight::fault_if(
+            port == Port::Client || !view.local_serves(),
+        )),
         false if !listens => None,
         // Many routers do not translate for the very host behind them, so the others' traffic decides.
         // A member can serve without it, on the connections that it makes itself.
-        false if is_peers_way && others_serve && evidence.host.is_dialled == Some(false) => Some(Weight::Fault),
-        false if is_peers_way && (evidence.host.is_dialled == Some(true) || has_met_peers) => None,
-        false => {
-            Some(Weight::fault_if(!view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint())))
+        false if is_peers_way && others_serve && evidence.host.is_dialled == Some(false) => {
+            Some(Weight::Fault)
         }
+        false if is_peers_way && (evidence.host.is_dialled == Some(true) || has_met_peers) => None,
+        false => Some(Weight::fault_if(
+            !view.local_serves() || port == Port::Client && (is_alone || probe.is_endpoint()),
+        )),
     }
 }
 
 /// Whether the settings advertise, beside this client URL, another that works for other hosts.
 fn is_spare(view: &View, url: &Url) -> bool {
     let evidence = view.evidence;
-    let urls = evidence.settings().map(|settings| settings.urls(Port::Client.advertise_flag())).unwrap_or_default();
-    urls.contains(url) && urls.iter().any(|other| !other.is_loopback() && evidence.listens_at(Port::Client, other))
+    let urls = evidence
+        .settings()
+        .map(|settings| settings.urls(Port::Client.advertise_flag()))
+        .unwrap_or_default();
+    urls.contains(url)
+        && urls
+            .iter()
+            .any(|other| !other.is_loopback() && evidence.listens_at(Port::Client, other))
 }
 
 /// Whether an address that the files no longer listen on works only until the running etcd ends.
 fn is_given_up(view: &View, url: &Url) -> bool {
     let evidence = view.evidence;
-    let (Some(process), Some(ip)) = (&evidence.instance.process, evidence.ip_of(url)) else { return false };
+    let (Some(process), Some(ip)) = (&evidence.instance.process, evidence.ip_of(url)) else {
+        return false;
+    };
     let is_its_socket = |listener: &Listener| {
-        listener.owner.as_ref().is_some_and(|(pid, _)| *pid == process.pid)
+        listener
+            .owner
+            .as_ref()
+            .is_some_and(|(pid, _)| *pid == process.pid)
             && listener.address.port() == url.port
             && (listener.address.ip() == ip || listener.address.ip().is_unspecified())
     };
-    !ip.is_loopback() && evidence.host.has(ip) && evidence.host.listeners.iter().flatten().any(is_its_socket)
+    !ip.is_loopback()
+        && evidence.host.has(ip)
+        && evidence.host.listeners.iter().flatten().any(is_its_socket)
 }
 
 /// A config file may have been edited since etcd read it. What the member has published is what it runs with.
 fn is_unpublished(view: &View, url: &Url) -> bool {
-    let file = view.evidence.settings().filter(|settings| settings.config_file.is_some());
+    let file = view
+        .evidence
+        .settings()
+        .filter(|settings| settings.config_file.is_some());
     file.is_some_and(|file| file.urls(Port::Client.advertise_flag()).contains(url))
-        && view.local().is_some_and(|local| local.serves() && !local.listing.client_urls.contains(url))
+        && view
+            .local()
+            .is_some_and(|local| local.serves() && !local.listing.client_urls.contains(url))
 }
 
 fn is_peer_host(view: &View, probe: &Probe) -> bool {
-    view.local().is_some_and(|local| local.listing.peer_urls.iter().any(|url| url.host == probe.url.host))
+    view.local().is_some_and(|local| {
+        local
+            .listing
+            .peer_urls
+            .iter()
+            .any(|url| url.host == probe.url.host)
+    })
 }

@@ -1,18 +1,31 @@
 //! Alarms, and the space quota.
 
 use super::Topic;
-use crate::evidence::{Alarm, Probe};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{list, size, unique};
-use crate::view::{Member, View};
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::{Member, View};
+use crate::base::text::{list, size, unique};
+use crate::model::{Alarm, Probe};
 
-pub const TOPIC: Topic = Topic { check: "alarms", codes: &[&CORRUPT, &NOSPACE], findings, skipped };
+pub const TOPIC: Topic = Topic {
+    check: "alarms",
+    codes: &[&CORRUPT, &NOSPACE],
+    findings,
+    skipped,
+};
 pub const QUOTA: Topic = Topic {
     check: "quota",
     codes: &[&NEAR_QUOTA],
-    findings: |view| view.members.iter().filter_map(|member| near_quota(view, member)).collect(),
+    findings: |view| {
+        view.members
+            .iter()
+            .filter_map(|member| near_quota(view, member))
+            .collect()
+    },
     skipped: |view| {
-        let is_known = view.members.iter().any(|member| quota(view, member).is_some());
+        let is_known = view
+            .members
+            .iter()
+            .any(|member| quota(view, member).is_some());
         (!is_known).then(|| "no member's quota is known here".into())
     },
 };
@@ -48,25 +61,55 @@ static NEAR_QUOTA: Code = Code {
 const DEFAULT_QUOTA: u64 = 2 << 30;
 
 fn findings(view: &View) -> Vec<Finding> {
-    let alarms = unique(view.answered().filter_map(Probe::status).flat_map(|status| status.alarms.clone()));
+    let alarms = unique(
+        view.answered()
+            .filter_map(Probe::status)
+            .flat_map(|status| status.alarms.clone()),
+    );
     let names = |pick: fn(&Alarm) -> Option<u64>| -> Vec<String> {
-        let name = |id| view.member(id).map_or_else(|| format!("member {id:x}"), Member::label);
+        let name = |id| {
+            view.member(id)
+                .map_or_else(|| format!("member {id:x}"), Member::label)
+        };
         alarms.iter().filter_map(pick).map(name).collect()
     };
-    let full = names(|alarm| if let Alarm::NoSpace(id) = alarm { Some(*id) } else { None });
-    let corrupt = names(|alarm| if let Alarm::Corrupt(id) = alarm { Some(*id) } else { None });
+    let full = names(|alarm| {
+        if let Alarm::NoSpace(id) = alarm {
+            Some(*id)
+        } else {
+            None
+        }
+    });
+    let corrupt = names(|alarm| {
+        if let Alarm::Corrupt(id) = alarm {
+            Some(*id)
+        } else {
+            None
+        }
+    });
     let etcdctl = view.etcdctl();
     let mut findings = Vec::new();
     if !corrupt.is_empty() {
-        let summary = format!("the CORRUPT alarm is raised for {}, so the cluster refuses writes", list(&corrupt));
+        let summary = format!(
+            "the CORRUPT alarm is raised for {}, so the cluster refuses writes",
+            list(&corrupt)
+        );
         let fix = format!(
             "Save a snapshot from a sound member. While the rest has quorum, remove the corrupt member and add it again \
             with an empty data directory. Then: {etcdctl} alarm disarm"
         );
-        findings.push(corrupt.iter().fold(CORRUPT.finding(Weight::Fault, summary, fix), Finding::subject));
+        findings.push(corrupt.iter().fold(
+            CORRUPT.finding(Weight::Fault, summary, fix),
+            Finding::subject,
+        ));
     }
     if !full.is_empty() {
-        let largest = view.answered().filter_map(Probe::status).map(|status| status.db_size).max().unwrap_or_default();
+        let largest = view
+            .answered()
+            .filter_map(Probe::status)
+            .map(|status| status.db_size)
+            .max()
+            .unwrap_or_default();
         let summary = format!(
             "the NOSPACE alarm is raised for {} (database {}), so the cluster refuses writes",
             list(&full),
@@ -75,9 +118,15 @@ fn findings(view: &View) -> Vec<Finding> {
         let fix = format!(
             "Compact to the current revision and defrag each member, or raise quota-backend-bytes. Then: {etcdctl} alarm disarm"
         );
-        findings.push(full.iter().fold(NOSPACE.finding(Weight::Fault, summary, fix), Finding::subject));
+        findings.push(full.iter().fold(
+            NOSPACE.finding(Weight::Fault, summary, fix),
+            Finding::subject,
+        ));
     }
-    findings.into_iter().map(|finding| finding.source("the members' status")).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.source("the members' status"))
+        .collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
@@ -92,21 +141,37 @@ fn skipped(view: &View) -> Option<String> {
 
 fn quota(view: &View, member: &Member) -> Option<u64> {
     let status = member.status()?;
-    let settings = view.evidence.instance.current().filter(|_| view.local().is_some());
-    let configured =
-        settings.and_then(|settings| match settings.value("quota-backend-bytes").parse::<i64>().unwrap_or(0) {
+    let settings = view
+        .evidence
+        .instance
+        .current()
+        .filter(|_| view.local().is_some());
+    let configured = settings.and_then(|settings| {
+        match settings
+            .value("quota-backend-bytes")
+            .parse::<i64>()
+            .unwrap_or(0)
+        {
             0 => Some(DEFAULT_QUOTA),
             bytes => u64::try_from(bytes).ok(),
-        });
+        }
+    });
     status.quota.or(configured)
 }
 
 fn near_quota(view: &View, member: &Member) -> Option<Finding> {
-    let (status, quota) = (member.status().filter(|status| status.alarms.is_empty())?, quota(view, member)?);
+    let (status, quota) = (
+        member.status().filter(|status| status.alarms.is_empty())?,
+        quota(view, member)?,
+    );
     // Past this host's quota without an alarm, that member must have a larger one.
     let percent = Some(u128::from(status.db_size) * 100 / u128::from(quota.max(1)))
         .filter(|percent| (80..=100).contains(percent))?;
-    let summary = format!("the database of {} is at {percent} % of its {} quota", member.label(), size(quota));
+    let summary = format!(
+        "the database of {} is at {percent} % of its {} quota",
+        member.label(),
+        size(quota)
+    );
     let fix = match status.db_in_use * 2 < status.db_size {
         true => "Most of it is free space: run etcdctl defrag on one member at a time.",
         false => "Compact and defrag, delete keys, or raise quota-backend-bytes.",

@@ -1,14 +1,20 @@
 //! A server's refusal of us.
 
+use super::finding::{Code, Finding, Tier, Weight};
 use super::{Topic, input, never_skipped, reach};
-use crate::config::Setting;
-use crate::evidence::{Failure, Port, Probe};
-use crate::finding::{Code, Finding, Tier, Weight};
-use crate::view::View;
+use crate::analysis::View;
+use crate::formats::settings::Setting;
+use crate::model::{Failure, Port, Probe};
 
 pub const TOPIC: Topic = Topic {
     check: "access",
-    codes: &[&AUTH_FAILED, &CLIENT_CERT_REQUIRED, &CLIENT_CERT_REJECTED, &TLS_FAILED, &AUTH_REQUIRED],
+    codes: &[
+        &AUTH_FAILED,
+        &CLIENT_CERT_REQUIRED,
+        &CLIENT_CERT_REJECTED,
+        &TLS_FAILED,
+        &AUTH_REQUIRED,
+    ],
     findings,
     skipped: never_skipped,
 };
@@ -60,20 +66,36 @@ fn findings(view: &View) -> Vec<Finding> {
         let probes: Vec<_> = failing.iter().filter(|(probe, _)| fits(probe)).collect();
         let weight = probes.iter().map(|(_, weight)| *weight).max()?;
         let labels: Vec<_> = probes.iter().map(|(probe, _)| view.label(probe)).collect();
-        Some((weight, view.places(probes.iter().map(|(probe, _)| *probe)), labels, probes[0].0))
+        Some((
+            weight,
+            view.places(probes.iter().map(|(probe, _)| *probe)),
+            labels,
+            probes[0].0,
+        ))
     };
     let mut findings = Vec::new();
-    let required = |probe: &Probe| probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired);
+    let required = |probe: &Probe| {
+        probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired)
+    };
     if let Some((weight, places, labels, _)) = group(&required) {
-        let unread = evidence.client.unreadable().filter(|file| Some(file.path) != evidence.client.ca_path());
+        let unread = evidence
+            .client
+            .unreadable()
+            .filter(|file| Some(file.path) != evidence.client.ca_path());
         findings.extend(unread.map(|file| input::unreadable(weight, &file).about(labels.clone())));
         let summary = format!("a client certificate is required by {places}, and none was sent");
         let fix = "Pass client_cert and client_key, signed by the CA in etcd's trusted-ca-file.";
-        findings.push(CLIENT_CERT_REQUIRED.finding(weight, summary, fix).about(labels).source("TLS handshake"));
+        findings.push(
+            CLIENT_CERT_REQUIRED
+                .finding(weight, summary, fix)
+                .about(labels)
+                .source("TLS handshake"),
+        );
     }
-    for (port, side, flag) in
-        [(Port::Client, &evidence.client, "trusted-ca-file"), (Port::Peer, &evidence.dialer, "peer-trusted-ca-file")]
-    {
+    for (port, side, flag) in [
+        (Port::Client, &evidence.client, "trusted-ca-file"),
+        (Port::Peer, &evidence.dialer, "peer-trusted-ca-file"),
+    ] {
         let rejected = |probe: &Probe| match probe.failure() {
             Some(Failure::ClientCertRejected(_)) => probe.port == port,
             Some(Failure::ClientCertRequired) => probe.port == port && port == Port::Peer,
@@ -81,21 +103,39 @@ fn findings(view: &View) -> Vec<Finding> {
         };
         if let Some((weight, places, labels, probe)) = group(&rejected) {
             let path = side.cert_path().unwrap_or("the certificate");
-            let stands_in =
-                side.passed_over.as_ref().map(|why| format!("It was used only because {why}. Mend that file."));
+            let stands_in = side
+                .passed_over
+                .as_ref()
+                .map(|why| format!("It was used only because {why}. Mend that file."));
             let fix = stands_in.or(other_common_name(view).filter(|_| port == Port::Peer)).unwrap_or(format!(
                 "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
             ));
-            let finding = CLIENT_CERT_REJECTED.finding(weight, format!("{path} is rejected by {places}"), fix);
-            findings.push(reach::cite(finding.about(labels).subject(path).hinders_start_if(port == Port::Peer), probe));
+            let finding = CLIENT_CERT_REJECTED.finding(
+                weight,
+                format!("{path} is rejected by {places}"),
+                fix,
+            );
+            findings.push(reach::cite(
+                finding
+                    .about(labels)
+                    .subject(path)
+                    .hinders_start_if(port == Port::Peer),
+                probe,
+            ));
         }
     }
     if let Some((weight, places, labels, probe)) =
         group(&|probe| matches!(probe.failure(), Some(Failure::Handshake(_))))
     {
-        let summary = format!("{places} {}", probe.failure().map(Failure::to_string).unwrap_or_default());
+        let summary = format!(
+            "{places} {}",
+            probe.failure().map(Failure::to_string).unwrap_or_default()
+        );
         let fix = "Read etcd's log there, and check its certificate files, cipher-suites and tls-min-version.";
-        findings.push(reach::cite(TLS_FAILED.finding(weight, summary, fix).about(labels), probe));
+        findings.push(reach::cite(
+            TLS_FAILED.finding(weight, summary, fix).about(labels),
+            probe,
+        ));
     }
     findings.extend(login(view));
     findings
@@ -104,8 +144,13 @@ fn findings(view: &View) -> Vec<Finding> {
 /// The peers' settings cannot be seen, and are mostly the same as the local ones.
 fn other_common_name(view: &View) -> Option<String> {
     const FLAG: &str = "peer-cert-allowed-cn";
-    let (settings, own) = (view.evidence.settings()?, &view.evidence.dialer.leaf()?.common_name);
-    let Setting { value, source } = settings.get(FLAG).filter(|set| set.value.split(',').all(|name| name != own))?;
+    let (settings, own) = (
+        view.evidence.settings()?,
+        &view.evidence.dialer.leaf()?.common_name,
+    );
+    let Setting { value, source } = settings
+        .get(FLAG)
+        .filter(|set| set.value.split(',').all(|name| name != own))?;
     Some(format!(
         "Its common name is '{own}', and {} allows only '{value}' ({source}). Reissue it so, or allow its name on the peers.",
         settings.spelling(FLAG)
@@ -116,12 +161,22 @@ fn login(view: &View) -> Option<Finding> {
     let mut answers = view.answered().filter_map(Probe::answer);
     match &view.evidence.params.login {
         Some(login) if answers.any(|answer| answer.login_refused) => {
-            let summary = format!("etcd refuses the password for the user '{}', or has no such user", login.user);
-            Some(AUTH_FAILED.finding(Weight::Fatal, summary, "Correct user or password.").source("login"))
+            let summary = format!(
+                "etcd refuses the password for the user '{}', or has no such user",
+                login.user
+            );
+            Some(
+                AUTH_FAILED
+                    .finding(Weight::Fatal, summary, "Correct user or password.")
+                    .source("login"),
+            )
         }
-        _ if view.answered().filter_map(Probe::answer).any(|answer| answer.hidden) => {
-            let summary =
-                "etcd hides its status or its member list from this user, so alarms and other members may be unchecked";
+        _ if view
+            .answered()
+            .filter_map(Probe::answer)
+            .any(|answer| answer.hidden) =>
+        {
+            let summary = "etcd hides its status or its member list from this user, so alarms and other members may be unchecked";
             Some(AUTH_REQUIRED.finding(
                 Weight::Warning,
                 summary,

@@ -1,14 +1,18 @@
 //! Whether the quorum survives an addition, a removal, a restart, or just one more failure.
 
+use super::finding::{Code, Finding, Retry, Tier, Weight};
 use super::{Topic, membership};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::params::Require;
-use crate::quorum::{Change, Voters};
-use crate::text::{count, list};
-use crate::view::{Forecast, Health, Member, Roster, View};
+use crate::analysis::{Forecast, Health, Member, Roster, View};
+use crate::base::quorum::{Change, Voters};
+use crate::base::text::{count, list};
+use crate::model::Require;
 
-pub const TOPIC: Topic =
-    Topic { check: "quorum", codes: &[&AT_RISK, &ALREADY_MADE, &IS_LEADER], findings, skipped: super::never_skipped };
+pub const TOPIC: Topic = Topic {
+    check: "quorum",
+    codes: &[&AT_RISK, &ALREADY_MADE, &IS_LEADER],
+    findings,
+    skipped: super::never_skipped,
+};
 
 pub static AT_RISK: Code = Code {
     name: "quorum_at_risk",
@@ -40,31 +44,67 @@ static IS_LEADER: Code = Code {
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    let Some(forecast) = view.forecast() else { return last_straw(view).into_iter().collect() };
-    let mut findings: Vec<_> =
-        misnamed(view, &forecast).or_else(|| already_made(view, &forecast)).into_iter().collect();
+    let Some(forecast) = view.forecast() else {
+        return last_straw(view).into_iter().collect();
+    };
+    let mut findings: Vec<_> = misnamed(view, &forecast)
+        .or_else(|| already_made(view, &forecast))
+        .into_iter()
+        .collect();
     if view.evidence.params.require == Require::SafeToRestart {
-        let strangers = forecast.pending.iter().filter(|target| target.member.is_none());
+        let strangers = forecast
+            .pending
+            .iter()
+            .filter(|target| target.member.is_none());
         findings.extend(strangers.map(|target| membership::not_added(view, target)));
     }
     if view.serves() && !forecast.pending.is_empty() {
-        findings.extend(risk(view, &forecast).into_iter().chain(leader(view, &forecast)));
+        findings.extend(
+            risk(view, &forecast)
+                .into_iter()
+                .chain(leader(view, &forecast)),
+        );
     }
-    findings.into_iter().map(|finding| finding.for_request().source("the member list")).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.for_request().source("the member list"))
+        .collect()
 }
 
 fn last_straw(view: &View) -> Option<Finding> {
-    let is_there = |member: &Member| member.probes().any(|probe| probe.spoke()) && !member.reports_no_leader();
-    let is_gone = |member: &&Member| !is_there(member) && !member.is_unstarted() && !member.client.is_empty();
-    let (voters, gone) = (view.count_voters(is_there), labels(view.voters().filter(is_gone)));
+    let is_there =
+        |member: &Member| member.probes().any(|probe| probe.spoke()) && !member.reports_no_leader();
+    let is_gone =
+        |member: &&Member| !is_there(member) && !member.is_unstarted() && !member.client.is_empty();
+    let (voters, gone) = (
+        view.count_voters(is_there),
+        labels(view.voters().filter(is_gone)),
+    );
     let is_expected = view.evidence.params.require == Require::Startable;
-    if is_expected || view.roster != Roster::Live || !view.serves() || gone.is_empty() || voters.up != voters.majority()
+    if is_expected
+        || view.roster != Roster::Live
+        || !view.serves()
+        || gone.is_empty()
+        || voters.up != voters.majority()
     {
         return None;
     }
-    let summary = format!("without {}, only {}: one more failure loses the quorum", list(&gone), tally(voters, "are"));
-    let fix = format!("Bring {} back before you restart or change any other member.", list(&gone));
-    Some(AT_RISK.finding(Weight::Warning, summary, fix).about(gone).source("the member list").retry_if(true))
+    let summary = format!(
+        "without {}, only {}: one more failure loses the quorum",
+        list(&gone),
+        tally(voters, "are")
+    );
+    let fix = format!(
+        "Bring {} back before you restart or change any other member.",
+        list(&gone)
+    );
+    Some(
+        AT_RISK
+            .finding(Weight::Warning, summary, fix)
+            .about(gone)
+            .source("the member list")
+            .retry_if(true),
+    )
 }
 
 /// The playbook's next task may well find the member that was meant.
@@ -73,22 +113,43 @@ fn misnamed(view: &View, forecast: &Forecast) -> Option<Finding> {
         return None;
     }
     let is_staying = |member: &&Member| !forecast.pending.iter().any(|target| target.is(member));
-    let needed = labels(view.voters().filter(is_staying).filter(|member| view.is_up(member)));
+    let needed = labels(
+        view.voters()
+            .filter(is_staying)
+            .filter(|member| view.is_up(member)),
+    );
     let words = list(forecast.doubtful.iter().map(|word| format!("'{word}'")));
-    let mut summary = format!("no member is called {words}, so it is either removed already or a mistake");
+    let mut summary =
+        format!("no member is called {words}, so it is either removed already or a mistake");
     if needed.is_empty() {
         summary.push_str(", and the cluster has no quorum");
     } else {
-        summary.push_str(&format!(": if it means one of {}, the removal would lose the quorum", list(&needed)));
+        summary.push_str(&format!(
+            ": if it means one of {}, the removal would lose the quorum",
+            list(&needed)
+        ));
     }
-    let rows = list(view.members.iter().map(|member| format!("{} ({:x})", member.label(), member.listing.id)));
+    let rows = list(
+        view.members
+            .iter()
+            .map(|member| format!("{} ({:x})", member.label(), member.listing.id)),
+    );
     let fix = format!("Name the member by its ID. The members are {rows}.");
-    Some(AT_RISK.finding(Weight::Fault, summary, fix).subjects(needed).retry_if(false))
+    Some(
+        AT_RISK
+            .finding(Weight::Fault, summary, fix)
+            .subjects(needed)
+            .retry_if(false),
+    )
 }
 
 fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
     let who = list(forecast.settled.iter().map(|target| &target.label));
-    let is = if forecast.settled.len() == 1 { "is" } else { "are" };
+    let is = if forecast.settled.len() == 1 {
+        "is"
+    } else {
+        "are"
+    };
     let (summary, fix) = match view.evidence.params.require {
         _ if forecast.settled.is_empty() => return None,
         Require::SafeToAdd => (
@@ -96,7 +157,10 @@ fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
             "Do not add it again. To judge another addition, give the newcomer's peer URL in member.",
         ),
         _ => (
-            format!("{who} {is} not in the cluster, whose members are {}", list(labels(&view.members))),
+            format!(
+                "{who} {is} not in the cluster, whose members are {}",
+                list(labels(&view.members))
+            ),
             "There is nothing to remove.",
         ),
     };
@@ -104,7 +168,10 @@ fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
 }
 
 fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let (then, missing) = (forecast.now.during(forecast.change), labels(forecast.missing.iter().copied()));
+    let (then, missing) = (
+        forecast.now.during(forecast.change),
+        labels(forecast.missing.iter().copied()),
+    );
     let who = list(forecast.pending.iter().map(|target| &target.label));
     let (act, moment) = match forecast.change {
         Change::Add(0) if missing.is_empty() => return None,
@@ -112,40 +179,84 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
         Change::Remove(_) => ("removing", "afterwards"),
         Change::Restart(_) => ("restarting", "meanwhile"),
     };
-    let reasons: Vec<_> = forecast.missing.iter().map(|member| absence(view, member)).collect();
-    let because = if reasons.is_empty() { String::new() } else { format!("{}, so ", list(reasons)) };
-    let figures = format!("{because}{moment} {}, and it takes {}", tally(then, "would be"), then.majority());
+    let reasons: Vec<_> = forecast
+        .missing
+        .iter()
+        .map(|member| absence(view, member))
+        .collect();
+    let because = if reasons.is_empty() {
+        String::new()
+    } else {
+        format!("{}, so ", list(reasons))
+    };
+    let figures = format!(
+        "{because}{moment} {}, and it takes {}",
+        tally(then, "would be"),
+        then.majority()
+    );
     let finding = |weight, effect: &str, fix: String| {
-        let finding = AT_RISK.finding(weight, format!("{act} {who} {effect}: {figures}"), fix).about(missing.clone());
-        Some(forecast.pending.iter().map(|target| &target.label).fold(finding, Finding::subject))
+        let finding = AT_RISK
+            .finding(weight, format!("{act} {who} {effect}: {figures}"), fix)
+            .about(missing.clone());
+        Some(
+            forecast
+                .pending
+                .iter()
+                .map(|target| &target.label)
+                .fold(finding, Finding::subject),
+        )
     };
     let is_small = matches!(forecast.change, Change::Restart(_)) && forecast.now.all <= 2;
     match () {
         () if forecast.is_second_voter() => {
-            let fix = format!("If the newcomer fails to start, the cluster stays down. {}", as_learner(view));
+            let fix = format!(
+                "If the newcomer fails to start, the cluster stays down. {}",
+                as_learner(view)
+            );
             finding(Weight::Warning, "stalls the cluster", fix)
         }
-        () if is_small && view.evidence.params.allow_downtime && !forecast.is_safe() => {
-            finding(Weight::Warning, "stops the cluster", "With three voters, a restart needs no downtime.".into())
-        }
+        () if is_small && view.evidence.params.allow_downtime && !forecast.is_safe() => finding(
+            Weight::Warning,
+            "stops the cluster",
+            "With three voters, a restart needs no downtime.".into(),
+        ),
         () if !forecast.is_safe() && then.all == 0 => {
             let summary = format!("removing {who} would leave the cluster without a voter");
-            Some(AT_RISK.finding(Weight::Fault, summary, "Add another voter first, or just stop the cluster."))
+            Some(AT_RISK.finding(
+                Weight::Fault,
+                summary,
+                "Add another voter first, or just stop the cluster.",
+            ))
         }
         () if !forecast.is_safe() => {
-            let unseen = labels(forecast.missing.iter().copied().filter(|member| member.is_unseen()));
+            let unseen = labels(
+                forecast
+                    .missing
+                    .iter()
+                    .copied()
+                    .filter(|member| member.is_unseen()),
+            );
             let mends = forecast.is_safe_with(missing.len() - unseen.len());
             let fix = match forecast.change {
                 _ if mends => bring_back(forecast),
-                _ if !unseen.is_empty() => format!("Give endpoints that lead from here to {}.", list(unseen)),
-                Change::Restart(_) if is_small => "Go to three voters first, or set allow_downtime.".into(),
+                _ if !unseen.is_empty() => {
+                    format!("Give endpoints that lead from here to {}.", list(unseen))
+                }
+                Change::Restart(_) if is_small => {
+                    "Go to three voters first, or set allow_downtime.".into()
+                }
                 _ => "Change one member at a time.".into(),
             };
-            finding(Weight::Fault, "would lose the quorum", fix).map(|finding| finding.retry_if(mends))
+            finding(Weight::Fault, "would lose the quorum", fix)
+                .map(|finding| finding.retry_if(mends))
         }
 
         () if then.tolerance() > 0 => None,
-        () if !missing.is_empty() => finding(Weight::Warning, "leaves no voter to spare", bring_back(forecast)),
+        () if !missing.is_empty() => finding(
+            Weight::Warning,
+            "leaves no voter to spare",
+            bring_back(forecast),
+        ),
         () if matches!(forecast.change, Change::Add(_)) => {
             finding(Weight::Info, "leaves no voter to spare", as_learner(view))
         }
@@ -169,20 +280,32 @@ pub(super) fn absence(view: &View, member: &Member) -> String {
 
 pub(super) fn bring_back(forecast: &Forecast) -> String {
     let who = list(labels(forecast.missing.iter().copied()));
-    let back = match forecast.missing.iter().all(|member| member.health() == Health::Unknown) {
-        true => format!("First bring {who} back, or mend the way from here; see the other findings."),
+    let back = match forecast
+        .missing
+        .iter()
+        .all(|member| member.health() == Health::Unknown)
+    {
+        true => {
+            format!("First bring {who} back, or mend the way from here; see the other findings.")
+        }
         false => format!("Bring {who} back first."),
     };
     match forecast.missing[..] {
         [dead] if !dead.probes().any(|probe| probe.spoke()) => {
-            format!("{back} If it is gone for good: etcdctl member remove {:x}", dead.listing.id)
+            format!(
+                "{back} If it is gone for good: etcdctl member remove {:x}",
+                dead.listing.id
+            )
         }
         _ => back,
     }
 }
 
 fn as_learner(view: &View) -> String {
-    let mut versions = view.members.iter().filter_map(|member| member.status()?.release());
+    let mut versions = view
+        .members
+        .iter()
+        .filter_map(|member| member.status()?.release());
     match versions.any(|release| release < (3, 4)) {
         true => "Check the newcomer with require=startable first.".into(),
         false => "A learner is safer: use member add --learner, and member promote once it has caught up.".into(),
@@ -192,14 +315,24 @@ fn as_learner(view: &View) -> String {
 fn leader(view: &View, forecast: &Forecast) -> Option<Finding> {
     let is_target = |member: &Member| forecast.pending.iter().any(|target| target.is(member));
     let leader = view.leader().filter(|leader| is_target(leader))?;
-    let heir = view.voters().find(|member| !is_target(member) && view.is_up(member))?;
+    let heir = view
+        .voters()
+        .find(|member| !is_target(member) && view.is_up(member))?;
     let fix = format!(
         "To spare clients an election, hand over to {} first: {} move-leader {:x}",
         heir.label(),
         view.etcdctl_at(&leader.replies().next()?.url),
         heir.listing.id
     );
-    Some(IS_LEADER.finding(Weight::Info, format!("{} is the leader", leader.label()), fix).about([leader.label()]))
+    Some(
+        IS_LEADER
+            .finding(
+                Weight::Info,
+                format!("{} is the leader", leader.label()),
+                fix,
+            )
+            .about([leader.label()]),
+    )
 }
 
 fn labels<'v, 'a: 'v>(members: impl IntoIterator<Item = &'v Member<'a>>) -> Vec<String> {

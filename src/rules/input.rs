@@ -1,16 +1,21 @@
 //! The arguments, and the files that they or the settings name.
 
 use super::Topic;
-use crate::evidence::Unreadable;
-use crate::files::FileError;
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::params::Require;
-use crate::text::list;
-use crate::view::{Member, Target, View};
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::{Member, Target, View};
+use crate::base::file_error::FileError;
+use crate::base::text::list;
+use crate::model::{Require, Unreadable};
 
 pub const TOPIC: Topic = Topic {
     check: "config",
-    codes: &[&INVALID_ARGUMENT, &FILE_UNREADABLE, &MODULE_UNUSABLE, &INTERNAL_ERROR, &RESULT_MISSING],
+    codes: &[
+        &INVALID_ARGUMENT,
+        &FILE_UNREADABLE,
+        &MODULE_UNUSABLE,
+        &INTERNAL_ERROR,
+        &RESULT_MISSING,
+    ],
     findings,
     skipped,
 };
@@ -64,55 +69,125 @@ pub static RESULT_MISSING: Code = Code {
 };
 
 pub fn invalid_argument(why: &str) -> Finding {
-    INVALID_ARGUMENT.finding(Weight::Fatal, why, "Correct the argument.").source("arguments")
+    INVALID_ARGUMENT
+        .finding(Weight::Fatal, why, "Correct the argument.")
+        .source("arguments")
 }
 
 pub fn internal_error(why: &str) -> Finding {
     let summary = format!("etcd_health failed, and knows nothing about the cluster: {why}");
-    INTERNAL_ERROR.finding(Weight::Fatal, summary, "Please report this, with the arguments.")
+    INTERNAL_ERROR.finding(
+        Weight::Fatal,
+        summary,
+        "Please report this, with the arguments.",
+    )
 }
 
 pub fn unreadable(weight: Weight, file: &Unreadable) -> Finding {
-    let Unreadable { path, source, error, .. } = file;
+    let Unreadable {
+        path,
+        source,
+        error,
+        ..
+    } = file;
     let fix = match error {
-        FileError::Forbidden => "Run as root (become: true), or name a file that this user may read.".into(),
+        FileError::Forbidden => {
+            "Run as root (become: true), or name a file that this user may read.".into()
+        }
         FileError::Missing => format!("Put the file there, or correct the path in {source}."),
         FileError::Unusable(_) => format!("Replace the file, or correct the path in {source}."),
     };
-    FILE_UNREADABLE.finding(weight, format!("{path} {error}"), fix).subject(path).source(source)
+    FILE_UNREADABLE
+        .finding(weight, format!("{path} {error}"), fix)
+        .subject(path)
+        .source(source)
 }
 
 fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let config = evidence.params.config.as_deref().zip(evidence.unreadable_config.as_ref());
-    let config = config.map(|(path, error)| Unreadable { path, source: "config", given: true, error });
-    let given = evidence.client.unreadable().filter(|file| file.given).chain(config);
+    let config = evidence
+        .params
+        .config
+        .as_deref()
+        .zip(evidence.unreadable_config.as_ref());
+    let config = config.map(|(path, error)| Unreadable {
+        path,
+        source: "config",
+        given: true,
+        error,
+    });
+    let given = evidence
+        .client
+        .unreadable()
+        .filter(|file| file.given)
+        .chain(config);
     let mut findings: Vec<_> = given.map(|file| unreadable(Weight::Fatal, &file)).collect();
 
     if view.start_matters() || evidence.fails_own_handshake() {
-        let own = [&evidence.server, &evidence.peer, &evidence.dialer].into_iter().flat_map(|side| side.unreadable());
+        let own = [&evidence.server, &evidence.peer, &evidence.dialer]
+            .into_iter()
+            .flat_map(|side| side.unreadable());
         let needed = own.filter(|file| *file.error != FileError::Forbidden);
-        findings.extend(needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])));
+        findings.extend(
+            needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])),
+        );
     }
     // Without the settings the endpoint and its scheme are guesses, so a failure to talk to it is not etcd's fault.
     let is_blind = evidence.params.endpoints.is_empty()
         && evidence.client.cert.is_none()
         && view.answered().next().is_none()
-        && evidence.instance.unreadable.iter().any(|(_, error)| *error == FileError::Forbidden)
+        && evidence
+            .instance
+            .unreadable
+            .iter()
+            .any(|(_, error)| *error == FileError::Forbidden)
         && evidence.probes.iter().any(|probe| probe.spoke());
-    if (is_blind || evidence.params.require.is_about_next_start()) && evidence.instance.files.is_none() {
+    if (is_blind || evidence.params.require.is_about_next_start())
+        && evidence.instance.files.is_none()
+    {
         let hidden = evidence.instance.unreadable.iter();
-        let hidden = hidden.map(|(path, error)| Unreadable { path, source: "config", given: false, error });
+        let hidden = hidden.map(|(path, error)| Unreadable {
+            path,
+            source: "config",
+            given: false,
+            error,
+        });
         findings.extend(hidden.map(|file| unreadable(Weight::Fatal, &file)));
     }
-    let targets = evidence.params.require.has_targets().then(|| view.targets().err()).flatten();
-    let asked = view.targets().ok().filter(|_| evidence.params.require == Require::Member && view.serves());
-    for Target { label, .. } in asked.iter().flatten().filter(|target| target.member.is_some_and(Member::is_unseen)) {
-        let finding = invalid_argument(&format!("{label} runs, and no client URL leads to it from here"));
-        findings.push(Finding { fix: "Run this on its own host.".into(), ..finding });
+    let targets = evidence
+        .params
+        .require
+        .has_targets()
+        .then(|| view.targets().err())
+        .flatten();
+    let asked = view
+        .targets()
+        .ok()
+        .filter(|_| evidence.params.require == Require::Member && view.serves());
+    for Target { label, .. } in asked
+        .iter()
+        .flatten()
+        .filter(|target| target.member.is_some_and(Member::is_unseen))
+    {
+        let finding = invalid_argument(&format!(
+            "{label} runs, and no client URL leads to it from here"
+        ));
+        findings.push(Finding {
+            fix: "Run this on its own host.".into(),
+            ..finding
+        });
     }
-    let assumed = evidence.params.assume_down.iter().filter_map(|word| view.find(word).err());
-    findings.extend(targets.into_iter().chain(assumed).map(|why| invalid_argument(&why)));
+    let assumed = evidence
+        .params
+        .assume_down
+        .iter()
+        .filter_map(|word| view.find(word).err());
+    findings.extend(
+        targets
+            .into_iter()
+            .chain(assumed)
+            .map(|why| invalid_argument(&why)),
+    );
     findings
 }
 
@@ -120,7 +195,12 @@ fn skipped(view: &View) -> Option<String> {
     let instance = &view.evidence.instance;
     match (&instance.unreadable[..], instance.current()) {
         ([], Some(_)) => None,
-        ([], None) => Some(format!("no etcd on this host is set up for port {}", view.evidence.endpoints[0].port)),
-        (files, _) => Some(list(files.iter().map(|(path, error)| format!("{path} {error}")))),
+        ([], None) => Some(format!(
+            "no etcd on this host is set up for port {}",
+            view.evidence.endpoints[0].port
+        )),
+        (files, _) => Some(list(
+            files.iter().map(|(path, error)| format!("{path} {error}")),
+        )),
     }
 }

@@ -1,17 +1,22 @@
 //! Who is in the cluster, against who is thought to be.
 
 use super::addresses::ACCESS_IP_MISMATCH;
+use super::finding::{Code, Finding, Retry, Tier, Weight};
 use super::{Topic, joining, reach};
-use crate::evidence::{Origin, Port, Probe};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::params::Require;
-use crate::text::{commas, list, quote, unique};
-use crate::url::Url;
-use crate::view::{Member, Roster, Target, View};
+use crate::analysis::{Member, Roster, Target, View};
+use crate::base::text::{commas, list, quote, unique};
+use crate::base::url::Url;
+use crate::model::{Origin, Port, Probe, Require};
 
 pub const TOPIC: Topic = Topic {
     check: "membership",
-    codes: &[&ID_MISMATCH, &PEER_URL_STALE, &NOT_ADDED, &UNSTARTED, &NOT_MEMBER],
+    codes: &[
+        &ID_MISMATCH,
+        &PEER_URL_STALE,
+        &NOT_ADDED,
+        &UNSTARTED,
+        &NOT_MEMBER,
+    ],
     findings,
     skipped,
 };
@@ -67,22 +72,36 @@ static NOT_MEMBER: Code = Code {
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    let mut findings: Vec<_> = several_clusters(view).into_iter().chain(split(view)).collect();
+    let mut findings: Vec<_> = several_clusters(view)
+        .into_iter()
+        .chain(split(view))
+        .collect();
     if view.roster == Roster::Live {
-        let required = matches!(view.evidence.params.require, Require::Member | Require::Listed);
+        let required = matches!(
+            view.evidence.params.require,
+            Require::Member | Require::Listed
+        );
         let targets = view.targets().ok().filter(|_| required).unwrap_or_default();
         findings.extend(
-            targets.iter().filter(|target| target.member.is_none()).map(|target| not_added(view, target).for_request()),
+            targets
+                .iter()
+                .filter(|target| target.member.is_none())
+                .map(|target| not_added(view, target).for_request()),
         );
         let is_awaited = |member: &Member| {
             view.evidence.params.require == Require::Member
                 && targets.iter().any(|target| target.label == member.label())
         };
         let unstarted_members = view.members.iter().filter(|member| member.is_unstarted());
-        findings.extend(unstarted_members.map(|member| unstarted(view, member, is_awaited(member))));
+        findings
+            .extend(unstarted_members.map(|member| unstarted(view, member, is_awaited(member))));
         findings.extend(strays(view));
         findings.extend(moved(view));
-        findings.extend(view.members.iter().filter_map(|member| misdirected(view, member)));
+        findings.extend(
+            view.members
+                .iter()
+                .filter_map(|member| misdirected(view, member)),
+        );
     }
     findings.extend(joining::finding(view));
     findings
@@ -93,35 +112,64 @@ fn skipped(view: &View) -> Option<String> {
 }
 
 fn several_clusters(view: &View) -> Option<Finding> {
-    let counts = |probe: &&Probe| probe.is_endpoint() || view.owner(probe).is_some() && probe.origin != Origin::Guessed;
-    let probes: Vec<_> =
-        view.evidence.probes.iter().filter(counts).filter(|probe| probe.cluster_id().is_some()).collect();
-    let foreign: Vec<_> = probes.iter().filter(|probe| view.is_foreign(probe)).collect();
+    let counts = |probe: &&Probe| {
+        probe.is_endpoint() || view.owner(probe).is_some() && probe.origin != Origin::Guessed
+    };
+    let probes: Vec<_> = view
+        .evidence
+        .probes
+        .iter()
+        .filter(counts)
+        .filter(|probe| probe.cluster_id().is_some())
+        .collect();
+    let foreign: Vec<_> = probes
+        .iter()
+        .filter(|probe| view.is_foreign(probe))
+        .collect();
     let source = format!("probe of {}", foreign.first()?.url);
     let cluster = |id: u64| {
         let hosts = probes.iter().filter(|probe| probe.cluster_id() == Some(id));
-        let mut places: Vec<_> = hosts.clone().filter(|probe| probe.port == Port::Client).collect();
+        let mut places: Vec<_> = hosts
+            .clone()
+            .filter(|probe| probe.port == Port::Client)
+            .collect();
         if places.is_empty() {
             places = hosts.collect();
         }
-        format!("{id:x} at {}", list(places.iter().map(|probe| probe.url.authority())))
+        format!(
+            "{id:x} at {}",
+            list(places.iter().map(|probe| probe.url.authority()))
+        )
     };
     let ids = unique(probes.iter().filter_map(|probe| probe.cluster_id()));
     let summary = format!(
         "{} different clusters answer: {}",
         ids.len(),
-        ids.iter().take(7).map(|id| cluster(*id)).collect::<Vec<_>>().join("; ")
+        ids.iter()
+            .take(7)
+            .map(|id| cluster(*id))
+            .collect::<Vec<_>>()
+            .join("; ")
     );
     let fix = "If endpoints is right, the members were bootstrapped apart. Take a snapshot of each cluster, \
         choose one to keep, and join the other hosts to it with etcdctl member add and an empty data directory.";
-    let finding = ID_MISMATCH.finding(Weight::Fault, summary, fix).source(source);
+    let finding = ID_MISMATCH
+        .finding(Weight::Fault, summary, fix)
+        .source(source);
     Some(finding.about(foreign.iter().map(|probe| view.label(probe))))
 }
 
 fn split(view: &View) -> Option<Finding> {
-    let apart: Vec<_> = view.answered().filter(|probe| view.is_split_off(probe)).collect();
+    let apart: Vec<_> = view
+        .answered()
+        .filter(|probe| view.is_split_off(probe))
+        .collect();
     let source = format!("probe of {}", apart.first()?.url);
-    let rest = view.members.iter().filter(|member| view.is_up(member)).map(Member::label);
+    let rest = view
+        .members
+        .iter()
+        .filter(|member| view.is_up(member))
+        .map(Member::label);
     let summary = format!(
         "the cluster is split, and both parts take writes: {} on one side, as after force-new-cluster, and {} on the other",
         view.places(apart.iter().copied()),
@@ -138,27 +186,46 @@ fn split(view: &View) -> Option<Finding> {
 }
 
 pub fn not_added(view: &View, target: &Target) -> Finding {
-    let configured = view.evidence.settings().filter(|_| target.is_local).map(|settings| settings.value("name"));
-    let name = configured.unwrap_or(if target.peer_urls.is_empty() { &target.label } else { "NAME" });
-    let urls = if target.peer_urls.is_empty() { "PEER_URL".into() } else { quote(commas(&target.peer_urls)) };
+    let configured = view
+        .evidence
+        .settings()
+        .filter(|_| target.is_local)
+        .map(|settings| settings.value("name"));
+    let name = configured.unwrap_or(if target.peer_urls.is_empty() {
+        &target.label
+    } else {
+        "NAME"
+    });
+    let urls = if target.peer_urls.is_empty() {
+        "PEER_URL".into()
+    } else {
+        quote(commas(&target.peer_urls))
+    };
     let who = match target.is_local && !target.peer_urls.is_empty() {
         true => format!("{} ({urls})", target.label),
         false => format!("'{}'", target.label),
     };
-    let summary =
-        format!("{who} is not in the cluster, whose members are {}", list(view.members.iter().map(Member::label)));
+    let summary = format!(
+        "{who} is not in the cluster, whose members are {}",
+        list(view.members.iter().map(Member::label))
+    );
     let fix = format!(
         "Add it, then start it with initial-cluster-state=existing: {} member add {} --peer-urls={urls}",
         view.etcdctl(),
         quote(name)
     );
-    NOT_ADDED.finding(Weight::Fault, summary, fix).about([target.label.clone()]).source("the member list")
+    NOT_ADDED
+        .finding(Weight::Fault, summary, fix)
+        .about([target.label.clone()])
+        .source("the member list")
 }
 
 /// A stored loopback URL is another matter. A configured one is inert while the stored one leads here.
 fn moved(view: &View) -> Option<Finding> {
     let (evidence, local) = (view.evidence, view.local()?);
-    let settings = evidence.settings().filter(|settings| settings.is_sure_of(Port::Peer.advertise_flag()))?;
+    let settings = evidence
+        .settings()
+        .filter(|settings| settings.is_sure_of(Port::Peer.advertise_flag()))?;
     let source = settings.source_of(Port::Peer.advertise_flag());
     let (stored, configured) = (&local.listing.peer_urls, evidence.advertised(Port::Peer));
     let is_own_row = match evidence.data.log {
@@ -166,79 +233,146 @@ fn moved(view: &View) -> Option<Finding> {
         None => local.answers(),
     };
     let is_comparable = |urls: &[Url]| !urls.is_empty() && !urls.iter().any(Url::is_loopback);
-    if !is_own_row || !is_comparable(stored) || configured.is_empty() || same_urls(view, stored, &configured) {
+    if !is_own_row
+        || !is_comparable(stored)
+        || configured.is_empty()
+        || same_urls(view, stored, &configured)
+    {
         return None;
     }
     let leads_here = |url: &Url| {
-        evidence.probe(Port::Peer, url).is_some_and(|probe| probe.answer().is_some())
-            || evidence.listens_at(Port::Peer, url) && evidence.bound(Port::Peer).iter().any(|own| own.tls == url.tls)
+        evidence
+            .probe(Port::Peer, url)
+            .is_some_and(|probe| probe.answer().is_some())
+            || evidence.listens_at(Port::Peer, url)
+                && evidence
+                    .bound(Port::Peer)
+                    .iter()
+                    .any(|own| own.tls == url.tls)
     };
-    let bites = !stored.iter().any(leads_here) && (!view.serves() || view.local_runs() && !local.serves());
+    let bites =
+        !stored.iter().any(leads_here) && (!view.serves() || view.local_runs() && !local.serves());
     let is_outward = is_comparable(&configured);
     if !is_outward && (!bites || view.members.len() == 1) {
         return None;
     }
     let (old, new) = (commas(stored), commas(&configured));
-    let summary = format!("the cluster has {} at {old}, and {source} says {new}", local.label());
-    let update = format!("{} member update {:x} --peer-urls={}", view.etcdctl(), local.listing.id, quote(&new));
+    let summary = format!(
+        "the cluster has {} at {old}, and {source} says {new}",
+        local.label()
+    );
+    let update = format!(
+        "{} member update {:x} --peer-urls={}",
+        view.etcdctl(),
+        local.listing.id,
+        quote(&new)
+    );
     let fix = match view.serves() {
         _ if !is_outward => {
-            format!("Have {old} in listen-peer-urls and initial-advertise-peer-urls, and restart etcd.")
+            format!(
+                "Have {old} in listen-peer-urls and initial-advertise-peer-urls, and restart etcd."
+            )
         }
-        true => format!("Put the setting back, or if the new address is right, tell the cluster: {update}"),
+        true => format!(
+            "Put the setting back, or if the new address is right, tell the cluster: {update}"
+        ),
         false => format!(
             "A change of address needs a quorum. Bring the members back on their old addresses, \
             then move one at a time: {update}"
         ),
     };
-    let finding = PEER_URL_STALE.finding(Weight::fault_if(bites), summary, fix).source(source);
-    Some(finding.about([local.label()]).with("stored", old).with("configured", new))
+    let finding = PEER_URL_STALE
+        .finding(Weight::fault_if(bites), summary, fix)
+        .source(source);
+    Some(
+        finding
+            .about([local.label()])
+            .with("stored", old)
+            .with("configured", new),
+    )
 }
 
 /// etcd refuses two members with one peer URL, so two that lead to one place differ in their names.
 fn misdirected(view: &View, member: &Member) -> Option<Finding> {
     let evidence = view.evidence;
     let url = member.peer_targets.first().filter(|_| !member.answers())?;
-    let is_there =
-        |other: &&Member| other.answers() && other.peer_targets.iter().any(|own| evidence.same_place(own, url));
-    let (other, ip) = (view.members.iter().find(is_there)?.label(), evidence.ip_of(url)?);
-    let summary = format!("{} advertises {}, which leads to {ip}, where {other} answers", member.label(), url.host);
+    let is_there = |other: &&Member| {
+        other.answers()
+            && other
+                .peer_targets
+                .iter()
+                .any(|own| evidence.same_place(own, url))
+    };
+    let (other, ip) = (
+        view.members.iter().find(is_there)?.label(),
+        evidence.ip_of(url)?,
+    );
+    let summary = format!(
+        "{} advertises {}, which leads to {ip}, where {other} answers",
+        member.label(),
+        url.host
+    );
     let fix = format!("Correct {} in DNS or in /etc/hosts.", url.host);
-    let finding = ACCESS_IP_MISMATCH.finding(Weight::Fault, summary, fix).source(format!("probe of {url}"));
+    let finding = ACCESS_IP_MISMATCH
+        .finding(Weight::Fault, summary, fix)
+        .source(format!("probe of {url}"));
     (url.ip().is_none()).then(|| finding.about([member.label()]).subject(&url.host))
 }
 
 /// As etcd compares peer URLs: in any order, with the scheme, and by address where the names differ.
 pub fn same_urls(view: &View, a: &[Url], b: &[Url]) -> bool {
-    let is_in =
-        |urls: &[Url], url: &Url| urls.iter().any(|own| own.tls == url.tls && view.evidence.same_place(own, url));
+    let is_in = |urls: &[Url], url: &Url| {
+        urls.iter()
+            .any(|own| own.tls == url.tls && view.evidence.same_place(own, url))
+    };
     a.iter().all(|url| is_in(b, url)) && b.iter().all(|url| is_in(a, url))
 }
 
 fn unstarted(view: &View, member: &Member, is_awaited: bool) -> Finding {
-    let summary = format!("the member at {} was added and has not started", member.label());
+    let summary = format!(
+        "the member at {} was added and has not started",
+        member.label()
+    );
     let mut fix = "Start etcd there with initial-cluster-state=existing".to_owned();
     if view.serves() {
-        fix.push_str(&format!(", or undo the addition: {} member remove {:x}", view.etcdctl(), member.listing.id));
+        fix.push_str(&format!(
+            ", or undo the addition: {} member remove {:x}",
+            view.etcdctl(),
+            member.listing.id
+        ));
     } else {
         fix.push_str(". It counts towards the quorum already.");
     }
     let weight = Weight::fault_if(is_awaited || !view.serves() && !member.listing.is_learner);
-    UNSTARTED.finding(weight, summary, fix).about([member.label()]).source("the member list")
+    UNSTARTED
+        .finding(weight, summary, fix)
+        .about([member.label()])
+        .source("the member list")
 }
 
 fn strays(view: &View) -> Option<Finding> {
-    let is_stray = |probe: &&Probe| probe.is_endpoint() && reach::is_dead(probe) && view.owner(probe).is_none();
+    let is_stray = |probe: &&Probe| {
+        probe.is_endpoint() && reach::is_dead(probe) && view.owner(probe).is_none()
+    };
     let strays: Vec<_> = view.evidence.probes.iter().filter(is_stray).collect();
     let summary = format!(
         "nothing answers at {}, and no member has that address",
         list(strays.iter().map(|probe| probe.url.authority()))
     );
-    let fix = match strays.iter().any(|probe| view.evidence.is_bound(probe)) && joining::is_newcomer(view) {
-        true => format!("If this host is to join, add it before it starts: {}", joining::add_command(view)),
+    let fix = match strays.iter().any(|probe| view.evidence.is_bound(probe))
+        && joining::is_newcomer(view)
+    {
+        true => format!(
+            "If this host is to join, add it before it starts: {}",
+            joining::add_command(view)
+        ),
         false => "If that host is not about to join, take it out of endpoints.".into(),
     };
     let finding = NOT_MEMBER.finding(Weight::Warning, summary, fix);
     let finding = reach::cite(finding, strays.first()?);
-    Some(strays.iter().fold(finding, |finding, probe| finding.subject(&probe.url)))
+    Some(
+        strays
+            .iter()
+            .fold(finding, |finding, probe| finding.subject(&probe.url)),
+    )
 }

@@ -10,6 +10,7 @@ pub mod clock;
 pub mod cluster;
 mod data;
 mod discovery;
+pub(crate) mod finding;
 pub mod input;
 mod joining;
 mod loopback;
@@ -28,8 +29,8 @@ mod traces;
 mod traffic;
 mod writable;
 
-use crate::finding::{Code, Finding};
-use crate::view::View;
+use self::finding::{Code, Finding};
+use crate::analysis::View;
 
 pub struct Topic {
     /// Its name under `checks`, which several topics may share.
@@ -78,7 +79,9 @@ pub fn code(name: &str) -> Option<&'static Code> {
 
 /// The name of the check that looks for a code.
 pub fn check_of(code: &Code) -> &'static str {
-    let topic = TOPICS.iter().find(|topic| topic.codes.iter().any(|own| own.name == code.name));
+    let topic = TOPICS
+        .iter()
+        .find(|topic| topic.codes.iter().any(|own| own.name == code.name));
     topic.map_or("", |topic| topic.check)
 }
 

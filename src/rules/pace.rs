@@ -1,23 +1,31 @@
 //! Members that fall behind, and disks that are slow.
 
 use super::Topic;
-use crate::evidence::Fsyncs;
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{list, span};
-use crate::url::Url;
-use crate::view::{Member, View};
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::{Member, View};
+use crate::base::text::{list, span};
+use crate::base::url::Url;
+use crate::formats::metrics::Fsyncs;
 
 pub const TOPIC: Topic = Topic {
     check: "members",
     codes: &[&LAGGING],
-    findings: |view| view.members.iter().filter_map(|member| lagging(view, member)).collect(),
+    findings: |view| {
+        view.members
+            .iter()
+            .filter_map(|member| lagging(view, member))
+            .collect()
+    },
     skipped: super::never_skipped,
 };
 pub const DISK: Topic = Topic {
     check: "disk",
     codes: &[&DISK_SLOW],
     findings: |view| {
-        view.members.iter().filter_map(|member| slow(member, fsyncs(view, member)?.as_ref().ok()?)).collect()
+        view.members
+            .iter()
+            .filter_map(|member| slow(member, fsyncs(view, member)?.as_ref().ok()?))
+            .collect()
     },
     skipped,
 };
@@ -48,32 +56,58 @@ fn lagging(view: &View, member: &Member) -> Option<Finding> {
     let behind = view.lag(member)?;
     let summary = format!("{} is {behind} entries behind the leader", member.label());
     let fix = "If it has not just started, check its disk and its link to the leader.";
-    let finding = LAGGING.finding(Weight::Warning, summary, fix).about([member.label()]);
-    Some(finding.source("the members' status").with("entries_behind", behind))
+    let finding = LAGGING
+        .finding(Weight::Warning, summary, fix)
+        .about([member.label()]);
+    Some(
+        finding
+            .source("the members' status")
+            .with("entries_behind", behind),
+    )
 }
 
 fn fsyncs<'a>(view: &View<'a>, member: &Member) -> Option<&'a Result<Fsyncs, String>> {
     let is_own = |url: &Url| member.client.iter().any(|probe| probe.url == *url);
-    view.evidence.fsyncs.iter().find(|(url, _)| is_own(url)).map(|(_, fsyncs)| fsyncs)
+    view.evidence
+        .fsyncs
+        .iter()
+        .find(|(url, _)| is_own(url))
+        .map(|(_, fsyncs)| fsyncs)
 }
 
 fn slow(member: &Member, fsyncs: &Fsyncs) -> Option<Finding> {
-    let p99 = fsyncs.quantile(0.99).filter(|p99| *p99 > SLOW && fsyncs.count() >= FEWEST_SAMPLES)?;
+    let p99 = fsyncs
+        .quantile(0.99)
+        .filter(|p99| *p99 > SLOW && fsyncs.count() >= FEWEST_SAMPLES)?;
     let summary = format!(
         "the disk of {} is slow: 1 % of its {} WAL fsyncs took {} or more",
         member.label(),
         fsyncs.count(),
         span(p99)
     );
-    let fix = "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.";
-    let finding = DISK_SLOW.finding(Weight::Warning, summary, fix).about([member.label()]).source("its metrics");
-    Some(finding.with("p99_seconds", super::clock::round(p99)).with("samples", fsyncs.count()))
+    let fix =
+        "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.";
+    let finding = DISK_SLOW
+        .finding(Weight::Warning, summary, fix)
+        .about([member.label()])
+        .source("its metrics");
+    Some(
+        finding
+            .with("p99_seconds", super::clock::round(p99))
+            .with("samples", fsyncs.count()),
+    )
 }
 
 fn skipped(view: &View) -> Option<String> {
-    let read: Vec<_> = view.members.iter().filter_map(|member| Some((member, fsyncs(view, member)?))).collect();
-    let failures: Vec<_> =
-        read.iter().filter_map(|(member, read)| Some(format!("{} {}", member.label(), read.as_ref().err()?))).collect();
+    let read: Vec<_> = view
+        .members
+        .iter()
+        .filter_map(|member| Some((member, fsyncs(view, member)?)))
+        .collect();
+    let failures: Vec<_> = read
+        .iter()
+        .filter_map(|(member, read)| Some(format!("{} {}", member.label(), read.as_ref().err()?)))
+        .collect();
     match () {
         () if !view.serves() || read.is_empty() => Some("no metrics were read".into()),
         () => (!failures.is_empty()).then(|| format!("no metrics: {}", list(failures))),

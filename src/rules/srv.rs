@@ -2,17 +2,21 @@
 
 use super::Topic;
 use super::discovery::{is_cut_short, is_proxy};
-use crate::config::Settings;
-use crate::dns::Srv;
-use crate::evidence::Port;
-use crate::evidence::discovery::{Record, Zone};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{count, list};
-use crate::url::Url;
-use crate::view::{Roster, View};
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::{Roster, View};
+use crate::base::text::{count, list};
+use crate::base::url::Url;
+use crate::formats::dns::Srv;
+use crate::formats::settings::Settings;
+use crate::model::Port;
+use crate::model::discovery::{Record, Zone};
 
-pub const TOPIC: Topic =
-    Topic { check: "discovery", codes: &[&MISSING, &PORT_WRONG, &SELF_MISSING], findings, skipped };
+pub const TOPIC: Topic = Topic {
+    check: "discovery",
+    codes: &[&MISSING, &PORT_WRONG, &SELF_MISSING],
+    findings,
+    skipped,
+};
 
 static MISSING: Code = Code {
     name: "srv_missing",
@@ -45,15 +49,29 @@ static SELF_MISSING: Code = Code {
 
 fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let Some(settings) = evidence.settings() else { return Vec::new() };
+    let Some(settings) = evidence.settings() else {
+        return Vec::new();
+    };
     let mut findings = Vec::from_iter(domain_uncovered(view, settings));
-    if let Some(zone) = evidence.discovery.zone.as_ref().filter(|_| evidence.is_bootstrapping() && !is_cut_short(view))
+    if let Some(zone) = evidence
+        .discovery
+        .zone
+        .as_ref()
+        .filter(|_| evidence.is_bootstrapping() && !is_cut_short(view))
     {
-        let lookup = Lookup { view, settings, zone };
+        let lookup = Lookup {
+            view,
+            settings,
+            zone,
+        };
         findings.extend(lookup.servers());
         findings.extend(lookup.wrong_ports(Port::Client).filter(|_| zone.done));
     }
-    let cite = |finding: Finding| finding.about([view.local_label()]).source(settings.source_of("discovery-srv"));
+    let cite = |finding: Finding| {
+        finding
+            .about([view.local_label()])
+            .source(settings.source_of("discovery-srv"))
+    };
     findings.into_iter().map(cite).collect()
 }
 
@@ -93,36 +111,66 @@ impl Lookup<'_> {
         let (zone, settings) = (self.zone, self.settings);
         // With no URL set and a wildcard to listen on, etcd picks an address itself.
         let is_picked = settings.get(Port::Peer.advertise_flag()).is_none()
-            && settings.urls(Port::Peer.listen_flag()).iter().any(Url::is_wildcard);
+            && settings
+                .urls(Port::Peer.listen_flag())
+                .iter()
+                .any(Url::is_wildcard);
         let is_unlisted = |url: &Url| {
-            let is_listed = zone.records(Port::Peer).iter().any(|record| zone.leads_to(record, url));
+            let is_listed = zone
+                .records(Port::Peer)
+                .iter()
+                .any(|record| zone.leads_to(record, url));
             !is_listed && !zone.addresses(&url.host).is_empty()
         };
         let is_member = !is_picked && !is_proxy(settings);
-        self.view.evidence.advertised(Port::Peer).into_iter().find(is_unlisted).filter(|_| is_member)
+        self.view
+            .evidence
+            .advertised(Port::Peer)
+            .into_iter()
+            .find(is_unlisted)
+            .filter(|_| is_member)
     }
 
     fn none_at_all(&self) -> Finding {
-        let names = self.zone.servers.iter().map(|set| set.name.as_str()).collect::<Vec<_>>().join(" or ");
+        let names = self
+            .zone
+            .servers
+            .iter()
+            .map(|set| set.name.as_str())
+            .collect::<Vec<_>>()
+            .join(" or ");
         let own = self.view.evidence.advertised(Port::Peer);
-        let example = own.first().map(|url| format!(", such as '{}'", self.record_for(url))).unwrap_or_default();
+        let example = own
+            .first()
+            .map(|url| format!(", such as '{}'", self.record_for(url)))
+            .unwrap_or_default();
         let fix = format!(
             "Add a record for each member{example}, or correct discovery-srv and discovery-srv-name in {}.",
             self.settings.source_of("discovery-srv")
         );
-        MISSING.finding(Weight::Fault, format!("DNS has no SRV record for {names}, so etcd cannot bootstrap"), fix)
+        MISSING.finding(
+            Weight::Fault,
+            format!("DNS has no SRV record for {names}, so etcd cannot bootstrap"),
+            fix,
+        )
     }
 
     fn only_plain(&self) -> Option<Finding> {
-        let secure = self.zone.servers.iter().find(|set| set.tls && set.records.as_ref().is_ok_and(Vec::is_empty))?;
+        let secure = self
+            .zone
+            .servers
+            .iter()
+            .find(|set| set.tls && set.records.as_ref().is_ok_and(Vec::is_empty))?;
         let weight = match self.view.evidence.instance.version {
             Some((3, 4)) => Weight::Fault,
             Some(_) => return None,
             None => Weight::Warning,
         };
-        let summary = format!("DNS has no SRV record for {}, without which etcd 3.4 does not bootstrap", secure.name);
-        let fix =
-            "Use https between the members with records of that name, or use initial-cluster, or etcd 3.5 or later.";
+        let summary = format!(
+            "DNS has no SRV record for {}, without which etcd 3.4 does not bootstrap",
+            secure.name
+        );
+        let fix = "Use https between the members with records of that name, or use initial-cluster, or etcd 3.5 or later.";
         Some(MISSING.finding(weight, summary, fix))
     }
 
@@ -143,7 +191,12 @@ impl Lookup<'_> {
         );
         let fix = format!("Delete those records from {name}: a port speaks either http or https.");
         let weight = Weight::fault_if(evidence.instance.version.is_some());
-        Some(super::code("scheme_mismatch")?.finding(weight, summary, fix).subject(name).hinders_start_if(true))
+        Some(
+            super::code("scheme_mismatch")?
+                .finding(weight, summary, fix)
+                .subject(name)
+                .hinders_start_if(true),
+        )
     }
 
     fn wrong_ports(&self, port: Port) -> Option<Finding> {
@@ -151,29 +204,52 @@ impl Lookup<'_> {
         let advertised = evidence.advertised(port);
         let unlisted = match port {
             Port::Peer => self.unlisted(),
-            Port::Client => advertised
-                .first()
-                .cloned()
-                .filter(|_| !records.iter().any(|record| advertised.iter().any(|own| zone.leads_to(record, own)))),
+            Port::Client => advertised.first().cloned().filter(|_| {
+                !records
+                    .iter()
+                    .any(|record| advertised.iter().any(|own| zone.leads_to(record, own)))
+            }),
         };
         let own = unlisted.as_ref().or(advertised.first())?;
-        let other_kind = evidence.advertised(if port == Port::Peer { Port::Client } else { Port::Peer });
+        let other_kind = evidence.advertised(if port == Port::Peer {
+            Port::Client
+        } else {
+            Port::Peer
+        });
         // Several records for this host are several members, or a choice of ports.
-        let here: Vec<_> = records.iter().filter(|record| zone.is_at(record, own)).collect();
-        let mistaken = here.first().filter(|_| here.len() == 1 && unlisted.is_some()).map(|record| record.srv.port);
+        let here: Vec<_> = records
+            .iter()
+            .filter(|record| zone.is_at(record, own))
+            .collect();
+        let mistaken = here
+            .first()
+            .filter(|_| here.len() == 1 && unlisted.is_some())
+            .map(|record| record.srv.port);
         let is_wrong = |record: &&Record| {
             let is_right = advertised.iter().any(|url| url.port == record.srv.port)
-                || evidence.probe(port, &record.url()).is_some_and(|probe| probe.answer().is_some());
+                || evidence
+                    .probe(port, &record.url())
+                    .is_some_and(|probe| probe.answer().is_some());
             let is_other_kind = other_kind.iter().any(|url| url.port == record.srv.port);
-            !is_right && (is_shifted(record.srv, own.port) || is_other_kind || Some(record.srv.port) == mistaken)
+            !is_right
+                && (is_shifted(record.srv, own.port)
+                    || is_other_kind
+                    || Some(record.srv.port) == mistaken)
         };
         let mut wrong: Vec<_> = records.iter().filter(is_wrong).collect();
         wrong.sort_by_key(|record| !zone.is_at(record, own));
         let first = wrong.first()?;
 
-        let field = if first.srv.priority == own.port { "priority" } else { "weight" };
+        let field = if first.srv.priority == own.port {
+            "priority"
+        } else {
+            "weight"
+        };
         let why = match is_shifted(first.srv, own.port) {
-            true => format!("; the fields look shifted, with {} as the {field}", own.port),
+            true => format!(
+                "; the fields look shifted, with {} as the {field}",
+                own.port
+            ),
             false => String::new(),
         };
         let summary = format!(
@@ -184,11 +260,25 @@ impl Lookup<'_> {
             port.name(),
             own.port,
         );
-        let (is, should_be) = (line(&first.set.name, first.srv), line(&first.set.name, &mend(first.srv, own.port)));
-        let rest = if wrong.len() > 1 { format!(", and {} more likewise", wrong.len() - 1) } else { String::new() };
-        let fix = format!("Change '{is}' to '{should_be}'{rest}. The order is priority, weight, port, target.");
+        let (is, should_be) = (
+            line(&first.set.name, first.srv),
+            line(&first.set.name, &mend(first.srv, own.port)),
+        );
+        let rest = if wrong.len() > 1 {
+            format!(", and {} more likewise", wrong.len() - 1)
+        } else {
+            String::new()
+        };
+        let fix = format!(
+            "Change '{is}' to '{should_be}'{rest}. The order is priority, weight, port, target."
+        );
         let finding = PORT_WRONG.finding(Weight::fault_if(port == Port::Peer), summary, fix);
-        Some(finding.subject(&first.set.name).with("is", is).with("should_be", should_be))
+        Some(
+            finding
+                .subject(&first.set.name)
+                .with("is", is)
+                .with("should_be", should_be),
+        )
     }
 
     fn self_missing(&self, own: &Url) -> Finding {
@@ -199,21 +289,31 @@ impl Lookup<'_> {
             Some(ip) => format!(" ({ip})"),
             None => " (no address)".into(),
         };
-        let (summary, fix) = match records.iter().find(|record| zone.leads_to(record, &own.with_other_scheme())) {
+        let (summary, fix) = match records
+            .iter()
+            .find(|record| zone.leads_to(record, &own.with_other_scheme()))
+        {
             Some(record) => (
                 format!(
                     "this member's SRV record is under {}, which means {}, and it advertises {own}",
                     record.set.name,
                     record.url()
                 ),
-                format!("Replace the record with '{}', or change the scheme in {source}.", self.record_for(own)),
+                format!(
+                    "Replace the record with '{}', or change the scheme in {source}.",
+                    self.record_for(own)
+                ),
             ),
             None => (
                 format!(
                     "no SRV record leads to {own}{}, so etcd cannot find itself among {}: {}",
                     place(&own.host),
                     count(records.len(), "record"),
-                    list(records.iter().map(|record| record.url().authority() + &place(&record.srv.target))),
+                    list(
+                        records
+                            .iter()
+                            .map(|record| record.url().authority() + &place(&record.srv.target))
+                    ),
                 ),
                 format!(
                     "Add '{}' and see that its target resolves to this member, or correct the advertised URL in {source}.",
@@ -227,14 +327,33 @@ impl Lookup<'_> {
     /// The record that would lead to a URL. A target is a name, never an address.
     fn record_for(&self, url: &Url) -> String {
         let set = self.zone.servers.iter().find(|set| set.tls == url.tls);
-        let known = self.zone.records(Port::Peer).into_iter().find(|record| self.zone.is_at(record, url));
-        let short = self.view.evidence.host.name.split('.').next().unwrap_or_default();
+        let known = self
+            .zone
+            .records(Port::Peer)
+            .into_iter()
+            .find(|record| self.zone.is_at(record, url));
+        let short = self
+            .view
+            .evidence
+            .host
+            .name
+            .split('.')
+            .next()
+            .unwrap_or_default();
         let target = match (url.ip(), known) {
             (None, _) => url.host.clone(),
             (_, Some(record)) => record.srv.target.clone(),
             _ => format!("{short}.{}", self.settings.value("discovery-srv")),
         };
-        line(set.map_or("", |set| &set.name), &Srv { priority: 0, weight: 0, port: url.port, target })
+        line(
+            set.map_or("", |set| &set.name),
+            &Srv {
+                priority: 0,
+                weight: 0,
+                port: url.port,
+                target,
+            },
+        )
     }
 }
 
@@ -242,25 +361,47 @@ impl Lookup<'_> {
 fn domain_uncovered(view: &View, settings: &Settings) -> Option<Finding> {
     let evidence = view.evidence;
     let domain = settings.get("discovery-srv")?.value.trim_end_matches('.');
-    let ca_flag = if evidence.instance.version == Some((3, 3)) { "peer-ca-file" } else { "peer-trusted-ca-file" };
+    let ca_flag = if evidence.instance.version == Some((3, 3)) {
+        "peer-ca-file"
+    } else {
+        "peer-trusted-ca-file"
+    };
     let never_joined = view.roster == Roster::Live
         && !view.serves()
         && !view.start_matters()
-        && view.members.iter().all(|member| member.listing.client_urls.is_empty())
-        && view.count_voters(|member| member.peer.iter().any(|probe| probe.spoke())).have_quorum();
-    let has_tls_peers =
-        view.members.iter().any(|member| !member.is_local && member.peer_targets.iter().any(|url| url.tls));
-    let applies = settings.get(ca_flag).is_none() && has_tls_peers && (evidence.is_bootstrapping() || never_joined);
-    let (leaf, path) =
-        evidence.peer.leaf().filter(|leaf| applies && !leaf.covers(domain)).zip(evidence.peer.cert_path())?;
+        && view
+            .members
+            .iter()
+            .all(|member| member.listing.client_urls.is_empty())
+        && view
+            .count_voters(|member| member.peer.iter().any(|probe| probe.spoke()))
+            .have_quorum();
+    let has_tls_peers = view
+        .members
+        .iter()
+        .any(|member| !member.is_local && member.peer_targets.iter().any(|url| url.tls));
+    let applies = settings.get(ca_flag).is_none()
+        && has_tls_peers
+        && (evidence.is_bootstrapping() || never_joined);
+    let (leaf, path) = evidence
+        .peer
+        .leaf()
+        .filter(|leaf| applies && !leaf.covers(domain))
+        .zip(evidence.peer.cert_path())?;
     let summary = format!(
         "{path} is not valid for {domain}, which members that bootstrap from DNS without {ca_flag} demand of each other: it names {}",
         list(leaf.names())
     );
-    let fix =
-        format!("Set {ca_flag} on every member, or reissue the peer certificates with {domain} among their names.");
+    let fix = format!(
+        "Set {ca_flag} on every member, or reissue the peer certificates with {domain} among their names."
+    );
     let weight = Weight::fault_if(never_joined || evidence.params.require.is_about_next_start());
-    Some(super::code("cert_name_mismatch")?.finding(weight, summary, fix).subject(path).hinders_start_if(true))
+    Some(
+        super::code("cert_name_mismatch")?
+            .finding(weight, summary, fix)
+            .subject(path)
+            .hinders_start_if(true),
+    )
 }
 
 fn is_shifted(record: &Srv, port: u16) -> bool {
@@ -274,12 +415,29 @@ fn mend(record: &Srv, port: u16) -> Srv {
         () if record.weight == port => (record.priority, record.port),
         () => (record.priority, record.weight),
     };
-    Srv { priority, weight, port, target: record.target.clone() }
+    Srv {
+        priority,
+        weight,
+        port,
+        target: record.target.clone(),
+    }
 }
 
 /// As in a zone file.
-fn line(name: &str, Srv { priority, weight, port, target }: &Srv) -> String {
-    format!("{}. IN SRV {priority} {weight} {port} {}.", name.trim_end_matches('.'), target.trim_end_matches('.'))
+fn line(
+    name: &str,
+    Srv {
+        priority,
+        weight,
+        port,
+        target,
+    }: &Srv,
+) -> String {
+    format!(
+        "{}. IN SRV {priority} {weight} {port} {}.",
+        name.trim_end_matches('.'),
+        target.trim_end_matches('.')
+    )
 }
 
 #[cfg(test)]
@@ -288,12 +446,22 @@ mod tests {
 
     #[test]
     fn a_record_is_mended_with_its_own_numbers() {
-        for ((priority, weight, port), shifted, expected) in
-            [((2380, 0, 100), true, "0 100 2380"), ((5, 2380, 7), true, "5 7 2380"), ((5, 7, 2379), false, "5 7 2380")]
-        {
-            let record = Srv { priority, weight, port, target: "a.test".into() };
+        for ((priority, weight, port), shifted, expected) in [
+            ((2380, 0, 100), true, "0 100 2380"),
+            ((5, 2380, 7), true, "5 7 2380"),
+            ((5, 7, 2379), false, "5 7 2380"),
+        ] {
+            let record = Srv {
+                priority,
+                weight,
+                port,
+                target: "a.test".into(),
+            };
             assert_eq!(is_shifted(&record, 2380), shifted);
-            assert_eq!(line("_s._tcp.test.", &mend(&record, 2380)), format!("_s._tcp.test. IN SRV {expected} a.test."));
+            assert_eq!(
+                line("_s._tcp.test.", &mend(&record, 2380)),
+                format!("_s._tcp.test. IN SRV {expected} a.test.")
+            );
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Words for the signs of a cluster on a host whose configured data directory has no log.
 
-use crate::evidence::Trace;
-use crate::text::{list, quote};
+use crate::base::text::{list, quote};
+use crate::model::Trace;
 
 /// A summary and a fix.
 pub fn describe(trace: &Trace) -> (String, String) {

@@ -2,16 +2,21 @@
 
 use std::net::IpAddr;
 
+use super::finding::{Code, Finding, Tier, Weight};
 use super::{Topic, certificates, reach};
-use crate::evidence::{Failure, Port, Probe, Route};
-use crate::finding::{Code, Finding, Tier, Weight};
-use crate::pki::Certificate;
-use crate::text::list;
-use crate::view::{Member, View};
+use crate::analysis::{Member, View};
+use crate::base::text::list;
+use crate::formats::pki::Certificate;
+use crate::model::{Failure, Port, Probe, Route};
 
 pub const TOPIC: Topic = Topic {
     check: "peers",
-    codes: &[&SUBNET_OVERLAP, &SOURCE_REJECTED, &MTU_BLACKHOLE, &LINK_BROKEN],
+    codes: &[
+        &SUBNET_OVERLAP,
+        &SOURCE_REJECTED,
+        &MTU_BLACKHOLE,
+        &LINK_BROKEN,
+    ],
     findings,
     skipped,
 };
@@ -53,11 +58,19 @@ static LINK_BROKEN: Code = Code::lasting(
 fn findings(view: &View) -> Vec<Finding> {
     let others = view.members.iter().filter(|member| !member.is_local);
     let explained = |member: &Member| {
-        let probe =
-            member.peer.first().filter(|_| !member.peer.iter().any(|probe| probe.done && probe.answer().is_some()))?;
-        let about = [member.label()].into_iter().chain(view.local().map(Member::label));
+        let probe = member.peer.first().filter(|_| {
+            !member
+                .peer
+                .iter()
+                .any(|probe| probe.done && probe.answer().is_some())
+        })?;
+        let about = [member.label()]
+            .into_iter()
+            .chain(view.local().map(Member::label));
         let bites = !member.serves() || view.local().is_some() && !view.local_serves();
-        let weight = Weight::fault_if(bites || view.evidence.params.require.is_about_next_start() || view.is_joining());
+        let weight = Weight::fault_if(
+            bites || view.evidence.params.require.is_about_next_start() || view.is_joining(),
+        );
         let finding = match () {
             () if view.evidence.small_segments_work.contains(&probe.url) && !probe.done => {
                 blackhole(view, probe, weight)
@@ -66,9 +79,8 @@ fn findings(view: &View) -> Vec<Finding> {
             () if probe.is_dropped_after_handshake() || probe.is_held_after_handshake() => {
                 source_rejected(view, probe, weight)?
             }
-            () => {
-                overlap(view, member, probe, weight).or_else(|| link_broken(view, member, probe).filter(|_| !bites))?
-            }
+            () => overlap(view, member, probe, weight)
+                .or_else(|| link_broken(view, member, probe).filter(|_| !bites))?,
         };
         Some(finding.about(about))
     };
@@ -79,69 +91,115 @@ fn skipped(view: &View) -> Option<String> {
     let evidence = view.evidence;
     match evidence.settings() {
         None => Some("peer traffic can be checked only on a member's own host".into()),
-        Some(_) => (!evidence.dials_as_member()).then(|| "the local member's peer certificate cannot be used".into()),
+        Some(_) => (!evidence.dials_as_member())
+            .then(|| "the local member's peer certificate cannot be used".into()),
     }
 }
 
 fn overlap<'a>(view: &View<'a>, member: &Member, probe: &Probe, weight: Weight) -> Option<Finding> {
     let (evidence, host) = (view.evidence, &view.evidence.host);
-    let ip = probe.ip().filter(|ip| !ip.is_loopback() && reach::is_dead(probe) && !member.answers())?;
-    let urls = evidence.advertised(Port::Peer).into_iter().chain(evidence.bound(Port::Peer));
-    let own =
-        urls.filter_map(|url| evidence.ip_of(&url)).find_map(|own| host.outward().find(|it| it.address.addr() == own));
-    let route = host.route_to(ip).filter(|route| route.network.prefix_len() > 0)?;
+    let ip = probe
+        .ip()
+        .filter(|ip| !ip.is_loopback() && reach::is_dead(probe) && !member.answers())?;
+    let urls = evidence
+        .advertised(Port::Peer)
+        .into_iter()
+        .chain(evidence.bound(Port::Peer));
+    let own = urls
+        .filter_map(|url| evidence.ip_of(&url))
+        .find_map(|own| host.outward().find(|it| it.address.addr() == own));
+    let route = host
+        .route_to(ip)
+        .filter(|route| route.network.prefix_len() > 0)?;
     let is_inside_own = own.is_some_and(|own| own.address.contains(&ip));
     let is_elsewhere = own.is_none_or(|own| own.name != route.interface);
     // A refusal comes from a live host, unless the address is the bridge's own.
     if !is_elsewhere || !(route.is_inner || is_inside_own) || probe.refused() && !host.has(ip) {
         return None;
     }
-    let is_captured =
-        |probe: &&Probe| reach::is_dead(probe) && probe.ip().is_some_and(|ip| route.network.contains(&ip));
+    let is_captured = |probe: &&Probe| {
+        reach::is_dead(probe) && probe.ip().is_some_and(|ip| route.network.contains(&ip))
+    };
     let captured = view
         .members
         .iter()
         .filter(|member| !member.is_local)
         .flat_map(|member| member.peer.iter().copied())
         .filter(is_captured);
-    let Route { network, interface, .. } = route;
+    let Route {
+        network, interface, ..
+    } = route;
     let (what, fix) = match interface.as_str() {
         "*" => (
             format!("a blackhole route for {network}"),
             format!("Delete it (ip route del {network}), and change what adds it."),
         ),
         _ => {
-            let how = if interface.starts_with("docker") { " (bip in /etc/docker/daemon.json)" } else { "" };
+            let how = if interface.starts_with("docker") {
+                " (bip in /etc/docker/daemon.json)"
+            } else {
+                ""
+            };
             (
                 format!("{interface} ({network})"),
                 format!("Move {interface} to a range that holds no member{how}, or remove it."),
             )
         }
     };
-    let summary = format!("on {}, {what} captures the address of {}", host.name, view.places(captured));
-    Some(SUBNET_OVERLAP.finding(weight, summary, fix).subject(interface).source("the routing table"))
+    let summary = format!(
+        "on {}, {what} captures the address of {}",
+        host.name,
+        view.places(captured)
+    );
+    Some(
+        SUBNET_OVERLAP
+            .finding(weight, summary, fix)
+            .subject(interface)
+            .source("the routing table"),
+    )
 }
 
 fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding> {
     let evidence = view.evidence;
     let is_named = |ip: &IpAddr| {
-        let leads_to_it = |url: &crate::url::Url| evidence.ip_of(url) == Some(*ip);
-        let hosts = evidence.advertised(Port::Peer).into_iter().filter(leads_to_it).map(|url| url.host);
+        let leads_to_it = |url: &crate::base::url::Url| evidence.ip_of(url) == Some(*ip);
+        let hosts = evidence
+            .advertised(Port::Peer)
+            .into_iter()
+            .filter(leads_to_it)
+            .map(|url| url.host);
         // etcd matches a wildcard only against the address's reverse DNS, so it is the suspect unless a stranger shows.
         let counts = |leaf: &Certificate, host: &String| match evidence.stranger {
             Some(_) => leaf.covers(host),
-            None => leaf.names().iter().any(|name| name.eq_ignore_ascii_case(host.trim_end_matches('.'))),
+            None => leaf
+                .names()
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(host.trim_end_matches('.'))),
         };
-        evidence.dialer.leaf().is_none_or(|leaf| hosts.chain([ip.to_string()]).any(|host| counts(leaf, &host)))
+        evidence.dialer.leaf().is_none_or(|leaf| {
+            hosts
+                .chain([ip.to_string()])
+                .any(|host| counts(leaf, &host))
+        })
     };
     // Behind NAT the host's own address need not be named.
-    let is_untranslated =
-        evidence.stranger.is_none() || evidence.advertised(Port::Peer).iter().all(|url| evidence.is_this_host(url));
-    if let Some(own) = probe.link.local.filter(|own| is_untranslated && !is_named(own)) {
+    let is_untranslated = evidence.stranger.is_none()
+        || evidence
+            .advertised(Port::Peer)
+            .iter()
+            .all(|url| evidence.is_this_host(url));
+    if let Some(own) = probe
+        .link
+        .local
+        .filter(|own| is_untranslated && !is_named(own))
+    {
         return Some(certificates::unnamed_source(view, own, weight));
     }
     let (seen, fix) = match evidence.stranger {
-        Some(ip) => (format!("connections between members arrive from {ip}"), format!("Stop {ip} from masquerading")),
+        Some(ip) => (
+            format!("connections between members arrive from {ip}"),
+            format!("Stop {ip} from masquerading"),
+        ),
         None if !probe.done => return None,
         None => (
             "they see another source address than this host's own".into(),
@@ -155,35 +213,63 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
     let fix = format!(
         "{fix} traffic between members. If these are VMs, check that their subnet is outside Docker's range on the hypervisor."
     );
-    let finding = SOURCE_REJECTED.finding(weight, summary, fix).source(format!("probe of {}", probe.url));
-    Some(evidence.stranger.into_iter().fold(finding, Finding::subject))
+    let finding = SOURCE_REJECTED
+        .finding(weight, summary, fix)
+        .source(format!("probe of {}", probe.url));
+    Some(
+        evidence
+            .stranger
+            .into_iter()
+            .fold(finding, Finding::subject),
+    )
 }
 
 fn blackhole(view: &View, probe: &Probe, weight: Weight) -> Finding {
     let host = &view.evidence.host;
-    let interface = probe.ip().and_then(|ip| host.route_to(ip)).map_or("the interface", |route| &route.interface);
-    let summary =
-        format!("large packets between {} and {} vanish, while small ones pass", host.name, view.place(probe));
+    let interface = probe
+        .ip()
+        .and_then(|ip| host.route_to(ip))
+        .map_or("the interface", |route| &route.interface);
+    let summary = format!(
+        "large packets between {} and {} vanish, while small ones pass",
+        host.name,
+        view.place(probe)
+    );
     let fix = format!(
         "Lower the MTU of {interface} on the members to the path's (tracepath measures it), or let ICMP through."
     );
-    MTU_BLACKHOLE.finding(weight, summary, fix).source(format!("probe of {}", probe.url))
+    MTU_BLACKHOLE
+        .finding(weight, summary, fix)
+        .source(format!("probe of {}", probe.url))
 }
 
 fn link_broken(view: &View, member: &Member, probe: &Probe) -> Option<Finding> {
     let is_rejected = matches!(probe.failure(), Some(Failure::ClientCertRejected(_)));
     let is_broken = is_rejected
         || reach::is_dead(probe)
-        || matches!(probe.failure(), Some(Failure::OtherScheme | Failure::NotEtcd(_)));
-    let failure = probe.failure().filter(|_| is_broken && view.local_serves() && member.serves())?;
-    let summary =
-        format!("the cluster works, but from {} the peer port of {} {failure}", view.local_label(), view.place(probe));
+        || matches!(
+            probe.failure(),
+            Some(Failure::OtherScheme | Failure::NotEtcd(_))
+        );
+    let failure = probe
+        .failure()
+        .filter(|_| is_broken && view.local_serves() && member.serves())?;
+    let summary = format!(
+        "the cluster works, but from {} the peer port of {} {failure}",
+        view.local_label(),
+        view.place(probe)
+    );
     let ports = list(member.peer_targets.iter().map(|url| url.port));
     let fix = match view.evidence.dialer.cert_path().filter(|_| is_rejected) {
-        Some(path) => format!("Only old connections still work. Restart nothing until the peers accept {path}."),
+        Some(path) => format!(
+            "Only old connections still work. Restart nothing until the peers accept {path}."
+        ),
         None => format!(
             "Check the firewalls and routes between the two for port {ports}, and that member's listen-peer-urls."
         ),
     };
-    Some(reach::cite(LINK_BROKEN.finding(Weight::Warning, summary, fix), probe))
+    Some(reach::cite(
+        LINK_BROKEN.finding(Weight::Warning, summary, fix),
+        probe,
+    ))
 }

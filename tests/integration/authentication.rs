@@ -21,7 +21,10 @@ fn guarded(lab: &Lab, size: usize, tls: bool) -> Cluster {
 fn a_refusal_to_read_still_proves_quorum() {
     lab::run(|lab| {
         let report = guarded(lab, 3, false).check(0, json!({}));
-        report.passes_despite(&["auth_required"]).state("healthy", "held").has("/cluster/voters", 3);
+        report
+            .passes_despite(&["auth_required"])
+            .state("healthy", "held")
+            .has("/cluster/voters", 3);
     });
 }
 
@@ -29,7 +32,10 @@ fn a_refusal_to_read_still_proves_quorum() {
 fn a_certificate_that_is_no_user_still_proves_quorum() {
     lab::run(|lab| {
         let (client, arguments) = guarded(lab, 1, true).client(lab);
-        client.check(arguments).passes_despite(&["auth_required"]).state("healthy", "held");
+        client
+            .check(arguments)
+            .passes_despite(&["auth_required"])
+            .state("healthy", "held");
     });
 }
 
@@ -40,15 +46,25 @@ fn logging_in() {
         // Hashing the password takes etcd a while, on every member.
         let root = json!({"user": "root", "password": PASSWORD, "timeout": 30});
         cluster.check(0, root.clone()).passes().hides(PASSWORD);
-        cluster.check(0, with(&root, json!({"user": "viewer"}))).passes_despite(&["auth_required"]).hides(PASSWORD);
+        cluster
+            .check(0, with(&root, json!({"user": "viewer"})))
+            .passes_despite(&["auth_required"])
+            .hides(PASSWORD);
         let report = cluster.check(0, with(&root, json!({"password": "medlar-cheese-3"})));
-        report.fails("auth_failed").rc(2).retry(false).hides("medlar-cheese-3");
+        report
+            .fails("auth_failed")
+            .rc(2)
+            .retry(false)
+            .hides("medlar-cheese-3");
     });
 }
 
 #[test]
 fn a_password_where_none_is_needed() {
     lab::run(|lab| {
-        Cluster::running(lab, 1).check(0, json!({"user": "root", "password": PASSWORD})).passes().hides(PASSWORD);
+        Cluster::running(lab, 1)
+            .check(0, json!({"user": "root", "password": PASSWORD}))
+            .passes()
+            .hides(PASSWORD);
     });
 }

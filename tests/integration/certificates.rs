@@ -19,17 +19,30 @@ fn with_server_certificate(lab: &Lab, spoil: impl FnOnce(&mut Template)) -> Repo
 fn one_member_of_three_has_expired() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);
-        cluster.lead_from_first().reissue(2, Role::Member, |cert| cert.ends = Duration::days(-3));
+        cluster
+            .lead_from_first()
+            .reissue(2, Role::Member, |cert| cert.ends = Duration::days(-3));
         cluster[2].restart();
         cluster[0].wait_serving();
         let report = cluster.check(0, json!({"timeout": 3}));
-        report.fails("cert_expired").names("kv-c").rc(1).retry(false).state("degraded", "held");
+        report
+            .fails("cert_expired")
+            .names("kv-c")
+            .rc(1)
+            .retry(false)
+            .state("degraded", "held");
         report.has("/checks/certificates/status", "failed");
-        cluster.check(2, json!({"timeout": 3})).fails("cert_expired").names(cluster[2].cert_file(Role::Member));
+        cluster
+            .check(2, json!({"timeout": 3}))
+            .fails("cert_expired")
+            .names(cluster[2].cert_file(Role::Member));
 
         // The fix promises that a renewal is enough, with no restart.
         cluster.reissue(2, Role::Member, |_| ());
-        cluster.members.iter().for_each(|member| member.wait_serving());
+        cluster
+            .members
+            .iter()
+            .for_each(|member| member.wait_serving());
         cluster.check(0, json!({})).passes();
     });
 }
@@ -47,29 +60,43 @@ fn ending_soon() {
 fn valid_in_a_few_minutes() {
     lab::run(|lab| {
         let report = with_server_certificate(lab, |cert| cert.starts = Duration::seconds(240));
-        report.fails("cert_not_yet_valid").retry(true).between("/retry/after", 100.0, 245.0);
+        report
+            .fails("cert_not_yet_valid")
+            .retry(true)
+            .between("/retry/after", 100.0, 245.0);
     });
 }
 
 #[test]
 fn valid_tomorrow() {
     lab::run(|lab| {
-        with_server_certificate(lab, |cert| cert.starts = Duration::DAY).fails("cert_not_yet_valid").retry(false);
+        with_server_certificate(lab, |cert| cert.starts = Duration::DAY)
+            .fails("cert_not_yet_valid")
+            .retry(false);
     });
 }
 
 #[test]
 fn the_address_is_not_among_the_names() {
     lab::run(|lab| {
-        let report = with_server_certificate(lab, |cert| cert.names = vec!["old.kv.test".into(), "203.0.113.7".into()]);
-        report.fails("cert_name_mismatch").retry(false).names("203.0.113.41").names("old.kv.test").names("203.0.113.7");
+        let report = with_server_certificate(lab, |cert| {
+            cert.names = vec!["old.kv.test".into(), "203.0.113.7".into()]
+        });
+        report
+            .fails("cert_name_mismatch")
+            .retry(false)
+            .names("203.0.113.41")
+            .names("old.kv.test")
+            .names("203.0.113.7");
     });
 }
 
 #[test]
 fn a_server_without_server_usage() {
     lab::run(|lab| {
-        with_server_certificate(lab, |cert| cert.usages = vec![ClientAuth]).fails("cert_wrong_usage").retry(false);
+        with_server_certificate(lab, |cert| cert.usages = vec![ClientAuth])
+            .fails("cert_wrong_usage")
+            .retry(false);
     });
 }
 
@@ -77,13 +104,19 @@ fn a_server_without_server_usage() {
 fn an_intermediate_has_expired() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
-        let middle = cluster.ca.issue(Template { ends: -Duration::DAY, ..Template::authority("lab intermediate") });
+        let middle = cluster.ca.issue(Template {
+            ends: -Duration::DAY,
+            ..Template::authority("lab intermediate")
+        });
         let mut leaf = middle.issue(cluster.template(0, Role::Member));
         leaf.pem += &middle.pem;
         cluster.install()[0].put_certificate(Role::Member, &leaf);
         cluster.start()[0].wait_ready();
         let (client, arguments) = cluster.client(lab);
-        client.check(arguments).fails("cert_expired").names("lab intermediate");
+        client
+            .check(arguments)
+            .fails("cert_expired")
+            .names("lab intermediate");
     });
 }
 
@@ -94,9 +127,16 @@ fn a_new_ca_with_the_old_name() {
         let (client, mut arguments) = cluster.client(lab);
         let twin = Certificate::authority("lab root");
         arguments["ca_cert"] = client.write("/etc/operator/twin.crt", &twin.pem).into();
-        client.check(arguments.clone()).fails("cert_untrusted").rc(2).retry(false).state("unknown", "unknown");
+        client
+            .check(arguments.clone())
+            .fails("cert_untrusted")
+            .rc(2)
+            .retry(false)
+            .state("unknown", "unknown");
 
-        arguments["ca_cert"] = client.write("/etc/operator/both.crt", twin.pem + &cluster.ca.pem).into();
+        arguments["ca_cert"] = client
+            .write("/etc/operator/both.crt", twin.pem + &cluster.ca.pem)
+            .into();
         client.check(arguments).passes();
     });
 }
@@ -109,7 +149,12 @@ fn one_member_of_three_was_signed_by_another_ca() {
         cluster.lead_from_first()[2].put_certificate(Role::Member, &stray);
         cluster[2].restart();
         cluster[0].wait_serving();
-        cluster.check(0, json!({"timeout": 3})).fails("cert_untrusted").names("kv-c").rc(1).state("degraded", "held");
+        cluster
+            .check(0, json!({"timeout": 3}))
+            .fails("cert_untrusted")
+            .names("kv-c")
+            .rc(1)
+            .state("degraded", "held");
     });
 }
 
@@ -118,9 +163,16 @@ fn the_members_key_belongs_to_another_certificate() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
         let key_file = cluster[0].key_file(Role::Member);
-        cluster.install()[0].host.write(&key_file, Certificate::authority("unrelated").key_pem);
+        cluster.install()[0]
+            .host
+            .write(&key_file, Certificate::authority("unrelated").key_pem);
         cluster.start()[0].wait_for_log("private key does not match");
-        cluster.check(0, json!({})).fails("cert_key_mismatch").names(key_file).rc(1).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("cert_key_mismatch")
+            .names(key_file)
+            .rc(1)
+            .retry(false);
     });
 }
 
@@ -136,11 +188,23 @@ fn faults_of_our_own_certificate() {
             report
         };
         let good = Template::leaf("operator", vec![]);
-        let expired = cluster.ca.issue(Template { ends: -Duration::HOUR, ..good.clone() });
-        check(&expired.pem, &expired.key_pem).fails("cert_expired").names("/var/me.crt");
-        let for_servers = cluster.ca.issue(Template { usages: vec![ServerAuth], ..good.clone() });
-        check(&for_servers.pem, &for_servers.key_pem).fails("cert_wrong_usage").names("/var/me.crt");
-        check(&cluster.ca.issue(good.clone()).pem, &expired.key_pem).fails("cert_key_mismatch").names("/var/me.key");
+        let expired = cluster.ca.issue(Template {
+            ends: -Duration::HOUR,
+            ..good.clone()
+        });
+        check(&expired.pem, &expired.key_pem)
+            .fails("cert_expired")
+            .names("/var/me.crt");
+        let for_servers = cluster.ca.issue(Template {
+            usages: vec![ServerAuth],
+            ..good.clone()
+        });
+        check(&for_servers.pem, &for_servers.key_pem)
+            .fails("cert_wrong_usage")
+            .names("/var/me.crt");
+        check(&cluster.ca.issue(good.clone()).pem, &expired.key_pem)
+            .fails("cert_key_mismatch")
+            .names("/var/me.key");
         let foreign = Certificate::authority("other root").issue(good);
         check(&foreign.pem, &foreign.key_pem).fails("client_cert_rejected");
     });
@@ -154,7 +218,12 @@ fn no_client_certificate() {
         let bare = with(&arguments, json!({"client_cert": null, "client_key": null}));
         // In TLS 1.3 the refusal races with the first request, so once proves little.
         for _ in 0..10 {
-            client.check(bare.clone()).fails("client_cert_required").names("client_cert").rc(2).retry(false);
+            client
+                .check(bare.clone())
+                .fails("client_cert_required")
+                .names("client_cert")
+                .rc(2)
+                .retry(false);
         }
     });
 }
@@ -163,18 +232,36 @@ fn no_client_certificate() {
 fn clients_and_peers_may_have_their_own_ca() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
-        let (peer_ca, client_ca) = (Certificate::authority("peer root"), Certificate::authority("client root"));
+        let (peer_ca, client_ca) = (
+            Certificate::authority("peer root"),
+            Certificate::authority("client root"),
+        );
         for index in 0..3 {
             let peer = peer_ca.issue(cluster.template(index, Role::Member));
             let member = &mut cluster[index];
-            member.set("PEER_TRUSTED_CA_FILE", member.host.write("/etc/peer/ca.pem", &peer_ca.pem));
-            member.set("PEER_CERT_FILE", member.host.write("/etc/peer/cert.pem", peer.pem));
-            member.set("PEER_KEY_FILE", member.host.write("/etc/peer/key.pem", peer.key_pem));
-            member.set("TRUSTED_CA_FILE", member.host.write("/etc/clients/ca.pem", &client_ca.pem));
+            member.set(
+                "PEER_TRUSTED_CA_FILE",
+                member.host.write("/etc/peer/ca.pem", &peer_ca.pem),
+            );
+            member.set(
+                "PEER_CERT_FILE",
+                member.host.write("/etc/peer/cert.pem", peer.pem),
+            );
+            member.set(
+                "PEER_KEY_FILE",
+                member.host.write("/etc/peer/key.pem", peer.key_pem),
+            );
+            member.set(
+                "TRUSTED_CA_FILE",
+                member.host.write("/etc/clients/ca.pem", &client_ca.pem),
+            );
         }
         cluster.install();
         for index in 0..3 {
-            cluster[index].put_certificate(Role::Admin, &client_ca.issue(cluster.template(index, Role::Admin)));
+            cluster[index].put_certificate(
+                Role::Admin,
+                &client_ca.issue(cluster.template(index, Role::Admin)),
+            );
         }
         cluster.up();
         cluster.check(0, json!({"ca_cert": CA_FILE})).passes();
@@ -186,9 +273,17 @@ fn clients_and_peers_may_have_their_own_ca() {
 fn the_ca_has_expired() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
-        cluster.ca = Template { ends: -Duration::DAY, ..Template::authority("lab root") }.self_signed();
+        cluster.ca = Template {
+            ends: -Duration::DAY,
+            ..Template::authority("lab root")
+        }
+        .self_signed();
         cluster.install().start()[0].wait_ready();
-        cluster.check(0, json!({})).fails("cert_expired").names(CA_FILE).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("cert_expired")
+            .names(CA_FILE)
+            .retry(false);
     });
 }
 
@@ -196,9 +291,17 @@ fn the_ca_has_expired() {
 fn a_bad_file_that_etcd_has_not_loaded_only_warns() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 1);
-        cluster[0].host.write(CA_FILE, Certificate::authority("next root").pem);
-        let report = cluster.check(0, json!({"ca_cert": cluster[0].host.write("/etc/old-ca.pem", &cluster.ca.pem)}));
-        report.rc(0).has("/quorum", "held").finds("cert_untrusted", "warning");
+        cluster[0]
+            .host
+            .write(CA_FILE, Certificate::authority("next root").pem);
+        let report = cluster.check(
+            0,
+            json!({"ca_cert": cluster[0].host.write("/etc/old-ca.pem", &cluster.ca.pem)}),
+        );
+        report
+            .rc(0)
+            .has("/quorum", "held")
+            .finds("cert_untrusted", "warning");
     });
 }
 
@@ -211,7 +314,10 @@ fn peer_certificates_without_client_usage_keep_a_cluster_from_forming() {
             cluster.reissue(index, Role::Member, |cert| cert.usages = vec![ServerAuth]);
         }
         let report = cluster.start().check(0, json!({"timeout": 3}));
-        report.fails("cert_wrong_usage").names(cluster[0].cert_file(Role::Member)).retry(false);
+        report
+            .fails("cert_wrong_usage")
+            .names(cluster[0].cert_file(Role::Member))
+            .retry(false);
     });
 }
 
@@ -219,8 +325,13 @@ fn peer_certificates_without_client_usage_keep_a_cluster_from_forming() {
 fn a_lone_member_needs_no_client_usage() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
-        cluster.install().reissue(0, Role::Member, |cert| cert.usages = vec![ServerAuth]);
-        cluster.up().check(0, json!({})).passes_despite(&["cert_wrong_usage"]);
+        cluster
+            .install()
+            .reissue(0, Role::Member, |cert| cert.usages = vec![ServerAuth]);
+        cluster
+            .up()
+            .check(0, json!({}))
+            .passes_despite(&["cert_wrong_usage"]);
     });
 }
 
@@ -230,7 +341,11 @@ fn a_running_member_s_key_is_deleted() {
         let cluster = Cluster::running(lab, 1);
         let key = cluster[0].key_file(Role::Member);
         std::fs::remove_file(cluster[0].host.path(&key)).unwrap();
-        cluster.check(0, json!({})).fails("file_unreadable").names(key).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("file_unreadable")
+            .names(key)
+            .retry(false);
     });
 }
 
@@ -238,8 +353,15 @@ fn a_running_member_s_key_is_deleted() {
 fn peers_allow_only_another_common_name() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
-        cluster.each(|member| member.set("PEER_CERT_ALLOWED_CN", "peer")).install().start();
+        cluster
+            .each(|member| member.set("PEER_CERT_ALLOWED_CN", "peer"))
+            .install()
+            .start();
         cluster[0].wait_for_log("client certificate authentication failed");
-        cluster.check(0, json!({})).fails("client_cert_rejected").names("'member of rack-a'").names("ALLOWED_CN");
+        cluster
+            .check(0, json!({}))
+            .fails("client_cert_rejected")
+            .names("'member of rack-a'")
+            .names("ALLOWED_CN");
     });
 }

@@ -25,7 +25,9 @@ fn born_on_loopback(lab: &Lab) -> Cluster {
 fn follow(cluster: &Cluster, report: &Report, fix: &str) {
     let fix = report[fix].as_str().unwrap();
     let command = &fix[fix.rfind("etcdctl --").unwrap()..];
-    let output = cluster[0].host.shell(&format!("ETCDCTL_API=3 {command} 2>&1 && echo done"));
+    let output = cluster[0]
+        .host
+        .shell(&format!("ETCDCTL_API=3 {command} 2>&1 && echo done"));
     assert!(output.ends_with("done\n"), "{command}: {output}");
 }
 
@@ -35,13 +37,23 @@ fn a_loopback_peer_url_stops_the_join_until_the_fix_is_followed() {
         let mut cluster = born_on_loopback(lab);
         let add = json!({"require": "safe_to_add", "endpoints": cluster[0].client_url()});
         cluster[0].host.check(json!({})).warns("peer_url_loopback");
-        cluster.check(1, add.clone()).fails("peer_url_loopback").rc(1).retry(false);
+        cluster
+            .check(1, add.clone())
+            .fails("peer_url_loopback")
+            .rc(1)
+            .retry(false);
         let report = cluster.check(0, with(&add, json!({"member": cluster[1].peer_url()})));
         follow(&cluster, report.fails("peer_url_loopback"), "/cause/fix");
 
-        cluster.check(1, add.clone()).warns("quorum_at_risk").mentions("quorum_at_risk", "--learner");
+        cluster
+            .check(1, add.clone())
+            .warns("quorum_at_risk")
+            .mentions("quorum_at_risk", "--learner");
         cluster.announce(1, &[]);
-        cluster.check(1, add).rc(0).finds("change_already_made", "info");
+        cluster
+            .check(1, add)
+            .rc(0)
+            .finds("change_already_made", "info");
         cluster[1].start();
         cluster[1].wait_serving();
     });
@@ -54,7 +66,11 @@ fn the_way_back_from_a_fatal_join_keeps_the_keys() {
         cluster.announce(1, &[]);
         cluster[0].wait_leaderless();
         let report = cluster[0].host.check(json!({}));
-        report.fails("peer_url_loopback").retry(false).state("unavailable", "lost").names("--force-new-cluster");
+        report
+            .fails("peer_url_loopback")
+            .retry(false)
+            .state("unavailable", "lost")
+            .names("--force-new-cluster");
 
         for force in ["true", ""] {
             cluster[0].set("FORCE_NEW_CLUSTER", force);
@@ -73,9 +89,19 @@ fn the_newcomer_finds_a_closed_peer_port_before_it_is_added() {
         let mut cluster = Cluster::running(lab, 3);
         let add = json!({"require": "safe_to_add", "endpoints": cluster.endpoints()});
         let new = cluster.plan_member(lab);
-        cluster.install_certificates().check(new, add.clone()).passes();
-        cluster[1].host.net.filter(&format!("ip saddr {} tcp dport 2380 drop", cluster[new].ip));
-        cluster.check(new, add.clone()).fails("port_blocked").names("kv-b").retry(false);
+        cluster
+            .install_certificates()
+            .check(new, add.clone())
+            .passes();
+        cluster[1]
+            .host
+            .net
+            .filter(&format!("ip saddr {} tcp dport 2380 drop", cluster[new].ip));
+        cluster
+            .check(new, add.clone())
+            .fails("port_blocked")
+            .names("kv-b")
+            .retry(false);
         cluster.configure(new);
         cluster.check(new, add).fails("port_blocked").names("kv-b");
     });
@@ -89,13 +115,20 @@ fn with_a_member_down_only_that_one_may_be_touched() {
         let ask = |cluster: &Cluster, require: &str, member: &str| {
             cluster.check(0, json!({"require": require, "member": member}))
         };
-        cluster.check(1, json!({"require": "safe_to_restart"})).passes().has("/targets/0/name", "kv-b");
-        ask(&cluster, "safe_to_restart", "kv-b,kv-c").fails("quorum_at_risk").retry(false);
+        cluster
+            .check(1, json!({"require": "safe_to_restart"}))
+            .passes()
+            .has("/targets/0/name", "kv-b");
+        ask(&cluster, "safe_to_restart", "kv-b,kv-c")
+            .fails("quorum_at_risk")
+            .retry(false);
 
         cluster[2].stop();
-        for (require, member) in
-            [("safe_to_restart", "kv-b"), ("safe_to_remove", "kv-b"), ("safe_to_add", "https://203.0.113.77:2380")]
-        {
+        for (require, member) in [
+            ("safe_to_restart", "kv-b"),
+            ("safe_to_remove", "kv-b"),
+            ("safe_to_add", "https://203.0.113.77:2380"),
+        ] {
             let report = ask(&cluster, require, member);
             report
                 .fails("quorum_at_risk")
@@ -105,9 +138,15 @@ fn with_a_member_down_only_that_one_may_be_touched() {
                 .ensure(report.text.len() < 4096, "under 4 KB");
         }
         ask(&cluster, "safe_to_restart", "kv-c").rc(0);
-        let id = ask(&cluster, "safe_to_remove", "kv-c").rc(0)["/targets/0/id"].as_str().unwrap().to_owned();
+        let id = ask(&cluster, "safe_to_remove", "kv-c").rc(0)["/targets/0/id"]
+            .as_str()
+            .unwrap()
+            .to_owned();
         cluster[0].etcdctl(&["member", "remove", &id]);
-        ask(&cluster, "safe_to_remove", &id).rc(0).finds("change_already_made", "info").has("/targets", json!([]));
+        ask(&cluster, "safe_to_remove", &id)
+            .rc(0)
+            .finds("change_already_made", "info")
+            .has("/targets", json!([]));
     });
 }
 
@@ -115,8 +154,14 @@ fn with_a_member_down_only_that_one_may_be_touched() {
 fn the_leader_is_told_how_to_hand_over() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 3);
-        let report = cluster.lead_from_first().check(0, json!({"require": "safe_to_restart"}));
-        follow(&cluster, report.passes().has("/findings/0/code", "member_is_leader"), "/findings/0/fix");
+        let report = cluster
+            .lead_from_first()
+            .check(0, json!({"require": "safe_to_restart"}));
+        follow(
+            &cluster,
+            report.passes().has("/findings/0/code", "member_is_leader"),
+            "/findings/0/fix",
+        );
         assert!(!cluster[0].status().is_leader());
     });
 }
@@ -128,8 +173,14 @@ fn a_restart_is_judged_by_the_files_on_disk() {
         cluster[0].set("LISTEN_PEER_URLS", "https://203.0.113.200:2380");
         cluster[0].write_env_file();
         let report = cluster[0].host.check(json!({"require": "safe_to_restart"}));
-        report.fails("bind_ip_not_local").names("/etc/etcd.env:").state("healthy", "held");
-        cluster[0].host.check(json!({"require": "safe_to_restart", "member": "kv-b"})).rc(0);
+        report
+            .fails("bind_ip_not_local")
+            .names("/etc/etcd.env:")
+            .state("healthy", "held");
+        cluster[0]
+            .host
+            .check(json!({"require": "safe_to_restart", "member": "kv-b"}))
+            .rc(0);
         cluster[0].restart();
         assert!(cluster[0].process().has_ended());
     });
@@ -141,10 +192,20 @@ fn a_restore_needs_proof() {
         let mut cluster = Cluster::running(lab, 3);
         let lost = json!({"require": "quorum_lost"});
         let assumed = with(&lost, json!({"assume_down": ["kv-b", "kv-c"]}));
-        cluster.check(0, assumed.clone()).fails("quorum_not_lost").rc(1).retry(false);
-        cluster.members[1..].iter_mut().for_each(|member| member.stop());
+        cluster
+            .check(0, assumed.clone())
+            .fails("quorum_not_lost")
+            .rc(1)
+            .retry(false);
+        cluster.members[1..]
+            .iter_mut()
+            .for_each(|member| member.stop());
         cluster[0].wait_leaderless();
-        cluster.check(0, lost).fails("quorum_not_lost").rc(2).names("kv-b and kv-c");
+        cluster
+            .check(0, lost)
+            .fails("quorum_not_lost")
+            .rc(2)
+            .names("kv-b and kv-c");
         cluster.check(0, assumed).rc(0).state("unavailable", "lost");
     });
 }
@@ -154,12 +215,17 @@ fn a_quorum_that_returns_while_it_is_watched_was_not_lost() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);
         let (client, arguments) = cluster.client(lab);
-        cluster.members[1..].iter_mut().for_each(|member| member.stop());
+        cluster.members[1..]
+            .iter_mut()
+            .for_each(|member| member.stop());
         cluster[0].wait_leaderless();
-        let watch = json!({"require": "quorum_lost", "assume_down": "kv-b,kv-c", "wait_timeout": 900});
+        let watch =
+            json!({"require": "quorum_lost", "assume_down": "kv-b,kv-c", "wait_timeout": 900});
         thread::scope(|scope| {
             let module = scope.spawn(|| client.check(with(&arguments, watch)));
-            wait_until("the module has looked twice", || client.net.failed_connections() > 4);
+            wait_until("the module has looked twice", || {
+                client.net.failed_connections() > 4
+            });
             cluster[1].start();
             module.join().unwrap().fails("quorum_not_lost");
         });
@@ -171,17 +237,30 @@ fn a_name_that_no_member_has_passes_only_while_a_mistake_would_do_no_harm() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);
         cluster.lead_from_first();
-        let remove =
-            |cluster: &Cluster, member: &str| cluster.check(0, json!({"require": "safe_to_remove", "member": member}));
-        remove(&cluster, "rack-b").passes().finds("change_already_made", "info");
+        let remove = |cluster: &Cluster, member: &str| {
+            cluster.check(0, json!({"require": "safe_to_remove", "member": member}))
+        };
+        remove(&cluster, "rack-b")
+            .passes()
+            .finds("change_already_made", "info");
 
-        let (living, dead) = (format!("{:x}", cluster[1].status().id), format!("{:x}", cluster[2].status().id));
+        let (living, dead) = (
+            format!("{:x}", cluster[1].status().id),
+            format!("{:x}", cluster[2].status().id),
+        );
         cluster[2].stop();
         for mistake in ["rack-b", "kv_b", &living[1..]] {
-            remove(&cluster, mistake).fails("quorum_at_risk").rc(2).retry(false).names("kv-b").names(&living);
+            remove(&cluster, mistake)
+                .fails("quorum_at_risk")
+                .rc(2)
+                .retry(false)
+                .names("kv-b")
+                .names(&living);
         }
         cluster[0].etcdctl(&["member", "remove", &dead]);
-        remove(&cluster, "kv-c").rc(0).finds("change_already_made", "info");
+        remove(&cluster, "kv-c")
+            .rc(0)
+            .finds("change_already_made", "info");
     });
 }
 
@@ -189,32 +268,73 @@ fn a_name_that_no_member_has_passes_only_while_a_mistake_would_do_no_harm() {
 fn an_addition_passes_exactly_when_etcd_takes_it() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
-        cluster.each(|member| member.set("STRICT_RECONFIG_CHECK", "true")).install().up().lead_from_first();
+        cluster
+            .each(|member| member.set("STRICT_RECONFIG_CHECK", "true"))
+            .install()
+            .up()
+            .lead_from_first();
         let ask = |cluster: &Cluster, url: &str| {
-            cluster.check(0, json!({"require": "safe_to_add", "learner": true, "member": url}))
+            cluster.check(
+                0,
+                json!({"require": "safe_to_add", "learner": true, "member": url}),
+            )
         };
         let add = |cluster: &Cluster, url: &str| {
-            cluster[0].try_etcdctl(&["member", "add", "pupil", "--learner", &format!("--peer-urls={url}")])
+            cluster[0].try_etcdctl(&[
+                "member",
+                "add",
+                "pupil",
+                "--learner",
+                &format!("--peer-urls={url}"),
+            ])
         };
-        for url in ["https://203.0.113.77", "https://203.0.113.77:2380/", "https://host:2380/raft", "203.0.113.77:2380"]
-        {
-            ask(&cluster, url).fails("invalid_argument").rc(2).names(url);
-            assert!(add(&cluster, url).is_err_and(|why| !why.contains("unhealthy")), "{url}");
+        for url in [
+            "https://203.0.113.77",
+            "https://203.0.113.77:2380/",
+            "https://host:2380/raft",
+            "203.0.113.77:2380",
+        ] {
+            ask(&cluster, url)
+                .fails("invalid_argument")
+                .rc(2)
+                .names(url);
+            assert!(
+                add(&cluster, url).is_err_and(|why| !why.contains("unhealthy")),
+                "{url}"
+            );
         }
 
         let (first, second) = ("https://203.0.113.77:2380", "https://203.0.113.78:2380");
         ask(&cluster, first).passes();
-        wait_until("the peers have been connected long enough", || add(&cluster, first).is_ok());
-        ask(&cluster, first).rc(0).finds("change_already_made", "info");
+        wait_until("the peers have been connected long enough", || {
+            add(&cluster, first).is_ok()
+        });
+        ask(&cluster, first)
+            .rc(0)
+            .finds("change_already_made", "info");
         let report = ask(&cluster, second);
-        report.fails("learner_limit").rc(1).retry(false).names(first);
+        report
+            .fails("learner_limit")
+            .rc(1)
+            .retry(false)
+            .names(first);
         assert!(add(&cluster, second).is_err_and(|why| why.contains("too many learner")));
 
-        let id = report.list("/members").iter().find(|row| row["is_learner"] == true).unwrap()["id"].as_str().unwrap();
+        let id = report
+            .list("/members")
+            .iter()
+            .find(|row| row["is_learner"] == true)
+            .unwrap()["id"]
+            .as_str()
+            .unwrap();
         cluster[0].etcdctl(&["member", "remove", id]);
         cluster[2].stop();
 
-        ask(&cluster, second).fails("quorum_at_risk").rc(1).retry(true).names("kv-c");
+        ask(&cluster, second)
+            .fails("quorum_at_risk")
+            .rc(1)
+            .retry(true)
+            .names("kv-c");
         assert!(add(&cluster, second).is_err_and(|why| why.contains("unhealthy cluster")));
     });
 }

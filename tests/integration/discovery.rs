@@ -16,8 +16,14 @@ fn planned(lab: &Lab, members: usize, size: usize) -> (Cluster, Member) {
     let mut cluster = Cluster::plan(lab, members + 1);
     let mut service = cluster.install_certificates().members.pop().unwrap();
     let ip = service.ip;
-    service.set("INITIAL_CLUSTER", format!("{}={}", service.name, service.peer_url()));
-    service.set("LISTEN_CLIENT_URLS", format!("https://{ip}:2379,https://127.0.0.1:2379,http://{ip}:{PLAIN_PORT}"));
+    service.set(
+        "INITIAL_CLUSTER",
+        format!("{}={}", service.name, service.peer_url()),
+    );
+    service.set(
+        "LISTEN_CLIENT_URLS",
+        format!("https://{ip}:2379,https://127.0.0.1:2379,http://{ip}:{PLAIN_PORT}"),
+    );
     service.set("ENABLE_V2", true);
     service.set("TRUSTED_CA_FILE", "");
     service.set("CLIENT_CERT_AUTH", "");
@@ -39,8 +45,15 @@ fn token_url(service: &Member, token: &str) -> String {
 
 /// A request for a key under the token.
 fn request(service: &Member, method: &str, key: &str) -> String {
-    let (mut stream, mut response) = (TcpStream::connect((service.ip, PLAIN_PORT)).unwrap(), String::new());
-    write!(stream, "{method} /v2/keys/tokens/{TOKEN}{key} HTTP/1.0\r\n\r\n").unwrap();
+    let (mut stream, mut response) = (
+        TcpStream::connect((service.ip, PLAIN_PORT)).unwrap(),
+        String::new(),
+    );
+    write!(
+        stream,
+        "{method} /v2/keys/tokens/{TOKEN}{key} HTTP/1.0\r\n\r\n"
+    )
+    .unwrap();
     stream.read_to_string(&mut response).unwrap();
     response
 }
@@ -55,29 +68,53 @@ fn startable(member: &Member) -> Report {
 
 /// Leaves the module unable to tell that the installed etcd is too old for v3 discovery.
 fn hide_version(member: &Member) {
-    member.host.shell("mount -n --bind /dev/null /usr/local/bin/etcd");
+    member
+        .host
+        .shell("mount -n --bind /dev/null /usr/local/bin/etcd");
 }
 
 #[test]
 fn a_cluster_forms_and_the_token_stops_counting() {
     lab::run(|lab| {
         let (mut cluster, mut service) = planned(lab, 3, 3);
-        startable(&cluster.install()[0]).passes().has("/checks/discovery/status", "passed");
-        assert!(!request(&service, "GET", "").contains("kv-a"), "the check has registered");
+        startable(&cluster.install()[0])
+            .passes()
+            .has("/checks/discovery/status", "passed");
+        assert!(
+            !request(&service, "GET", "").contains("kv-a"),
+            "the check has registered"
+        );
 
         for index in 0..2 {
             cluster[index].start();
-            lab::wait_until("it registers", || request(&service, "GET", "").contains(&cluster[index].name));
+            lab::wait_until("it registers", || {
+                request(&service, "GET", "").contains(&cluster[index].name)
+            });
         }
-        cluster[0].host.check(json!({})).fails("no_quorum").names("2 of 3").retry(true).hides(TOKEN);
-        cluster[2].host.check(json!({"require": "absent"})).fails("cluster_exists");
+        cluster[0]
+            .host
+            .check(json!({}))
+            .fails("no_quorum")
+            .names("2 of 3")
+            .retry(true)
+            .hides(TOKEN);
+        cluster[2]
+            .host
+            .check(json!({"require": "absent"}))
+            .fails("cluster_exists");
         startable(&cluster[2]).passes();
         cluster[2].start();
         cluster.members.iter().for_each(Member::wait_serving);
 
         service.stop();
-        let counter = web::site(&service.host, PLAIN_PORT, |_, _| web::response("404 Not Found", ""));
-        cluster[0].host.check(json!({})).passes().has("/cluster/voters", 3);
+        let counter = web::site(&service.host, PLAIN_PORT, |_, _| {
+            web::response("404 Not Found", "")
+        });
+        cluster[0]
+            .host
+            .check(json!({}))
+            .passes()
+            .has("/cluster/voters", 3);
         cluster[2].stop();
         startable(&cluster[2]).passes();
         cluster[2].start();
@@ -91,8 +128,13 @@ fn registered_peers_are_probed() {
     lab::run(|lab| {
         let (mut cluster, service) = planned(lab, 2, 2);
         cluster.install()[1].start();
-        lab::wait_until("it registers", || request(&service, "GET", "").contains("kv-b"));
-        cluster[1].host.net.filter("tcp dport 2380 reject with icmpx admin-prohibited");
+        lab::wait_until("it registers", || {
+            request(&service, "GET", "").contains("kv-b")
+        });
+        cluster[1]
+            .host
+            .net
+            .filter("tcp dport 2380 reject with icmpx admin-prohibited");
         startable(&cluster[0]).fails("port_blocked").names("kv-b");
     });
 }
@@ -103,11 +145,23 @@ fn others_have_used_the_token_up() {
         let (mut cluster, _service) = planned(lab, 2, 1);
         cluster.install()[0].start();
         cluster[0].wait_serving();
-        startable(&cluster[1]).fails("discovery_full").rc(1).retry(false).names("kv-a");
-        cluster[1].host.check(json!({"require": "absent"})).fails("cluster_exists");
+        startable(&cluster[1])
+            .fails("discovery_full")
+            .rc(1)
+            .retry(false)
+            .names("kv-a");
+        cluster[1]
+            .host
+            .check(json!({"require": "absent"}))
+            .fails("cluster_exists");
         cluster[1].start();
         cluster[1].wait_for_log("falling back to proxy");
-        cluster[1].host.check(json!({})).fails("discovery_full").names("/var/lib/etcd/proxy").hides(TOKEN);
+        cluster[1]
+            .host
+            .check(json!({}))
+            .fails("discovery_full")
+            .names("/var/lib/etcd/proxy")
+            .hides(TOKEN);
     });
 }
 
@@ -116,7 +170,9 @@ fn a_member_cannot_register_twice() {
     lab::run(|lab| {
         let (mut cluster, _service) = planned(lab, 1, 1);
         assert!(cluster.install()[0].bootstraps());
-        startable(&cluster[0]).fails("discovery_full").names("earlier run");
+        startable(&cluster[0])
+            .fails("discovery_full")
+            .names("earlier run");
         assert!(!cluster[0].bootstraps());
     });
 }
@@ -125,15 +181,24 @@ fn a_member_cannot_register_twice() {
 fn a_url_that_is_no_known_token() {
     lab::run(|lab| {
         let (mut cluster, service) = planned(lab, 1, 1);
-        let maker = web::site(&service.host, 8087, |_, _| web::response("200 OK", "http://d.example/abcdef"));
+        let maker = web::site(&service.host, 8087, |_, _| {
+            web::response("200 OK", "http://d.example/abcdef")
+        });
         let member = &mut cluster.install()[0];
         member.set("DISCOVERY", maker.url("/new?size=3"));
-        startable(member).fails("discovery_url_invalid").names("/new").names("/etc/etcd.env:").retry(false);
+        startable(member)
+            .fails("discovery_url_invalid")
+            .names("/new")
+            .names("/etc/etcd.env:")
+            .retry(false);
         assert!(maker.heads().is_empty());
         assert!(!member.bootstraps());
 
         member.set("DISCOVERY", token_url(&service, "0badc0de0badc0de"));
-        startable(member).fails("discovery_url_invalid").names("does not know").hides("0badc0de");
+        startable(member)
+            .fails("discovery_url_invalid")
+            .names("does not know")
+            .hides("0badc0de");
         assert!(!member.bootstraps());
 
         member.set("DISCOVERY", token_url(&service, TOKEN) + "/");
@@ -147,18 +212,36 @@ fn only_discovery_proxy_leads_to_the_service() {
     lab::run(|lab| {
         let (mut cluster, service) = planned(lab, 1, 1);
         let proxy = web::proxy(&lab.host("gateway"), 3128, Some("ops:open/sesame"));
-        let (member, login) = (&mut cluster.install()[0], format!("ops:open%2Fsesame@{}", proxy.authority));
-        service.host.net.filter(&format!("ip saddr {} meta l4proto tcp reject with tcp reset", member.ip));
+        let (member, login) = (
+            &mut cluster.install()[0],
+            format!("ops:open%2Fsesame@{}", proxy.authority),
+        );
+        service.host.net.filter(&format!(
+            "ip saddr {} meta l4proto tcp reject with tcp reset",
+            member.ip
+        ));
         member.set_variable("HTTP_PROXY", &login);
-        startable(member).fails("discovery_unreachable").names("ignores HTTP_PROXY").retry(true).hides("sesame");
+        startable(member)
+            .fails("discovery_unreachable")
+            .names("ignores HTTP_PROXY")
+            .retry(true)
+            .hides("sesame");
         member.start();
         member.wait_for_log("connection refused");
-        member.host.check(json!({})).fails("discovery_unreachable").has("/cause/evidence/stage", "TCP").hides(TOKEN);
+        member
+            .host
+            .check(json!({}))
+            .fails("discovery_unreachable")
+            .has("/cause/evidence/stage", "TCP")
+            .hides(TOKEN);
         member.stop();
         assert!(proxy.heads().is_empty());
 
         member.set("DISCOVERY_PROXY", proxy.url(""));
-        startable(member).fails("discovery_unreachable").has("/cause/evidence/stage", "proxy").names(407);
+        startable(member)
+            .fails("discovery_unreachable")
+            .has("/cause/evidence/stage", "proxy")
+            .names(407);
         member.set("DISCOVERY_PROXY", format!("http://{login}"));
         startable(member).passes().hides("sesame");
         assert!(member.bootstraps());
@@ -169,17 +252,29 @@ fn only_discovery_proxy_leads_to_the_service() {
 fn the_services_certificate_is_checked_against_the_hosts_store() {
     lab::run(|lab| {
         let (mut cluster, service) = planned(lab, 1, 1);
-        let (proxy, ca) = (web::proxy(&lab.host("gateway"), 3128, None), cluster.ca.pem.clone());
+        let (proxy, ca) = (
+            web::proxy(&lab.host("gateway"), 3128, None),
+            cluster.ca.pem.clone(),
+        );
         let member = &mut cluster.install()[0];
-        member.set("DISCOVERY", format!("{}/v2/keys/tokens/{TOKEN}", service.client_url()));
+        member.set(
+            "DISCOVERY",
+            format!("{}/v2/keys/tokens/{TOKEN}", service.client_url()),
+        );
         member.set("DISCOVERY_PROXY", &proxy.authority);
-        startable(member).fails("discovery_unreachable").has("/cause/evidence/stage", "TLS").names("trust store");
+        startable(member)
+            .fails("discovery_unreachable")
+            .has("/cause/evidence/stage", "TLS")
+            .names("trust store");
         assert!(proxy.heads()[0].starts_with("CONNECT"));
         member.start();
         member.wait_for_log("x509");
         member.stop();
 
-        member.set_variable("SSL_CERT_FILE", member.host.write("/etc/private/roots.pem", &ca));
+        member.set_variable(
+            "SSL_CERT_FILE",
+            member.host.write("/etc/private/roots.pem", &ca),
+        );
         startable(member).passes();
         member.set_variable("SSL_CERT_FILE", "");
         member.host.write("/etc/ssl/certs/ca-certificates.crt", ca);
@@ -193,7 +288,10 @@ fn the_services_certificate_is_checked_against_the_hosts_store() {
 fn v3_tokens_are_read_from_any_endpoint() {
     lab::run(|lab| {
         let (mut cluster, service) = planned(lab, 1, 1);
-        let (member, prefix) = (&mut cluster.install()[0], format!("/_etcd/registry/{TOKEN}"));
+        let (member, prefix) = (
+            &mut cluster.install()[0],
+            format!("/_etcd/registry/{TOKEN}"),
+        );
         let dead = format!("{}:4002", service.ip);
         member.set("DISCOVERY", "");
         member.set("DISCOVERY_TOKEN", TOKEN);
@@ -201,21 +299,40 @@ fn v3_tokens_are_read_from_any_endpoint() {
         startable(member).hides("discovery_unreachable");
         assert!(member.bootstraps(), "etcd knows v3 discovery");
         hide_version(member);
-        startable(member).fails("discovery_unreachable").names(&dead).retry(true);
-        member.set("DISCOVERY_ENDPOINTS", format!("{dead},{}", service.client_url()));
+        startable(member)
+            .fails("discovery_unreachable")
+            .names(&dead)
+            .retry(true);
+        member.set(
+            "DISCOVERY_ENDPOINTS",
+            format!("{dead},{}", service.client_url()),
+        );
         member.set("DISCOVERY_CACERT", CA_FILE);
         member.set("DISCOVERY_CERT", member.cert_file(Role::Member));
         member.set("DISCOVERY_KEY", member.key_file(Role::Member));
-        startable(member).fails("discovery_url_invalid").names("_config/size");
+        startable(member)
+            .fails("discovery_url_invalid")
+            .names("_config/size");
 
         service.etcdctl(&["put", &format!("{prefix}/_config/size"), "2"]);
-        service.etcdctl(&["put", &format!("{prefix}/members/b1"), &format!("other=http://{dead}")]);
+        service.etcdctl(&[
+            "put",
+            &format!("{prefix}/members/b1"),
+            &format!("other=http://{dead}"),
+        ]);
         startable(member).passes().member("other");
         // Unlike v2, it lets a member register again.
-        service.etcdctl(&["put", &format!("{prefix}/members/a1"), &format!("kv-a={}", member.peer_url())]);
+        service.etcdctl(&[
+            "put",
+            &format!("{prefix}/members/a1"),
+            &format!("kv-a={}", member.peer_url()),
+        ]);
         startable(member).passes();
         service.etcdctl(&["put", &format!("{prefix}/_config/size"), "1"]);
-        startable(member).fails("discovery_full").names("other").retry(false);
+        startable(member)
+            .fails("discovery_full")
+            .names("other")
+            .retry(false);
     });
 }
 
@@ -230,11 +347,17 @@ fn v3_discovery_logs_in_and_takes_the_https_proxy() {
         let member = &mut cluster.install()[0];
         member.set("DISCOVERY", "");
         member.set("DISCOVERY_TOKEN", TOKEN);
-        member.set("DISCOVERY_ENDPOINTS", format!("http://{}:{PLAIN_PORT}", service.ip));
+        member.set(
+            "DISCOVERY_ENDPOINTS",
+            format!("http://{}:{PLAIN_PORT}", service.ip),
+        );
         hide_version(member);
         member.set("DISCOVERY_USER", "root:mistaken");
         member.set_variable("HTTPS_PROXY", proxy.url(""));
-        startable(member).fails("discovery_unreachable").names("authentication failed").hides("mistaken");
+        startable(member)
+            .fails("discovery_unreachable")
+            .names("authentication failed")
+            .hides("mistaken");
         member.set("DISCOVERY_USER", "root:sesame77");
         startable(member).passes().hides("sesame77");
         assert_eq!(proxy.heads().len(), 2);

@@ -23,16 +23,27 @@ fn an_impostor_in_an_argument_is_named() {
             client.shell(&format!("rm -rf /var/odd; {make} /var/odd"));
             for name in ["ca_cert", "client_cert", "client_key", "config"] {
                 let report = gauge.check(with(&arguments, json!({name: "/var/odd"})));
-                report.fails("file_unreadable").rc(2).retry(false).names("/var/odd").names(why);
+                report
+                    .fails("file_unreadable")
+                    .rc(2)
+                    .retry(false)
+                    .names("/var/odd")
+                    .names(why);
             }
-            gauge.check(with(&arguments, json!({"data_dir": "/var/odd"}))).passes_despite(&["data_dir_unwritable"]);
+            gauge
+                .check(with(&arguments, json!({"data_dir": "/var/odd"})))
+                .passes_despite(&["data_dir_unwritable"]);
             for flag in ["", "--merge"] {
-                let said = client.shell(&format!("etcd_health {flag} /var/odd 2>&1; echo status $?"));
+                let said =
+                    client.shell(&format!("etcd_health {flag} /var/odd 2>&1; echo status $?"));
                 assert!(said.contains(why) && said.ends_with("status 2\n"), "{said}");
             }
         }
         let said = client.shell("etcd_health --merge - </dev/zero 2>&1; echo status $?");
-        assert!(said.contains("larger than") && said.ends_with("status 2\n"), "{said}");
+        assert!(
+            said.contains("larger than") && said.ends_with("status 2\n"),
+            "{said}"
+        );
     });
 }
 
@@ -41,15 +52,22 @@ fn an_impostor_that_is_only_found_never_hangs_the_check() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 1);
         let (host, gauge) = (cluster[0].host.clone(), Gauge::new(&cluster[0].host));
-        let (cert, key) = (cluster[0].cert_file(Role::Member), cluster[0].key_file(Role::Member));
+        let (cert, key) = (
+            cluster[0].cert_file(Role::Member),
+            cluster[0].key_file(Role::Member),
+        );
         let replace = |paths: &str, make: &str| {
-            host.shell(&format!("for file in {paths}; do mkdir -p ${{file%/*}}; rm -rf $file; {make} $file; done"));
+            host.shell(&format!(
+                "for file in {paths}; do mkdir -p ${{file%/*}}; rm -rf $file; {make} $file; done"
+            ));
         };
         let unneeded = "/etc/hosts /etc/resolv.conf /etc/passwd /etc/group /etc/ssl/certs/ca-certificates.crt \
             /etc/kubernetes/manifests/etcd.yaml /etc/systemd/system/etcd.service /etc/default/etcd /etc/etcd/etcd.yml";
         for (make, _) in IMPOSTORS {
             replace(unneeded, make);
-            gauge.check(json!({"endpoints": "localhost", "discovery_url": "https://localhost/a"})).rc(0);
+            gauge
+                .check(json!({"endpoints": "localhost", "discovery_url": "https://localhost/a"}))
+                .rc(0);
         }
 
         host.shell(&format!("rm -rf {unneeded}"));
@@ -57,7 +75,9 @@ fn an_impostor_that_is_only_found_never_hangs_the_check() {
         let data = "/var/lib/etcd/member/snap/db /var/lib/etcd/member/wal/0000000000000000-0000000000000000.wal";
         for (make, _) in IMPOSTORS {
             replace(data, make);
-            gauge.check(json!({"require": "absent"})).fails("cluster_exists");
+            gauge
+                .check(json!({"require": "absent"}))
+                .fails("cluster_exists");
             gauge.check(json!({})).has("/failed", true);
         }
         host.shell("rm -r /var/lib/etcd");
@@ -65,7 +85,11 @@ fn an_impostor_that_is_only_found_never_hangs_the_check() {
             for file in [CA_FILE, &cert, &key] {
                 cluster.install_certificates();
                 replace(file, make);
-                gauge.check(json!({"require": "startable"})).fails("file_unreadable").names(file).names(why);
+                gauge
+                    .check(json!({"require": "startable"}))
+                    .fails("file_unreadable")
+                    .names(file)
+                    .names(why);
                 host.shell(&format!("rm -r {file}"));
             }
         }
@@ -77,9 +101,14 @@ fn pem_files_as_editors_and_other_tools_save_them() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 1);
         let (client, arguments) = cluster.client(lab);
-        let clean = |name: &str| std::fs::read_to_string(client.path(arguments[name].as_str().unwrap())).unwrap();
+        let clean = |name: &str| {
+            std::fs::read_to_string(client.path(arguments[name].as_str().unwrap())).unwrap()
+        };
         let check = |name: &str, content: Vec<u8>| {
-            client.check(with(&arguments, json!({name: client.write("/etc/Café de l'équipe/clé 1.pem", content)})))
+            client.check(with(
+                &arguments,
+                json!({name: client.write("/etc/Café de l'équipe/clé 1.pem", content)}),
+            ))
         };
         for name in ["ca_cert", "client_cert", "client_key"] {
             let text = clean(name);
@@ -92,23 +121,46 @@ fn pem_files_as_editors_and_other_tools_save_them() {
             ] {
                 check(name, same.into()).passes().state("healthy", "held");
             }
-            let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+            let utf16 = format!("\u{feff}{text}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect();
             for (refused, why) in [
                 (format!("\u{feff}{text}").into_bytes(), "byte-order mark"),
                 (utf16, "UTF-16"),
-                (format!("  {}", text.replace('\n', "\n  ")).into(), "indented"),
+                (
+                    format!("  {}", text.replace('\n', "\n  ")).into(),
+                    "indented",
+                ),
                 (text.replace('\n', "\\n").into(), "line breaks"),
                 (text.replace('\n', " ").into(), "line breaks"),
                 (text.replace('\n', "\r").into(), "line breaks"),
-                (data_encoding::BASE64.encode(text.as_bytes()).into(), "base64"),
+                (
+                    data_encoding::BASE64.encode(text.as_bytes()).into(),
+                    "base64",
+                ),
             ] {
-                check(name, refused).fails("file_unreadable").rc(2).names("clé 1.pem").names(why);
+                check(name, refused)
+                    .fails("file_unreadable")
+                    .rc(2)
+                    .names("clé 1.pem")
+                    .names(why);
             }
         }
         for parts in [["client_cert", "client_key"], ["client_key", "client_cert"]] {
             let both = client.write("/etc/both.pem", parts.map(clean).concat());
-            client.check(with(&arguments, json!({"client_cert": both, "client_key": both}))).passes();
-            client.check(with(&arguments, json!({"client_cert": both, "client_key": null}))).passes();
+            client
+                .check(with(
+                    &arguments,
+                    json!({"client_cert": both, "client_key": both}),
+                ))
+                .passes();
+            client
+                .check(with(
+                    &arguments,
+                    json!({"client_cert": both, "client_key": null}),
+                ))
+                .passes();
         }
     });
 }
@@ -119,7 +171,10 @@ fn values_as_people_type_them() {
         let mut cluster = Cluster::plan(lab, 1);
         cluster[0].set("DATA_DIR", "/var/lib/données du kv");
         cluster.install().up();
-        cluster.check(0, json!({"require": "startable"})).passes().has("/local/has_data", true);
+        cluster
+            .check(0, json!({"require": "startable"}))
+            .passes()
+            .has("/local/has_data", true);
 
         let (client, arguments) = cluster.client(lab);
         let ip = cluster[0].ip;
@@ -130,12 +185,26 @@ fn values_as_people_type_them() {
             format!("https://{ip}:2379 https://{ip}:2379"),
             format!("\u{feff}https://{ip}:2379\u{a0}"),
         ] {
-            client.check(with(&arguments, json!({"endpoints": endpoints}))).passes().has("/cluster/voters", 1);
+            client
+                .check(with(&arguments, json!({"endpoints": endpoints})))
+                .passes()
+                .has("/cluster/voters", 1);
             let unnamed = with(&arguments, json!({"endpoints": null}));
-            client.check_with_env(unnamed, &[("ETCDCTL_ENDPOINTS", &endpoints)]).passes().has("/cluster/voters", 1);
+            client
+                .check_with_env(unnamed, &[("ETCDCTL_ENDPOINTS", &endpoints)])
+                .passes()
+                .has("/cluster/voters", 1);
         }
-        let report = client.check_with_env(json!({"require": "absent"}), &[("ETCDCTL_ENDPOINTS", "htps://a:2379")]);
+        let report = client.check_with_env(
+            json!({"require": "absent"}),
+            &[("ETCDCTL_ENDPOINTS", "htps://a:2379")],
+        );
         report.fails("invalid_argument").names("ETCDCTL_ENDPOINTS");
-        client.check_file(&format!("\u{feff}{arguments:#}\n").replace('\n', "\r\n"), &[]).passes();
+        client
+            .check_file(
+                &format!("\u{feff}{arguments:#}\n").replace('\n', "\r\n"),
+                &[],
+            )
+            .passes();
     });
 }

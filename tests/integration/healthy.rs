@@ -13,11 +13,29 @@ fn the_result_agrees_with_etcdctl() {
         cluster.lead_from_first();
         let report = cluster.check(1, json!({}));
         report.passes().state("healthy", "held");
-        report.has("/cluster/id", format!("{:x}", cluster[0].status().cluster_id)).has("/cluster/leader", "kv-a");
-        report.has("/cluster/voters", 3).has("/cluster/fault_tolerance", 1);
-        report.has("/local/hostname", "rack-b").has("/local/name", "kv-b");
-        report.has("/local/is_member", true).has("/local/has_data", true);
-        for check in ["config", "addresses", "certificates", "members", "quorum", "alarms"] {
+        report
+            .has(
+                "/cluster/id",
+                format!("{:x}", cluster[0].status().cluster_id),
+            )
+            .has("/cluster/leader", "kv-a");
+        report
+            .has("/cluster/voters", 3)
+            .has("/cluster/fault_tolerance", 1);
+        report
+            .has("/local/hostname", "rack-b")
+            .has("/local/name", "kv-b");
+        report
+            .has("/local/is_member", true)
+            .has("/local/has_data", true);
+        for check in [
+            "config",
+            "addresses",
+            "certificates",
+            "members",
+            "quorum",
+            "alarms",
+        ] {
             report.has(&format!("/checks/{check}/status"), "passed");
         }
         assert_eq!(report.list("/members").len(), 3);
@@ -41,12 +59,25 @@ fn a_kubespray_host_needs_no_arguments() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);
         cluster.lead_from_first();
-        cluster[0].host.check(json!({})).passes().has("/local/name", "kv-a").has("/cluster/voters", 3);
+        cluster[0]
+            .host
+            .check(json!({}))
+            .passes()
+            .has("/local/name", "kv-a")
+            .has("/cluster/voters", 3);
 
         cluster[2].stop();
         let report = cluster[2].host.check(json!({}));
-        report.fails("member_down").names("kv-c").state("degraded", "held");
-        report.ensure(report["/local/config"].to_string().contains("/etc/etcd.env"), "the env file as the source");
+        report
+            .fails("member_down")
+            .names("kv-c")
+            .state("degraded", "held");
+        report.ensure(
+            report["/local/config"]
+                .to_string()
+                .contains("/etc/etcd.env"),
+            "the env file as the source",
+        );
     });
 }
 
@@ -59,9 +90,14 @@ fn the_first_endpoint_chooses_between_two_instances() {
         events.install().up();
         let host = &events[0].host;
         host.check(json!({})).passes().has("/local/name", "kv-a");
-        host.check(json!({"endpoints": main_url})).passes().has("/cluster/leader", "kv-a");
+        host.check(json!({"endpoints": main_url}))
+            .passes()
+            .has("/cluster/leader", "kv-a");
         let report = host.check(json!({"endpoints": events[0].client_url()}));
-        report.passes().has("/local/name", "kv-a-etcd-events").has("/cluster/leader", "kv-a-etcd-events");
+        report
+            .passes()
+            .has("/local/name", "kv-a-etcd-events")
+            .has("/cluster/leader", "kv-a-etcd-events");
     });
 }
 
@@ -70,8 +106,14 @@ fn one_endpoint_without_a_scheme_leads_an_outsider_to_all_members() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 3);
         let (client, arguments) = cluster.client(lab);
-        let report = client.check(with(&arguments, json!({"endpoints": format!("{}:2379", cluster[1].ip)})));
-        report.passes().has("/local/name", json!(null)).has("/cluster/fault_tolerance", 1);
+        let report = client.check(with(
+            &arguments,
+            json!({"endpoints": format!("{}:2379", cluster[1].ip)}),
+        ));
+        report
+            .passes()
+            .has("/local/name", json!(null))
+            .has("/cluster/fault_tolerance", 1);
         assert_eq!(report.member("kv-c")["health"], "up");
     });
 }
@@ -80,7 +122,10 @@ fn one_endpoint_without_a_scheme_leads_an_outsider_to_all_members() {
 fn etcd_3_3() {
     lab::run_on("3.3", |lab| {
         let report = Cluster::running(lab, 3)[0].host.check(json!({}));
-        report.passes().state("healthy", "held").has("/members/0/version", "3.3.25");
+        report
+            .passes()
+            .state("healthy", "held")
+            .has("/members/0/version", "3.3.25");
     });
 }
 
@@ -90,7 +135,9 @@ fn plain_http() {
         let mut cluster = Cluster::plan(lab, 3);
         cluster.each(|member| member.tls = false).install().up();
         cluster.check(0, json!({})).passes();
-        lab.host("desk").check(json!({"endpoints": format!("{}:2379", cluster[0].ip)})).passes();
+        lab.host("desk")
+            .check(json!({"endpoints": format!("{}:2379", cluster[0].ip)}))
+            .passes();
     });
 }
 
@@ -99,7 +146,10 @@ fn access_ip_behind_nat() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
         cluster.behind_nat(lab).install().up();
-        cluster.check(0, json!({})).passes().has("/local/is_member", true);
+        cluster
+            .check(0, json!({}))
+            .passes()
+            .has("/local/is_member", true);
         cluster[1].host.check(json!({})).passes();
     });
 }
@@ -108,7 +158,11 @@ fn access_ip_behind_nat() {
 fn wildcard_binds() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
-        for (member, any) in cluster.members.iter_mut().zip(["0.0.0.0", "[::]", "0.0.0.0"]) {
+        for (member, any) in cluster
+            .members
+            .iter_mut()
+            .zip(["0.0.0.0", "[::]", "0.0.0.0"])
+        {
             member.set("LISTEN_CLIENT_URLS", format!("https://{any}:2379"));
             member.set("LISTEN_PEER_URLS", format!("https://{any}:2380"));
         }
@@ -123,11 +177,24 @@ fn wildcard_binds() {
 fn ipv6() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
-        cluster.each(|member| (member.ip, member.access_ip) = (member.host.ipv6, member.host.ipv6)).install().up();
-        cluster.check(0, json!({})).passes().has("/local/is_member", true);
-        let [groups @ .., last] = cluster[1].ip.to_string().parse::<Ipv6Addr>().unwrap().segments();
+        cluster
+            .each(|member| (member.ip, member.access_ip) = (member.host.ipv6, member.host.ipv6))
+            .install()
+            .up();
+        cluster
+            .check(0, json!({}))
+            .passes()
+            .has("/local/is_member", true);
+        let [groups @ .., last] = cluster[1]
+            .ip
+            .to_string()
+            .parse::<Ipv6Addr>()
+            .unwrap()
+            .segments();
         let long_hand: String = groups.iter().map(|group| format!("{group:04X}:")).collect();
-        cluster.check(1, json!({"access_ip": format!("{long_hand}{last:04X}")})).passes();
+        cluster
+            .check(1, json!({"access_ip": format!("{long_hand}{last:04X}")}))
+            .passes();
     });
 }
 
@@ -135,19 +202,52 @@ fn ipv6() {
 fn host_names_from_dns() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
-        let hosts: Vec<_> = cluster.members.iter().map(|member| member.host.clone()).collect();
-        let names: Vec<_> = hosts.iter().map(|host| format!("{}.kv.test", host.name)).collect();
-        servers::dns(&names.iter().zip(&hosts).map(|(name, host)| (name.as_str(), host.ip)).collect::<Vec<_>>());
-        cluster.each(|member| member.dns_name = Some(format!("{}.kv.test", member.host.name))).install().up();
-        cluster.check(0, json!({})).passes().has("/local/is_member", true);
+        let hosts: Vec<_> = cluster
+            .members
+            .iter()
+            .map(|member| member.host.clone())
+            .collect();
+        let names: Vec<_> = hosts
+            .iter()
+            .map(|host| format!("{}.kv.test", host.name))
+            .collect();
+        servers::dns(
+            &names
+                .iter()
+                .zip(&hosts)
+                .map(|(name, host)| (name.as_str(), host.ip))
+                .collect::<Vec<_>>(),
+        );
+        cluster
+            .each(|member| member.dns_name = Some(format!("{}.kv.test", member.host.name)))
+            .install()
+            .up();
+        cluster
+            .check(0, json!({}))
+            .passes()
+            .has("/local/is_member", true);
         cluster[1].host.check(json!({})).passes();
 
         // Short names through the search list; a dual-stack name whose IPv6 half is dead.
         let (client, arguments) = cluster.client(lab);
-        client.write("/etc/resolv.conf", format!("search kv.test\nnameserver {}\n", lab::ROUTER));
-        client.write("/etc/nsswitch.conf", "hosts: files myhostname mdns4_minimal [NOTFOUND=continue] dns\n");
-        client.write("/etc/hosts", format!("{} rack-b\n{} rack-b\n", hosts[1].ipv6, hosts[1].ip));
-        client.check(with(&arguments, json!({"endpoints": "rack-a:2379,rack-b:2379"}))).passes();
+        client.write(
+            "/etc/resolv.conf",
+            format!("search kv.test\nnameserver {}\n", lab::ROUTER),
+        );
+        client.write(
+            "/etc/nsswitch.conf",
+            "hosts: files myhostname mdns4_minimal [NOTFOUND=continue] dns\n",
+        );
+        client.write(
+            "/etc/hosts",
+            format!("{} rack-b\n{} rack-b\n", hosts[1].ipv6, hosts[1].ip),
+        );
+        client
+            .check(with(
+                &arguments,
+                json!({"endpoints": "rack-a:2379,rack-b:2379"}),
+            ))
+            .passes();
     });
 }
 
@@ -156,7 +256,12 @@ fn peers_on_auto_tls() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
         cluster.each(|member| {
-            for name in ["PEER_CERT_FILE", "PEER_KEY_FILE", "PEER_TRUSTED_CA_FILE", "PEER_CLIENT_CERT_AUTH"] {
+            for name in [
+                "PEER_CERT_FILE",
+                "PEER_KEY_FILE",
+                "PEER_TRUSTED_CA_FILE",
+                "PEER_CLIENT_CERT_AUTH",
+            ] {
                 member.set(name, "");
             }
             member.set("PEER_AUTO_TLS", true);
@@ -174,8 +279,13 @@ fn a_proxy_in_the_tasks_environment_is_not_used() {
         let proxy = lab.host("proxy");
         servers::http(&proxy, 3128, "502 Bad Gateway", "");
         let url = format!("http://squid:damson-jam-12@{}:3128", proxy.ip);
-        let env = ["HTTP_PROXY", "HTTPS_PROXY", "https_proxy", "ALL_PROXY"].map(|name| (name, url.as_str()));
-        cluster[0].host.check_with_env(json!({}), &env).passes().hides("damson-jam-12");
+        let env = ["HTTP_PROXY", "HTTPS_PROXY", "https_proxy", "ALL_PROXY"]
+            .map(|name| (name, url.as_str()));
+        cluster[0]
+            .host
+            .check_with_env(json!({}), &env)
+            .passes()
+            .hides("damson-jam-12");
     });
 }
 
@@ -185,7 +295,10 @@ fn a_peer_port_closed_to_outsiders() {
         let cluster = Cluster::running(lab, 3);
         let (client, arguments) = cluster.client(lab);
         for member in &cluster.members {
-            member.host.net.filter(&format!("ip saddr {} tcp dport 2380 drop", client.ip));
+            member
+                .host
+                .net
+                .filter(&format!("ip saddr {} tcp dport 2380 drop", client.ip));
         }
         client.check(arguments).passes();
     });
@@ -198,9 +311,15 @@ fn certificates_that_only_go_accepts_or_that_are_unusual() {
         cluster.install();
         cluster.reissue(0, Role::Member, |cert| cert.is_ca = true);
         cluster.reissue(0, Role::Admin, |cert| cert.usages.clear());
-        cluster.reissue(1, Role::Member, |cert| cert.algorithm = &rcgen::PKCS_ECDSA_P521_SHA512);
-        cluster.reissue(1, Role::Admin, |cert| cert.algorithm = &rcgen::PKCS_RSA_SHA256);
-        let intermediate = cluster.ca.issue(lab::Template::authority("lab intermediate"));
+        cluster.reissue(1, Role::Member, |cert| {
+            cert.algorithm = &rcgen::PKCS_ECDSA_P521_SHA512
+        });
+        cluster.reissue(1, Role::Admin, |cert| {
+            cert.algorithm = &rcgen::PKCS_RSA_SHA256
+        });
+        let intermediate = cluster
+            .ca
+            .issue(lab::Template::authority("lab intermediate"));
         let mut leaf = intermediate.issue(cluster.template(2, Role::Member));
         leaf.pem += &intermediate.pem;
         cluster[2].put_certificate(Role::Member, &leaf);
@@ -217,7 +336,10 @@ fn through_a_load_balancer() {
         let cluster = Cluster::running(lab, 3);
         servers::relay(&cluster[1].host, 6443, 2379, |_| ());
         let (client, arguments) = cluster.client(lab);
-        let report = client.check(with(&arguments, json!({"endpoints": format!("{}:6443", cluster[1].ip)})));
+        let report = client.check(with(
+            &arguments,
+            json!({"endpoints": format!("{}:6443", cluster[1].ip)}),
+        ));
         report.passes().state("healthy", "held");
         assert_eq!(report.list("/members").len(), 3);
     });
@@ -243,8 +365,13 @@ fn the_defaults_of_a_bare_etcd() {
         let mut etcd = host.command("etcd");
         etcd.arg("--data-dir=/var/lib/scratch");
         let process = host.spawn(etcd);
-        lab::wait_until("etcd serves", || process.log().contains("enabled capabilities"));
-        host.check(json!({})).passes().has("/local/name", "default").has("/local/is_member", true);
+        lab::wait_until("etcd serves", || {
+            process.log().contains("enabled capabilities")
+        });
+        host.check(json!({}))
+            .passes()
+            .has("/local/name", "default")
+            .has("/local/is_member", true);
     });
 }
 
@@ -255,7 +382,9 @@ fn with_an_advertised_client_url_to_spare() {
         let urls = format!("{},https://{}:4001", cluster[0].client_url(), cluster[0].ip);
         cluster[0].set("ADVERTISE_CLIENT_URLS", urls);
         let report = cluster.install().up().check(0, json!({}));
-        report.passes_despite(&["access_ip_mismatch", "member_down"]).mentions("access_ip_mismatch", 4001);
+        report
+            .passes_despite(&["access_ip_mismatch", "member_down"])
+            .mentions("access_ip_mismatch", 4001);
     });
 }
 
@@ -266,6 +395,11 @@ fn with_the_installer_s_client_certificate_gone() {
         let path = cluster[0].cert_file(lab::Role::Admin);
         std::fs::remove_file(cluster[0].host.path(&path)).unwrap();
         let report = cluster[0].host.check(json!({}));
-        report.passes().ensure(report["/checks/certificates/reason"].to_string().contains(&path), "a skipped check");
+        report.passes().ensure(
+            report["/checks/certificates/reason"]
+                .to_string()
+                .contains(&path),
+            "a skipped check",
+        );
     });
 }

@@ -11,7 +11,10 @@ fn hosts_have_their_own_name_files_and_processes() {
         let cluster = Cluster::running(lab, 1);
         let (busy, idle) = (&cluster[0].host, &lab.host("idle"));
         let survey = "uname -n; ls /var/lib /etc/etcd.env; cat /proc/[0-9]*/comm | grep -x etcd";
-        assert_eq!(busy.shell(survey), "rack-a\n/etc/etcd.env\n\n/var/lib:\netcd\netcd\n");
+        assert_eq!(
+            busy.shell(survey),
+            "rack-a\n/etc/etcd.env\n\n/var/lib:\netcd\netcd\n"
+        );
         assert_eq!(idle.shell(survey), "idle\n/var/lib:\n");
     });
 }
@@ -22,10 +25,19 @@ fn hosts_meet_until_a_firewall_parts_them() {
         let (server, client) = (lab.host("server"), lab.host("client"));
         let _listener = server.net.enter(|| TcpListener::bind("[::]:7000").unwrap());
         let connect = |address| client.net.enter(|| TcpStream::connect((address, 7000)));
-        assert_eq!(connect(server.ip).unwrap().local_addr().unwrap().ip(), client.ip);
-        assert_eq!(connect(server.ipv6).unwrap().local_addr().unwrap().ip(), client.ipv6);
+        assert_eq!(
+            connect(server.ip).unwrap().local_addr().unwrap().ip(),
+            client.ip
+        );
+        assert_eq!(
+            connect(server.ipv6).unwrap().local_addr().unwrap().ip(),
+            client.ipv6
+        );
         server.net.filter("tcp dport 7000 reject with tcp reset");
-        assert_eq!(connect(server.ip).unwrap_err().kind(), ErrorKind::ConnectionRefused);
+        assert_eq!(
+            connect(server.ip).unwrap_err().kind(),
+            ErrorKind::ConnectionRefused
+        );
     });
 }
 
@@ -46,9 +58,22 @@ fn a_cluster_of_three_serves_only_over_mutual_tls() {
         let cluster = Cluster::running(lab, 3);
         cluster[0].etcdctl(&["put", "colour", "teal"]);
         assert_eq!(cluster[2].etcdctl(&["get", "colour"]), "colour\nteal\n");
-        assert_eq!(cluster[1].etcdctl(&["member", "list"]).matches("https://").count(), 6);
-        let get =
-            format!("ETCDCTL_API=3 etcdctl --endpoints {} --cacert {CA_FILE} get colour", cluster[0].client_url());
-        assert_eq!(cluster[0].host.shell(&format!("{get} --command-timeout 1s || echo refused")), "refused\n");
+        assert_eq!(
+            cluster[1]
+                .etcdctl(&["member", "list"])
+                .matches("https://")
+                .count(),
+            6
+        );
+        let get = format!(
+            "ETCDCTL_API=3 etcdctl --endpoints {} --cacert {CA_FILE} get colour",
+            cluster[0].client_url()
+        );
+        assert_eq!(
+            cluster[0]
+                .host
+                .shell(&format!("{get} --command-timeout 1s || echo refused")),
+            "refused\n"
+        );
     });
 }

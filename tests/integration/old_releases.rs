@@ -10,13 +10,28 @@ fn faults_are_diagnosed_on_3_3() {
         let mut cluster = Cluster::running(lab, 3);
         cluster.lead_from_first();
         cluster[2].stop();
-        cluster.check(0, json!({})).fails("member_down").names("kv-c").state("degraded", "held");
+        cluster
+            .check(0, json!({}))
+            .fails("member_down")
+            .names("kv-c")
+            .state("degraded", "held");
         cluster.reissue(2, Role::Member, |cert| cert.ends = -time::Duration::DAY);
-        cluster.check(2, json!({"require": "startable"})).fails("cert_expired");
+        cluster
+            .check(2, json!({"require": "startable"}))
+            .fails("cert_expired");
         cluster[1].stop();
         cluster[0].wait_leaderless();
-        cluster.check(0, json!({})).fails("member_down").rc(1).state("unavailable", "unknown");
-        cluster.check(0, json!({"require": "quorum_lost", "assume_down": "kv-b", "timeout": 1})).has("/quorum", "lost");
+        cluster
+            .check(0, json!({}))
+            .fails("member_down")
+            .rc(1)
+            .state("unavailable", "unknown");
+        cluster
+            .check(
+                0,
+                json!({"require": "quorum_lost", "assume_down": "kv-b", "timeout": 1}),
+            )
+            .has("/quorum", "lost");
     });
 }
 
@@ -42,10 +57,19 @@ fn signed_with_sha1(lab: &Lab) -> Cluster {
 fn sha1_only_warns_where_etcd_accepts_it() {
     lab::run_on("3.3", |lab| {
         let mut cluster = signed_with_sha1(lab);
-        cluster.up()[0].host.check(json!({})).warns("cert_untrusted").mentions("cert_untrusted", "SHA-1");
-        cluster.check(0, json!({"require": "startable"})).warns("cert_untrusted");
+        cluster.up()[0]
+            .host
+            .check(json!({}))
+            .warns("cert_untrusted")
+            .mentions("cert_untrusted", "SHA-1");
+        cluster
+            .check(0, json!({"require": "startable"}))
+            .warns("cert_untrusted");
         let (client, arguments) = cluster.client(lab);
-        client.check(arguments.clone()).warns("cert_untrusted").state("healthy", "held");
+        client
+            .check(arguments.clone())
+            .warns("cert_untrusted")
+            .state("healthy", "held");
         cluster[1].stop();
         cluster[0].wait_leaderless();
         client.check(arguments).fails("member_down");
@@ -55,6 +79,10 @@ fn sha1_only_warns_where_etcd_accepts_it() {
 #[test]
 fn sha1_is_the_cause_where_etcd_refuses_it() {
     lab::run(|lab| {
-        signed_with_sha1(lab).start().check(0, json!({"timeout": 2})).fails("cert_untrusted").names("SHA-1");
+        signed_with_sha1(lab)
+            .start()
+            .check(0, json!({"timeout": 2}))
+            .fails("cert_untrusted")
+            .names("SHA-1");
     });
 }

@@ -18,8 +18,14 @@ fn trio(lab: &Lab) -> Cluster {
 fn a_name_that_does_not_exist() {
     lab::run(|lab| {
         servers::dns(&[]);
-        let report = lab.host("desk").check(json!({"endpoints": "http://kv-typo.kv.test:2379"}));
-        report.fails("name_unresolved").names("kv-typo.kv.test").retry(false).state("unknown", "unknown");
+        let report = lab
+            .host("desk")
+            .check(json!({"endpoints": "http://kv-typo.kv.test:2379"}));
+        report
+            .fails("name_unresolved")
+            .names("kv-typo.kv.test")
+            .retry(false)
+            .state("unknown", "unknown");
     });
 }
 
@@ -27,8 +33,14 @@ fn a_name_that_does_not_exist() {
 fn a_resolver_that_does_not_answer() {
     lab::run(|lab| {
         let _deaf = UdpSocket::bind((ROUTER, 53)).unwrap();
-        let report = lab.host("desk").check(json!({"endpoints": "http://kv.kv.test:2379", "timeout": 2}));
-        report.fails("name_unresolved").names("kv.kv.test").retry(true).rc(2);
+        let report = lab
+            .host("desk")
+            .check(json!({"endpoints": "http://kv.kv.test:2379", "timeout": 2}));
+        report
+            .fails("name_unresolved")
+            .names("kv.kv.test")
+            .retry(true)
+            .rc(2);
     });
 }
 
@@ -38,7 +50,11 @@ fn a_host_that_has_just_lost_power() {
         let cluster = trio(lab);
         cluster[2].host.net.ip("link set eth0 down");
         let report = cluster.check(0, json!({"timeout": 3}));
-        report.fails("host_unreachable").names("kv-c").retry(true).state("degraded", "held");
+        report
+            .fails("host_unreachable")
+            .names("kv-c")
+            .retry(true)
+            .state("degraded", "held");
     });
 }
 
@@ -48,7 +64,11 @@ fn no_route() {
         let (desk, server) = (lab.host("desk"), lab.host("server"));
         desk.net.ip(&format!("route add unreachable {}", server.ip));
         let report = desk.check(json!({"endpoints": format!("http://{}:2379", server.ip)}));
-        report.fails("host_unreachable").names(server.ip).retry(true).state("unknown", "unknown");
+        report
+            .fails("host_unreachable")
+            .names(server.ip)
+            .retry(true)
+            .state("unknown", "unknown");
     });
 }
 
@@ -56,9 +76,18 @@ fn no_route() {
 fn a_firewall_drops_the_client_port() {
     lab::run(|lab| {
         let cluster = trio(lab);
-        cluster[2].host.net.filter("iifname eth0 tcp dport 2379 drop");
+        cluster[2]
+            .host
+            .net
+            .filter("iifname eth0 tcp dport 2379 drop");
         let report = cluster.check(0, json!({"timeout": 3}));
-        report.fails("port_blocked").names("kv-c").names(2379).rc(1).retry(false).state("degraded", "held");
+        report
+            .fails("port_blocked")
+            .names("kv-c")
+            .names(2379)
+            .rc(1)
+            .retry(false)
+            .state("degraded", "held");
     });
 }
 
@@ -66,8 +95,17 @@ fn a_firewall_drops_the_client_port() {
 fn a_firewall_prohibits_the_client_port() {
     lab::run(|lab| {
         let cluster = trio(lab);
-        cluster[2].host.net.filter("iifname eth0 tcp dport 2379 reject with icmpx admin-prohibited");
-        cluster.check(0, json!({})).fails("port_blocked").names("kv-c").names(2379).rc(1).retry(false);
+        cluster[2]
+            .host
+            .net
+            .filter("iifname eth0 tcp dport 2379 reject with icmpx admin-prohibited");
+        cluster
+            .check(0, json!({}))
+            .fails("port_blocked")
+            .names("kv-c")
+            .names(2379)
+            .rc(1)
+            .retry(false);
     });
 }
 
@@ -77,13 +115,26 @@ fn a_stopped_member() {
         let mut cluster = trio(lab);
         cluster[2].stop();
         let report = cluster.check(0, json!({}));
-        report.fails("member_down").names("kv-c").rc(1).retry(true).state("degraded", "held");
-        report.has("/cluster/fault_tolerance", 0).has("/checks/members/status", "failed");
-        report.ensure(report.text.len() < 4096, format!("under 4 KB, not {} bytes", report.text.len()));
+        report
+            .fails("member_down")
+            .names("kv-c")
+            .rc(1)
+            .retry(true)
+            .state("degraded", "held");
+        report
+            .has("/cluster/fault_tolerance", 0)
+            .has("/checks/members/status", "failed");
+        report.ensure(
+            report.text.len() < 4096,
+            format!("under 4 KB, not {} bytes", report.text.len()),
+        );
         assert_eq!(report.member("kv-c")["health"], "down");
         assert_eq!(report.member("kv-b")["health"], "up");
 
-        cluster.check(0, json!({"endpoints": cluster[0].client_url()})).fails("member_down").names("kv-c");
+        cluster
+            .check(0, json!({"endpoints": cluster[0].client_url()}))
+            .fails("member_down")
+            .names("kv-c");
     });
 }
 
@@ -93,7 +144,11 @@ fn a_frozen_member() {
         let mut cluster = trio(lab);
         cluster[2].process().freeze();
         let report = cluster.check(0, json!({"timeout": 3}));
-        report.fails("member_unresponsive").names("kv-c").retry(true).state("degraded", "held");
+        report
+            .fails("member_unresponsive")
+            .names("kv-c")
+            .retry(true)
+            .state("degraded", "held");
     });
 }
 
@@ -101,8 +156,13 @@ fn a_frozen_member() {
 fn http_to_a_tls_port() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 1);
-        let report = lab.host("desk").check(json!({"endpoints": format!("http://{}:2379", cluster[0].ip)}));
-        report.fails("scheme_mismatch").names("https://").retry(false);
+        let report = lab
+            .host("desk")
+            .check(json!({"endpoints": format!("http://{}:2379", cluster[0].ip)}));
+        report
+            .fails("scheme_mismatch")
+            .names("https://")
+            .retry(false);
     });
 }
 
@@ -113,7 +173,11 @@ fn tls_to_an_http_port() {
         cluster.each(|member| member.tls = false).install().up();
         let (client, mut arguments) = cluster.client(lab);
         arguments["endpoints"] = format!("https://{}:2379", cluster[0].ip).into();
-        client.check(arguments).fails("scheme_mismatch").names("http://").retry(false);
+        client
+            .check(arguments)
+            .fails("scheme_mismatch")
+            .names("http://")
+            .retry(false);
     });
 }
 
@@ -126,10 +190,16 @@ fn something_else_on_the_port() {
             stream.write_all(b"SSH-2.0-OpenSSH_9.6\r\n")?;
             servers::drain(stream)
         });
-        servers::tcp(&server, 8083, |mut stream| (0..20_000).try_for_each(|_| stream.write_all(&[0xa5; 4096])));
+        servers::tcp(&server, 8083, |mut stream| {
+            (0..20_000).try_for_each(|_| stream.write_all(&[0xa5; 4096]))
+        });
         for port in 8081..=8083 {
             let report = desk.check(json!({"endpoints": format!("http://{}:{port}", server.ip)}));
-            report.fails("not_etcd").names(port).retry(false).state("unknown", "unknown");
+            report
+                .fails("not_etcd")
+                .names(port)
+                .retry(false)
+                .state("unknown", "unknown");
         }
     });
 }
@@ -139,11 +209,19 @@ fn a_firewall_keeps_a_new_cluster_from_forming() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
         cluster.each(|member| {
-            member.host.net.filter("iifname eth0 tcp dport { 2379, 2380 } reject with icmpx admin-prohibited")
+            member
+                .host
+                .net
+                .filter("iifname eth0 tcp dport { 2379, 2380 } reject with icmpx admin-prohibited")
         });
         cluster.install().start();
         let report = cluster.check(0, json!({"timeout": 3}));
-        report.fails("port_blocked").names("kv-b").names("kv-c").retry(false).has("/quorum", "unknown");
+        report
+            .fails("port_blocked")
+            .names("kv-b")
+            .names("kv-c")
+            .retry(false)
+            .has("/quorum", "unknown");
     });
 }
 
@@ -153,8 +231,14 @@ fn the_peer_port_is_no_client_port() {
         let cluster = Cluster::running(lab, 1);
         let mistake = json!({"endpoints": cluster[0].peer_url()});
         let (client, arguments) = cluster.client(lab);
-        for report in [cluster.check(0, mistake.clone()), client.check(lab::with(&arguments, mistake))] {
-            report.fails("not_etcd").names(cluster[0].client_url()).retry(false);
+        for report in [
+            cluster.check(0, mistake.clone()),
+            client.check(lab::with(&arguments, mistake)),
+        ] {
+            report
+                .fails("not_etcd")
+                .names(cluster[0].client_url())
+                .retry(false);
         }
     });
 }
@@ -167,6 +251,10 @@ fn the_metrics_port_is_no_client_port() {
         cluster.install().up();
         let (client, mut arguments) = cluster.client(lab);
         arguments["endpoints"] = format!("http://{}:2381", cluster[0].ip).into();
-        client.check(arguments).fails("not_etcd").names(2381).retry(false);
+        client
+            .check(arguments)
+            .fails("not_etcd")
+            .names(2381)
+            .retry(false);
     });
 }

@@ -13,7 +13,9 @@ fn sweep(host: &Host, arguments: Value, env: &[(&str, &str)], shown: &str) -> St
     let result = host.check_with_env(arguments.clone(), env).text;
     assert!(result.contains(shown), "no {shown:?} in {result}");
     let flag = |(name, value): (&String, &Value)| match value {
-        _ if name == "merge" => format!("--merge={}", host.write("/run/results", value.to_string())),
+        _ if name == "merge" => {
+            format!("--merge={}", host.write("/run/results", value.to_string()))
+        }
         Value::String(text) => format!("--{name}={text}"),
         other => format!("--{name}={other}"),
     };
@@ -21,12 +23,18 @@ fn sweep(host: &Host, arguments: Value, env: &[(&str, &str)], shown: &str) -> St
     // The report waits a little, to print its progress.
     for format in ["--wait-timeout=0.1", "--json", "--nagios"] {
         let mut command = host.command("etcd_health");
-        command.args(arguments.as_object().unwrap().iter().map(flag)).arg(format).envs(env.iter().copied());
+        command
+            .args(arguments.as_object().unwrap().iter().map(flag))
+            .arg(format)
+            .envs(env.iter().copied());
         let output = host.run(command);
         outputs.push(String::from_utf8([output.stdout, output.stderr].concat()).unwrap());
     }
     for output in outputs {
-        assert!(!output.is_empty() && !output.to_lowercase().contains(MARK), "{arguments} {env:?} gives {output}");
+        assert!(
+            !output.is_empty() && !output.to_lowercase().contains(MARK),
+            "{arguments} {env:?} gives {output}"
+        );
     }
     result
 }
@@ -58,8 +66,18 @@ fn in_arguments_and_variables() {
         ] {
             sweep(&host, arguments, &[], "invalid_argument");
         }
-        sweep(&host, json!({}), &[("ETCDCTL_ENDPOINTS", "http://root:zq7x-variable@127.0.0.1")], "ETCDCTL_ENDPOINTS");
-        for text in [key.into(), format!("{MARK}-text"), key.replace("EC ", "ENCRYPTED "), key.replace("EC", MARK)] {
+        sweep(
+            &host,
+            json!({}),
+            &[("ETCDCTL_ENDPOINTS", "http://root:zq7x-variable@127.0.0.1")],
+            "ETCDCTL_ENDPOINTS",
+        );
+        for text in [
+            key.into(),
+            format!("{MARK}-text"),
+            key.replace("EC ", "ENCRYPTED "),
+            key.replace("EC", MARK),
+        ] {
             let file = host.write("/etc/key.pem", text);
             for name in ["ca_cert", "client_cert", "client_key", "config"] {
                 sweep(&host, json!({name: file}), &[], "/etc/key.pem");
@@ -76,15 +94,41 @@ fn in_logins_and_keys() {
         cluster[0].etcdctl(&["auth", "enable"]);
         let (client, arguments) = cluster.client(lab);
         let login = |more, env: &[(&str, &str)], shown| {
-            sweep(&client, with(&with(&arguments, json!({"timeout": 30})), more), env, shown)
+            sweep(
+                &client,
+                with(&with(&arguments, json!({"timeout": 30})), more),
+                env,
+                shown,
+            )
         };
-        login(json!({"user": "root", "password": "zq7x-right"}), &[], "etcd is healthy");
-        login(json!({"user": "root:zq7x-joined", "password": "zq7x-wrong"}), &[], "auth_failed");
-        login(json!({}), &[("ETCDCTL_USER", "root:zq7x-variable")], "auth_failed");
-        login(json!({"user": "root"}), &[("ETCDCTL_PASSWORD", "zq7x-inherited")], "auth_failed");
+        login(
+            json!({"user": "root", "password": "zq7x-right"}),
+            &[],
+            "etcd is healthy",
+        );
+        login(
+            json!({"user": "root:zq7x-joined", "password": "zq7x-wrong"}),
+            &[],
+            "auth_failed",
+        );
+        login(
+            json!({}),
+            &[("ETCDCTL_USER", "root:zq7x-variable")],
+            "auth_failed",
+        );
+        login(
+            json!({"user": "root"}),
+            &[("ETCDCTL_PASSWORD", "zq7x-inherited")],
+            "auth_failed",
+        );
         let unnamed = json!({"endpoints": arguments["endpoints"], "ca_cert": arguments["ca_cert"]});
         let content = "-----BEGIN EC PRIVATE KEY-----\nzq7xKeyContent";
-        sweep(&client, unnamed, &[("ETCDCTL_CERT", content), ("ETCDCTL_KEY", content)], "ETCDCTL_KEY");
+        sweep(
+            &client,
+            unnamed,
+            &[("ETCDCTL_CERT", content), ("ETCDCTL_KEY", content)],
+            "ETCDCTL_KEY",
+        );
 
         let other = cluster.ca.issue(cluster.template(0, Role::Admin)).key_pem;
         let file = client.write("/etc/other.key", format!("passphrase: zq7x-note\n{other}"));
@@ -93,7 +137,9 @@ fn in_logins_and_keys() {
 
         // A server that repeats what it was told.
         hostile::listen(&client, 3000, None, |stream| {
-            hostile::grpc(stream, |out, id, _| out.write_all(&hostile::refusal(id, "etcdserver: zq7x-echoed is wrong")))
+            hostile::grpc(stream, |out, id, _| {
+                out.write_all(&hostile::refusal(id, "etcdserver: zq7x-echoed is wrong"))
+            })
         });
         let echoed = json!({"endpoints": format!("{}:3000", client.ip), "user": "root", "password": "zq7x-echoed"});
         sweep(&client, echoed, &[], "203.0.113");
@@ -104,16 +150,32 @@ fn in_logins_and_keys() {
 fn in_discovery_urls_and_proxies() {
     lab::run(|lab| {
         let (host, server) = (lab.host("desk"), lab.host("server"));
-        let echo =
-            web::site(&server, 80, |target, _| web::response(&format!("500 {target}\r\nServer: {target}"), target));
-        let astray =
-            web::site(&server, 81, |target, _| web::response(&format!("302 Go\r\nLocation: ftp:{target}"), ""));
-        let maker = web::site(&server, 82, |_, _| web::response("200 OK", "https://d.test/zq7x-made"));
-        servers::tcp(&server, 83, |stream| std::io::copy(&mut &stream, &mut &stream).map(drop));
+        let echo = web::site(&server, 80, |target, _| {
+            web::response(&format!("500 {target}\r\nServer: {target}"), target)
+        });
+        let astray = web::site(&server, 81, |target, _| {
+            web::response(&format!("302 Go\r\nLocation: ftp:{target}"), "")
+        });
+        let maker = web::site(&server, 82, |_, _| {
+            web::response("200 OK", "https://d.test/zq7x-made")
+        });
+        servers::tcp(&server, 83, |stream| {
+            std::io::copy(&mut &stream, &mut &stream).map(drop)
+        });
         let discover = |url: String, env: &[(&str, &str)], shown| {
-            sweep(&host, json!({"discovery_url": url, "require": "absent"}), env, shown);
+            sweep(
+                &host,
+                json!({"discovery_url": url, "require": "absent"}),
+                env,
+                shown,
+            );
         };
-        for site in [echo.authority, astray.authority, format!("{}:83", server.ip), format!("{}:84", server.ip)] {
+        for site in [
+            echo.authority,
+            astray.authority,
+            format!("{}:83", server.ip),
+            format!("{}:84", server.ip),
+        ] {
             discover(
                 format!("http://me:zq7x-login@{site}/zq7x-folder/zq7x-token?key=zq7x-query"),
                 &[],
@@ -131,10 +193,18 @@ fn in_discovery_urls_and_proxies() {
             format!("http://ops:zq7x%2Fescaped@{proxy}"),
             format!("socks5://ops:zq7x-socks@{proxy}"),
         ] {
-            discover("https://d.test/zq7x-token".into(), &[("HTTPS_PROXY", &value)], "HTTPS_PROXY");
+            discover(
+                "https://d.test/zq7x-token".into(),
+                &[("HTTPS_PROXY", &value)],
+                "HTTPS_PROXY",
+            );
         }
         let unescaped = format!("http://ops:zq7x/a b#zq7x@{proxy}");
-        discover(format!("https://{}:84/new", server.ip), &[("HTTPS_PROXY", &unescaped)], "discovery");
+        discover(
+            format!("https://{}:84/new", server.ip),
+            &[("HTTPS_PROXY", &unescaped)],
+            "discovery",
+        );
     });
 }
 
@@ -142,12 +212,18 @@ fn in_discovery_urls_and_proxies() {
 fn in_settings_processes_logs_and_merged_results() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
-        cluster[0].set_variable("HTTPS_PROXY", format!("http://ops:zq7x-process@{}:3128", lab::ROUTER));
+        cluster[0].set_variable(
+            "HTTPS_PROXY",
+            format!("http://ops:zq7x-process@{}:3128", lab::ROUTER),
+        );
         cluster[0].set_variable("ETCDCTL_USER", "root:zq7x-user");
         cluster[0].set_variable("AWS_SECRET_ACCESS_KEY", "zq7x-unrelated");
         cluster.install()[0].start();
         let host = &cluster[0].host.clone();
-        cluster[0].set_variable("HTTPS_PROXY", format!("http://ops:zq7x-drifted@{}:3128", lab::ROUTER));
+        cluster[0].set_variable(
+            "HTTPS_PROXY",
+            format!("http://ops:zq7x-drifted@{}:3128", lab::ROUTER),
+        );
         cluster[0].set("INITIAL_CLUSTER_TOKEN", "other");
         cluster[0].write_env_file();
         let result = sweep(host, json!({"timeout": 1}), &[], "HTTPS_PROXY");
@@ -161,7 +237,12 @@ fn in_settings_processes_logs_and_merged_results() {
             json!({"skipped": true, "item": "https://root:zq7x-item@a"}),
             json!({"state": "zq7x-state", "rc": 1}),
         ];
-        sweep(host, json!({"merge": ([&[result][..], &failures].concat())}), &[], "result_missing");
+        sweep(
+            host,
+            json!({"merge": ([&[result][..], &failures].concat())}),
+            &[],
+            "result_missing",
+        );
 
         host.shell("rm -r /var/lib/etcd");
         for lines in [
@@ -180,14 +261,21 @@ fn in_settings_processes_logs_and_merged_results() {
         }
 
         host.shell("rm /etc/etcd.env");
-        let settings =
-            "ETCD_LOG_OUTPUTS=/var/log/etcd.log\nETCDCTL_USER=root:zq7x-user\nETCD_DISCOVERY_TOKEN=zq7x-v3\n";
+        let settings = "ETCD_LOG_OUTPUTS=/var/log/etcd.log\nETCDCTL_USER=root:zq7x-user\nETCD_DISCOVERY_TOKEN=zq7x-v3\n";
         host.write("/etc/etcd.env", settings);
         host.write("/var/lib/etcd/member/wal/0.wal", "");
         let error = "zq7x-user zq7x-v3 zq7x-argument zq7x-inherited http://a:zq7x-unknown@b \
             Get https://discovery.etcd.io/zq7x-earlier/_config";
-        host.write("/var/log/etcd.log", json!({"level": "fatal", "msg": "gave up", "error": error}).to_string());
+        host.write(
+            "/var/log/etcd.log",
+            json!({"level": "fatal", "msg": "gave up", "error": error}).to_string(),
+        );
         let login = json!({"user": "root", "password": "zq7x-argument"});
-        sweep(host, login, &[("ETCDCTL_PASSWORD", "zq7x-inherited")], "gave up");
+        sweep(
+            host,
+            login,
+            &[("ETCDCTL_PASSWORD", "zq7x-inherited")],
+            "gave up",
+        );
     });
 }

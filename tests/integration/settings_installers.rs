@@ -15,7 +15,10 @@ fn with_certificates(lab: &lab::Lab, directory: &str, ca: &str, pairs: &[(&str, 
     cluster.install_certificates();
     let member = cluster.members.remove(0);
     let copy = |from: &str, to: String| {
-        member.host.write(&format!("{directory}/{to}"), fs::read(member.host.path(from)).unwrap())
+        member.host.write(
+            &format!("{directory}/{to}"),
+            fs::read(member.host.path(from)).unwrap(),
+        )
     };
     copy(CA_FILE, ca.into());
     for (name, role) in pairs {
@@ -30,20 +33,28 @@ fn start(host: &Host, script: &str) -> Process {
     let mut command = host.command("unshare");
     command.args(["--mount", "sh", "-ec", script]);
     let etcd = host.spawn(command);
-    lab::wait_until("etcd serves", || etcd.log().contains("ready to serve client"));
+    lab::wait_until("etcd serves", || {
+        etcd.log().contains("ready to serve client")
+    });
     etcd
 }
 
 /// A static pod whose files are elsewhere on the host, and the script that starts it as a runtime would.
 fn static_pod(lab: &lab::Lab) -> (Host, String) {
-    let pairs = [("server", Role::Member), ("healthcheck-client", Role::Admin)];
+    let pairs = [
+        ("server", Role::Member),
+        ("healthcheck-client", Role::Admin),
+    ];
     let Member { host, ip, .. } = with_certificates(lab, "/var/pki", "ca.crt", &pairs);
     let flags = format!(
         "--name=plane --data-dir=/var/inner/data --listen-client-urls=https://{ip}:2379 --advertise-client-urls=https://{ip}:2379 \
          --listen-peer-urls=http://{ip}:2380 --initial-advertise-peer-urls=http://{ip}:2380 --client-cert-auth=true \
          --trusted-ca-file=/var/inner/pki/ca.crt --cert-file=/var/inner/pki/server.crt --key-file=/var/inner/pki/server.key"
     );
-    let command: String = flags.split(' ').map(|flag| format!("    - {flag}\n")).collect();
+    let command: String = flags
+        .split(' ')
+        .map(|flag| format!("    - {flag}\n"))
+        .collect();
     let manifest = format!(
         "apiVersion: v1\nkind: Pod\nmetadata: {{name: etcd, namespace: kube-system}}\nspec:\n  containers:\n  - name: etcd
     image: registry.test/etcd:3.5.16-0\n    command:\n    - etcd\n{command}    volumeMounts:
@@ -59,11 +70,19 @@ fn static_pod(lab: &lab::Lab) -> (Host, String) {
 fn a_static_pod_is_read_through_its_mounts() {
     lab::run(|lab| {
         let (host, script) = static_pod(lab);
-        host.check(json!({"require": "startable"})).passes().has("/local/has_data", false);
+        host.check(json!({"require": "startable"}))
+            .passes()
+            .has("/local/has_data", false);
         let mut etcd = start(&host, &script);
-        host.check(json!({})).passes().has("/local/name", "plane").has("/local/has_data", true);
+        host.check(json!({}))
+            .passes()
+            .has("/local/name", "plane")
+            .has("/local/has_data", true);
         etcd.kill();
-        host.check(json!({})).fails("member_down").has("/local/config", MANIFEST).has("/local/has_data", true);
+        host.check(json!({}))
+            .fails("member_down")
+            .has("/local/config", MANIFEST)
+            .has("/local/has_data", true);
     });
 }
 
@@ -75,11 +94,14 @@ fn a_static_pod_that_would_restart_without_its_data() {
         let restart = json!({"require": "safe_to_restart", "allow_downtime": true});
         host.check(restart.clone()).warns("quorum_at_risk");
         let manifest = fs::read_to_string(host.path(MANIFEST)).unwrap();
-        for (old, new) in
-            [("path: /var/store", "path: /var/restored"), ("data-dir=/var/inner/data", "data-dir=/var/data")]
-        {
+        for (old, new) in [
+            ("path: /var/store", "path: /var/restored"),
+            ("data-dir=/var/inner/data", "data-dir=/var/data"),
+        ] {
             host.write(MANIFEST, manifest.replace(old, new));
-            host.check(restart.clone()).fails("member_data_lost").retry(false);
+            host.check(restart.clone())
+                .fails("member_data_lost")
+                .retry(false);
         }
     });
 }
@@ -90,7 +112,10 @@ fn a_container_without_files_is_read_through_its_process() {
         let (host, script) = static_pod(lab);
         start(&host, &script);
         fs::remove_file(host.path(MANIFEST)).unwrap();
-        host.check(json!({})).passes().has("/local/has_data", true).has("/checks/certificates/status", "passed");
+        host.check(json!({}))
+            .passes()
+            .has("/local/has_data", true)
+            .has("/checks/certificates/status", "passed");
     });
 }
 
@@ -101,9 +126,15 @@ fn a_stopped_pod_s_last_words_are_quoted() {
         start(&host, &script).kill();
         host.shell("echo rubbish | dd of=/var/store/member/snap/db bs=16k conv=sync");
         let log = host.shell(&format!("unshare --mount sh -c '{script}' 2>&1"));
-        let log: String = log.lines().map(|line| format!("2026-01-01T00:00:00Z stderr F {line}\n")).collect();
+        let log: String = log
+            .lines()
+            .map(|line| format!("2026-01-01T00:00:00Z stderr F {line}\n"))
+            .collect();
         host.write("/var/log/pods/kube-system_etcd-rack-a_0f/etcd/3.log", log);
-        host.check(json!({})).fails("member_down").names("3.log last says").names("/member/snap/db");
+        host.check(json!({}))
+            .fails("member_down")
+            .names("3.log last says")
+            .names("/member/snap/db");
     });
 }
 
@@ -119,18 +150,33 @@ fn a_stopped_unit_s_journal_is_quoted_without_secrets() {
         let line = r#"{"level":"fatal","msg":"cannot log in with hunter2\u001b[2J"}"#;
         host.write(
             "/var/bin/journalctl",
-            format!("#!/bin/sh\n[ $1 = --unit=etcd.service ] && printf '%s\\n' 'Stopped.' '{line}'\n"),
+            format!(
+                "#!/bin/sh\n[ $1 = --unit=etcd.service ] && printf '%s\\n' 'Stopped.' '{line}'\n"
+            ),
         );
-        fs::set_permissions(host.path("/var/bin/journalctl"), fs::Permissions::from_mode(0o755)).unwrap();
-        host.shell("cp /usr/local/bin/etcd_health /var/bin/; mount -n --bind /var/bin /usr/local/bin");
-        host.check(json!({})).fails("member_down").names("cannot log in with ***").hides("hunter2").hides("\\u001b");
+        fs::set_permissions(
+            host.path("/var/bin/journalctl"),
+            fs::Permissions::from_mode(0o755),
+        )
+        .unwrap();
+        host.shell(
+            "cp /usr/local/bin/etcd_health /var/bin/; mount -n --bind /var/bin /usr/local/bin",
+        );
+        host.check(json!({}))
+            .fails("member_down")
+            .names("cannot log in with ***")
+            .hides("hunter2")
+            .hides("\\u001b");
     });
 }
 
 #[test]
 fn k3s_has_a_config_file_and_no_process() {
     lab::run(|lab| {
-        let (tls, db) = ("/var/lib/rancher/k3s/server/tls/etcd", "/var/lib/rancher/k3s/server/db/etcd");
+        let (tls, db) = (
+            "/var/lib/rancher/k3s/server/tls/etcd",
+            "/var/lib/rancher/k3s/server/db/etcd",
+        );
         let pairs = [("server-client", Role::Member), ("client", Role::Admin)];
         let Member { host, ip, .. } = with_certificates(lab, tls, "server-ca.crt", &pairs);
         let files = format!(
@@ -140,26 +186,39 @@ fn k3s_has_a_config_file_and_no_process() {
             "name: node-5f\ndata-dir: {db}\nadvertise-client-urls: https://{ip}:2379\nlisten-peer-urls: https://127.0.0.1:2380,https://{ip}:2380
 listen-client-urls: https://127.0.0.1:2379,https://{ip}:2379\nclient-transport-security:{files}\npeer-transport-security:{files}\n"
         );
-        let config =
-            host.write(&format!("{db}/config"), format!("{lasting}initial-advertise-peer-urls: https://{ip}:2380\n"));
+        let config = host.write(
+            &format!("{db}/config"),
+            format!("{lasting}initial-advertise-peer-urls: https://{ip}:2380\n"),
+        );
         start(
             &host,
-            &format!("ln -s /usr/local/bin/etcd /run/k3s-server; exec /run/k3s-server --config-file {config}"),
+            &format!(
+                "ln -s /usr/local/bin/etcd /run/k3s-server; exec /run/k3s-server --config-file {config}"
+            ),
         );
-        host.check(json!({})).passes().has("/local/config", config.as_str()).has("/local/name", "node-5f");
+        host.check(json!({}))
+            .passes()
+            .has("/local/config", config.as_str())
+            .has("/local/name", "node-5f");
         // After its first start k3s may leave the bootstrap settings out.
         host.write(&config, &lasting);
         host.check(json!({})).passes().has("/local/is_member", true);
         host.write(&config, lasting.replace("node-5f", "node-60"));
-        host.check(json!({})).warns("config_drift").mentions("config_drift", "node-60");
+        host.check(json!({}))
+            .warns("config_drift")
+            .mentions("config_drift", "node-60");
     });
 }
 
 #[test]
 fn microk8s_has_a_file_of_flags_and_its_own_port() {
     lab::run(|lab| {
-        let Member { host, ip, .. } =
-            with_certificates(lab, "/var/snap/microk8s/77/certs", "ca.crt", &[("server", Role::Member)]);
+        let Member { host, ip, .. } = with_certificates(
+            lab,
+            "/var/snap/microk8s/77/certs",
+            "ca.crt",
+            &[("server", Role::Member)],
+        );
         let flags =
             "--data-dir=${SNAP_COMMON}/var/run/etcd\n--advertise-client-urls=https://${DEFAULT_INTERFACE_IP_ADDR}:12379
 --listen-client-urls=https://0.0.0.0:12379\n--client-cert-auth\n--trusted-ca-file ${SNAP_DATA}/certs/ca.crt
@@ -170,10 +229,16 @@ fn microk8s_has_a_file_of_flags_and_its_own_port() {
         let variables = format!(
             "SNAP_COMMON=/var/snap/microk8s/common SNAP_DATA=/var/snap/microk8s/77 DEFAULT_INTERFACE_IP_ADDR={ip}"
         );
-        let mut etcd = start(&host, &format!("{variables}; exec etcd {}", flags.replace('\n', " ")));
+        let mut etcd = start(
+            &host,
+            &format!("{variables}; exec etcd {}", flags.replace('\n', " ")),
+        );
         host.check(json!({})).passes().has("/state", "healthy");
         etcd.kill();
-        host.check(json!({})).fails("member_down").names(12379).has("/local/has_data", true);
+        host.check(json!({}))
+            .fails("member_down")
+            .names(12379)
+            .has("/local/has_data", true);
     });
 }
 
@@ -184,10 +249,19 @@ fn debian_s_unit_names_the_member_after_the_host() {
         let unit = "[Service]\nEnvironment=DAEMON_ARGS=\nEnvironment=ETCD_NAME=%H\nEnvironment=ETCD_DATA_DIR=/var/lib/etcd/default
 EnvironmentFile=-/etc/default/%p\nExecStart=/usr/local/bin/etcd $DAEMON_ARGS\n";
         host.write("/etc/systemd/system/etcd.service", unit);
-        host.write("/etc/default/etcd", "## etcd(1) daemon options\n# ETCD_NAME=\"hostname\"\n");
-        start(&host, "ETCD_NAME=deb ETCD_DATA_DIR=/var/lib/etcd/default exec etcd");
+        host.write(
+            "/etc/default/etcd",
+            "## etcd(1) daemon options\n# ETCD_NAME=\"hostname\"\n",
+        );
+        start(
+            &host,
+            "ETCD_NAME=deb ETCD_DATA_DIR=/var/lib/etcd/default exec etcd",
+        );
         host.check(json!({})).passes().has("/local/name", "deb");
-        host.write("/etc/default/etcd", "# mine\nDAEMON_ARGS=\"--name other\"\n");
+        host.write(
+            "/etc/default/etcd",
+            "# mine\nDAEMON_ARGS=\"--name other\"\n",
+        );
         host.check(json!({"require": "startable"}))
             .fails("config_conflict")
             .names("/etc/default/etcd:2")
@@ -206,9 +280,15 @@ fn export_is_right_for_a_shell_and_wrong_for_systemd() {
             "/etc/systemd/system/etcd.service",
             "[Service]\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n",
         );
-        host.check(json!({})).passes_despite(&["config_invalid", "config_drift"]).finds("config_invalid", "warning");
+        host.check(json!({}))
+            .passes_despite(&["config_invalid", "config_drift"])
+            .finds("config_invalid", "warning");
         cluster[0].stop();
-        cluster.check(0, json!({})).fails("config_invalid").names("'export'").names("/etc/etcd.env:");
+        cluster
+            .check(0, json!({}))
+            .fails("config_invalid")
+            .names("'export'")
+            .names("/etc/etcd.env:");
     });
 }
 
@@ -217,16 +297,25 @@ fn a_file_that_cannot_be_read_never_hides_the_live_answer() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 1);
         let host = &cluster[0].host;
-        for (make, why) in
-            [("mkfifo", "pipe"), ("mkdir", "directory"), ("ln -s /dev/zero", "device"), ("truncate -s 1G", "larger")]
-        {
+        for (make, why) in [
+            ("mkfifo", "pipe"),
+            ("mkdir", "directory"),
+            ("ln -s /dev/zero", "device"),
+            ("truncate -s 1G", "larger"),
+        ] {
             host.shell(&format!("rm -r /etc/etcd.env; {make} /etc/etcd.env"));
             let report = host.check(json!({}));
             report
                 .passes()
                 .has("/checks/config/status", "skipped")
-                .ensure(report["/checks/config/reason"].to_string().contains(why), why);
-            host.check(json!({"config": "/etc/etcd.env"})).fails("file_unreadable").rc(2).names(why);
+                .ensure(
+                    report["/checks/config/reason"].to_string().contains(why),
+                    why,
+                );
+            host.check(json!({"config": "/etc/etcd.env"}))
+                .fails("file_unreadable")
+                .rc(2)
+                .names(why);
         }
     });
 }
@@ -238,7 +327,9 @@ fn a_config_file_deleted_since_the_start_never_hides_the_live_answer() {
         let url = format!("http://{}:2379", host.ip);
         let config = host.write(
             "/etc/kv.yml",
-            format!("data-dir: /var/lib/a\nlisten-client-urls: {url}\nadvertise-client-urls: {url}\n"),
+            format!(
+                "data-dir: /var/lib/a\nlisten-client-urls: {url}\nadvertise-client-urls: {url}\n"
+            ),
         );
         start(&host, &format!("exec etcd --config-file={config}"));
         fs::remove_file(host.path(&config)).unwrap();
@@ -259,7 +350,10 @@ fn a_config_file_broken_since_the_start_never_hides_the_live_answer() {
         let config = host.write("/etc/kv.yml", &text);
         start(&host, &format!("exec etcd --config-file={config}"));
         host.write(&config, format!("metrics: basic: or not\n{text}"));
-        host.check(json!({})).warns("config_invalid").mentions("config_invalid", "/etc/kv.yml:1");
-        host.check(json!({"require": "startable"})).fails("config_invalid");
+        host.check(json!({}))
+            .warns("config_invalid")
+            .mentions("config_invalid", "/etc/kv.yml:1");
+        host.check(json!({"require": "startable"}))
+            .fails("config_invalid");
     });
 }

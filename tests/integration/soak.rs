@@ -16,15 +16,25 @@ fn a_healthy_cluster_under_write_load_raises_nothing() {
         let (runs, load) = if is_long() { (1000, "m") } else { (30, "s") };
         let cluster = Cluster::running(lab, 3);
         let mut writer = cluster[0].host.command("sh");
-        writer.envs(cluster[0].environment()).env("ETCDCTL_API", "3");
-        writer.args(["-c", &format!("while :; do etcdctl check perf --load={load} --auto-compact; done")]);
+        writer
+            .envs(cluster[0].environment())
+            .env("ETCDCTL_API", "3");
+        writer.args([
+            "-c",
+            &format!("while :; do etcdctl check perf --load={load} --auto-compact; done"),
+        ]);
         let first = cluster[0].status().raft_index;
         cluster[0].host.spawn(writer);
-        lab::wait_until("the load has begun", || cluster[0].status().raft_index > first + 20);
+        lab::wait_until("the load has begun", || {
+            cluster[0].status().raft_index > first + 20
+        });
 
         let before = cluster[0].status().raft_index;
         for run in 0..runs {
-            cluster.check(run % 3, json!({"timeout": 30})).passes().state("healthy", "held");
+            cluster
+                .check(run % 3, json!({"timeout": 30}))
+                .passes()
+                .state("healthy", "held");
         }
         let written = cluster[0].status().raft_index - before;
         assert!(written > 0);
@@ -49,27 +59,42 @@ fn no_verdict_contradicts_a_write() {
         let mut cluster = Cluster::running(lab, SIZE);
         let (mut settled, mut passes, mut verdicts) = (0, 0, 0);
         while settled < if is_long() { 40 } else { 2 } {
-            let fates =
-                [(); SIZE].map(|()| [Fate::Killed, Fate::Frozen].get(random.usize(..7)).copied().unwrap_or(Fate::Runs));
+            let fates = [(); SIZE].map(|()| {
+                [Fate::Killed, Fate::Frozen]
+                    .get(random.usize(..7))
+                    .copied()
+                    .unwrap_or(Fate::Runs)
+            });
             let is_split = random.bool();
             let sides = [(); SIZE].map(|()| is_split && random.usize(..3) == 0);
-            let wall = if random.bool() { "drop" } else { "meta l4proto tcp reject with tcp reset" };
+            let wall = if random.bool() {
+                "drop"
+            } else {
+                "meta l4proto tcp reject with tcp reset"
+            };
             let target = random.usize(..SIZE);
             println!("seed {seed}: {fates:?}, sides {sides:?}, {wall}, target {target}");
             inflict(&mut cluster, &fates, &sides, wall);
 
             // The state has settled when the side with a majority, if there is one, takes writes.
-            let is_with = |index: usize, other: usize| fates[other] == Fate::Runs && sides[other] == sides[index];
+            let is_with = |index: usize, other: usize| {
+                fates[other] == Fate::Runs && sides[other] == sides[index]
+            };
             let expected = each(|index| {
-                fates[index] == Fate::Runs && (0..SIZE).filter(|other| is_with(index, *other)).count() > SIZE / 2
+                fates[index] == Fate::Runs
+                    && (0..SIZE).filter(|other| is_with(index, *other)).count() > SIZE / 2
             });
             lab::wait_until("the cluster settles", || writable(&cluster) == expected);
-            let reaches = |index: usize| (0..SIZE).any(|other| is_with(index, other) && expected[other]);
+            let reaches =
+                |index: usize| (0..SIZE).any(|other| is_with(index, other) && expected[other]);
             let mut reports = each(|index| verdicts_on(&cluster, index, target));
             // Beside other tests, members can be starved for longer than the timeout. The long form runs alone.
             for (index, [quorum, ..]) in reports.iter_mut().enumerate() {
                 if !is_long() && reaches(index) && quorum["/rc"] == 1 {
-                    *quorum = cluster.check(index, json!({"require": "quorum", "timeout": 10, "wait_timeout": 10}));
+                    *quorum = cluster.check(
+                        index,
+                        json!({"require": "quorum", "timeout": 10, "wait_timeout": 10}),
+                    );
                 }
             }
             if writable(&cluster) == expected {
@@ -78,16 +103,29 @@ fn no_verdict_contradicts_a_write() {
                 }
                 settled += 1;
                 verdicts += reports.as_flattened().len();
-                passes += reports.as_flattened().iter().filter(|report| report["/rc"] == 0).count();
+                passes += reports
+                    .as_flattened()
+                    .iter()
+                    .filter(|report| report["/rc"] == 0)
+                    .count();
             }
-            if fates[target] == Fate::Runs && reports.iter().any(|[_, _, restart, ..]| restart["/rc"] == 0) {
+            if fates[target] == Fate::Runs
+                && reports
+                    .iter()
+                    .any(|[_, _, restart, ..]| restart["/rc"] == 0)
+            {
                 cluster[target].stop();
-                lab::wait_until("a write passes without the target", || writable(&cluster).contains(&true));
+                lab::wait_until("a write passes without the target", || {
+                    writable(&cluster).contains(&true)
+                });
                 cluster[target].start();
             }
             heal(&mut cluster, &fates);
         }
-        assert!(0 < passes && passes < verdicts, "seed {seed} gives only one kind of verdict");
+        assert!(
+            0 < passes && passes < verdicts,
+            "seed {seed} gives only one kind of verdict"
+        );
         println!(
             "= {verdicts} verdicts in {settled} settled states, of which {passes} passed, and none contradicted a write"
         );
@@ -102,7 +140,10 @@ fn inflict(cluster: &mut Cluster, fates: &[Fate], sides: &[bool], wall: &str) {
             Fate::Frozen => cluster[index].process().freeze(),
         }
         for other in (0..SIZE).filter(|other| sides[*other] != sides[index]) {
-            cluster[index].host.net.filter(&format!("ip saddr {} {wall}", cluster[other].ip));
+            cluster[index]
+                .host
+                .net
+                .filter(&format!("ip saddr {} {wall}", cluster[other].ip));
         }
     }
 }
@@ -116,14 +157,17 @@ fn heal(cluster: &mut Cluster, fates: &[Fate]) {
             Fate::Frozen => member.process().thaw(),
         }
     }
-    lab::wait_until("every member takes a write", || !writable(cluster).contains(&false));
+    lab::wait_until("every member takes a write", || {
+        !writable(cluster).contains(&false)
+    });
 }
 
 /// For every member's index, at once.
 fn each<T: Send>(work: impl Fn(usize) -> T + Sync) -> [T; SIZE] {
     let work = &work;
     thread::scope(|scope| {
-        std::array::from_fn(|index| scope.spawn(move || work(index))).map(|worker| worker.join().unwrap())
+        std::array::from_fn(|index| scope.spawn(move || work(index)))
+            .map(|worker| worker.join().unwrap())
     })
 }
 
@@ -132,7 +176,10 @@ fn writable(cluster: &Cluster) -> [bool; SIZE] {
 }
 
 fn verdicts_on(cluster: &Cluster, index: usize, target: usize) -> [Report; 5] {
-    let (target, newcomer) = (json!(cluster[target].name), json!("https://203.0.113.99:2380"));
+    let (target, newcomer) = (
+        json!(cluster[target].name),
+        json!("https://203.0.113.99:2380"),
+    );
     let asked: [(_, &Value); 5] = [
         ("quorum", &Value::Null),
         ("quorum_lost", &Value::Null),
@@ -140,7 +187,12 @@ fn verdicts_on(cluster: &Cluster, index: usize, target: usize) -> [Report; 5] {
         ("safe_to_remove", &target),
         ("safe_to_add", &newcomer),
     ];
-    asked.map(|(require, member)| cluster.check(index, json!({"require": require, "member": member, "timeout": 2})))
+    asked.map(|(require, member)| {
+        cluster.check(
+            index,
+            json!({"require": require, "member": member, "timeout": 2}),
+        )
+    })
 }
 
 /// `reaches` is whether that host can reach a member that takes writes.
@@ -149,12 +201,33 @@ fn judge(reports: &[Report; 5], reaches: bool, writable: &[bool], target: usize)
     let others = all - usize::from(writable[target]);
     let [quorum, lost, restart, remove, add] = reports;
     for report in reports {
-        report.ensure(report["/quorum"] != "held" || reaches, "no quorum where no write passes");
-        report.ensure(report["/quorum"] != "lost" || all == 0, "no loss of quorum while a write passes");
+        report.ensure(
+            report["/quorum"] != "held" || reaches,
+            "no quorum where no write passes",
+        );
+        report.ensure(
+            report["/quorum"] != "lost" || all == 0,
+            "no loss of quorum while a write passes",
+        );
     }
-    quorum.ensure(quorum["/rc"] != 1 || !reaches, "no denial of a quorum that takes writes");
-    lost.ensure(lost["/rc"] != 0 || all == 0, "no restore while a write passes");
-    restart.ensure(restart["/rc"] != 0 || 2 * others > SIZE, "no restart that stops writes");
-    remove.ensure(remove["/rc"] != 0 || 2 * others > SIZE - 1, "no removal that stops writes");
-    add.ensure(add["/rc"] != 0 || 2 * all > SIZE + 1, "no addition that stops writes");
+    quorum.ensure(
+        quorum["/rc"] != 1 || !reaches,
+        "no denial of a quorum that takes writes",
+    );
+    lost.ensure(
+        lost["/rc"] != 0 || all == 0,
+        "no restore while a write passes",
+    );
+    restart.ensure(
+        restart["/rc"] != 0 || 2 * others > SIZE,
+        "no restart that stops writes",
+    );
+    remove.ensure(
+        remove["/rc"] != 0 || 2 * others > SIZE - 1,
+        "no removal that stops writes",
+    );
+    add.ensure(
+        add["/rc"] != 0 || 2 * all > SIZE + 1,
+        "no addition that stops writes",
+    );
 }

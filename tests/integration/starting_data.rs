@@ -20,28 +20,45 @@ fn refuses_to_start(member: &mut Member, words: &str) {
 
 /// Runs the commands that the cause's fix ends with.
 fn obey(member: &Member, report: &Report) {
-    let commands = report["/cause/fix"].as_str().unwrap().rsplit_once(": ").unwrap().1;
-    let output = member.host.shell(&format!("export ETCDCTL_API=3; {{ {commands}; }} 2>&1 && echo obeyed"));
+    let commands = report["/cause/fix"]
+        .as_str()
+        .unwrap()
+        .rsplit_once(": ")
+        .unwrap()
+        .1;
+    let output = member.host.shell(&format!(
+        "export ETCDCTL_API=3; {{ {commands}; }} 2>&1 && echo obeyed"
+    ));
     assert!(output.ends_with("obeyed\n"), "{commands}\n{output}");
 }
 
 fn join(cluster: &mut Cluster, index: usize) {
     cluster[index].set("INITIAL_CLUSTER_STATE", "existing");
     cluster.configure(index);
-    cluster.check(index, startable()).passes_despite(&["member_unstarted", "even_voter_count", "quorum_at_risk"]);
+    cluster.check(index, startable()).passes_despite(&[
+        "member_unstarted",
+        "even_voter_count",
+        "quorum_at_risk",
+    ]);
     cluster[index].start();
     cluster.members.iter().for_each(Member::wait_serving);
-    cluster.check(index, json!({})).passes_despite(&["even_voter_count"]);
+    cluster
+        .check(index, json!({}))
+        .passes_despite(&["even_voter_count"]);
 }
 
 fn stored(member: &Member) -> backend::Membership {
-    let path = member.host.path(&format!("{}/member/snap/db", member.data_dir()));
+    let path = member
+        .host
+        .path(&format!("{}/member/snap/db", member.data_dir()));
     backend::membership(&fs::read(path).unwrap()).unwrap_or_default()
 }
 
 /// etcd writes its database a moment after the fact.
 fn stop_once_stored(member: &mut Member, rows: usize) {
-    lab::wait_until("the members are stored", || stored(member).members.len() == rows);
+    lab::wait_until("the members are stored", || {
+        stored(member).members.len() == rows
+    });
     member.stop();
 }
 
@@ -51,28 +68,66 @@ fn files_are_read(lab: &Lab) {
     cluster.install().up();
     let statuses: Vec<_> = cluster.members.iter().map(Member::status).collect();
     let settings = cluster[0].environment();
-    let derived = ids::cluster_id(&settings["ETCD_INITIAL_CLUSTER"], &settings["ETCD_INITIAL_CLUSTER_TOKEN"]);
+    let derived = ids::cluster_id(
+        &settings["ETCD_INITIAL_CLUSTER"],
+        &settings["ETCD_INITIAL_CLUSTER_TOKEN"],
+    );
     assert_eq!(derived, Some(statuses[0].cluster_id));
 
-    let log = fs::read(cluster[0].host.path("/var/lib/log-disk/wal/0000000000000000-0000000000000000.wal")).unwrap();
-    let head = wal::Head { member_id: statuses[0].id, cluster_id: statuses[0].cluster_id, is_blank: false };
+    let log = fs::read(
+        cluster[0]
+            .host
+            .path("/var/lib/log-disk/wal/0000000000000000-0000000000000000.wal"),
+    )
+    .unwrap();
+    let head = wal::Head {
+        member_id: statuses[0].id,
+        cluster_id: statuses[0].cluster_id,
+        is_blank: false,
+    };
     assert_eq!(wal::head(&log), Some(head));
 
     // Long URLs push the bucket out of its parent's page.
-    let long: Vec<_> =
-        (0..6).map(|n| format!("https://{}.invalid:238{n}", vec!["x".repeat(60); 3].join("."))).collect();
+    let long: Vec<_> = (0..6)
+        .map(|n| {
+            format!(
+                "https://{}.invalid:238{n}",
+                vec!["x".repeat(60); 3].join(".")
+            )
+        })
+        .collect();
     cluster[0].etcdctl(&["member", "remove", &format!("{:x}", statuses[2].id)]);
     cluster.members[..2].iter().for_each(Member::wait_serving);
-    lab::wait_until("the removal is stored", || stored(&cluster[0]).removed == [statuses[2].id]);
-    let mut left: Vec<_> = stored(&cluster[0]).members.iter().map(|row| (row.name.clone(), row.id)).collect();
+    lab::wait_until("the removal is stored", || {
+        stored(&cluster[0]).removed == [statuses[2].id]
+    });
+    let mut left: Vec<_> = stored(&cluster[0])
+        .members
+        .iter()
+        .map(|row| (row.name.clone(), row.id))
+        .collect();
     left.sort();
-    assert_eq!(left, [("kv-a".into(), statuses[0].id), ("kv-b".into(), statuses[1].id)]);
+    assert_eq!(
+        left,
+        [
+            ("kv-a".into(), statuses[0].id),
+            ("kv-b".into(), statuses[1].id)
+        ]
+    );
 
-    cluster[0].etcdctl(&["member", "add", "long", &format!("--peer-urls={}", long.join(","))]);
+    cluster[0].etcdctl(&[
+        "member",
+        "add",
+        "long",
+        &format!("--peer-urls={}", long.join(",")),
+    ]);
     stop_once_stored(&mut cluster[0], 3);
     cluster[1].stop();
     let report = cluster[0].host.check(json!({"timeout": 1}));
-    report.has("/failed", true).has("/quorum", "unknown").has("/local/has_data", true);
+    report
+        .has("/failed", true)
+        .has("/quorum", "unknown")
+        .has("/local/has_data", true);
     assert_eq!(report.member("kv-b")["id"], format!("{:x}", statuses[1].id));
     assert_eq!(report.member("")["peer_urls"], json!(long));
     assert_eq!(report.list("/members").len(), 3);
@@ -100,18 +155,33 @@ fn data_from_a_default_install_keeps_a_member_alone() {
         let mut default = cluster[0].host.command("etcd");
         default.arg("--data-dir=/var/lib/etcd");
         let mut default = cluster[0].host.spawn(default);
-        lab::wait_until("it serves", || default.log().contains("ready to serve client"));
-        lab::wait_until("its member is stored", || stored(&cluster[0]).members.len() == 1);
+        lab::wait_until("it serves", || {
+            default.log().contains("ready to serve client")
+        });
+        lab::wait_until("its member is stored", || {
+            stored(&cluster[0]).members.len() == 1
+        });
         default.kill();
 
         cluster.install();
-        cluster.check(0, startable()).fails("stale_data_dir").names("localhost:2380").names("cdf818194e3a8c32");
+        cluster
+            .check(0, startable())
+            .fails("stale_data_dir")
+            .names("localhost:2380")
+            .names("cdf818194e3a8c32");
         cluster.up();
-        assert_ne!(cluster[0].status().cluster_id, cluster[1].status().cluster_id);
+        assert_ne!(
+            cluster[0].status().cluster_id,
+            cluster[1].status().cluster_id
+        );
         cluster[0].host.check(json!({})).fails("stale_data_dir");
         cluster.check(1, json!({})).fails("cluster_id_mismatch");
         let report = cluster.check(0, json!({}));
-        report.fails("stale_data_dir").names("/var/lib/etcd").names("have quorum").retry(false);
+        report
+            .fails("stale_data_dir")
+            .names("/var/lib/etcd")
+            .names("have quorum")
+            .retry(false);
 
         cluster[0].stop();
         cluster.check(0, json!({})).fails("stale_data_dir");
@@ -124,8 +194,13 @@ fn data_from_a_default_install_keeps_a_member_alone() {
 fn a_cluster_was_rebuilt_and_one_host_kept_its_data() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 3);
-        cluster.members.iter_mut().for_each(|member| stop_once_stored(member, 3));
-        cluster.each(|member| member.set("INITIAL_CLUSTER_TOKEN", "second")).install();
+        cluster
+            .members
+            .iter_mut()
+            .for_each(|member| stop_once_stored(member, 3));
+        cluster
+            .each(|member| member.set("INITIAL_CLUSTER_TOKEN", "second"))
+            .install();
         cluster.check(0, startable()).passes();
         for member in &mut cluster.members[1..] {
             fs::remove_dir_all(member.host.path("/var/lib/etcd")).unwrap();
@@ -134,9 +209,18 @@ fn a_cluster_was_rebuilt_and_one_host_kept_its_data() {
         cluster.members[1..].iter().for_each(Member::wait_serving);
         cluster.check(0, startable()).fails("stale_data_dir");
         cluster[0].start();
-        lab::wait_until("etcd objects", || cluster[0].log().to_lowercase().contains("cluster id mismatch"));
-        cluster.check(0, json!({"timeout": 2})).fails("stale_data_dir");
-        cluster.check(1, json!({"timeout": 2})).hides("stale_data_dir");
+        lab::wait_until("etcd objects", || {
+            cluster[0]
+                .log()
+                .to_lowercase()
+                .contains("cluster id mismatch")
+        });
+        cluster
+            .check(0, json!({"timeout": 2}))
+            .fails("stale_data_dir");
+        cluster
+            .check(1, json!({"timeout": 2}))
+            .hides("stale_data_dir");
     });
 }
 
@@ -149,9 +233,15 @@ fn a_removed_member_cannot_return_with_its_data() {
         cluster[2].stop();
         cluster.check(2, startable()).passes();
         cluster[0].etcdctl(&["member", "remove", &id]);
-        cluster.check(2, startable()).fails("member_removed").names(&id);
+        cluster
+            .check(2, startable())
+            .fails("member_removed")
+            .names(&id);
         refuses_to_start(&mut cluster[2], "permanently removed");
-        cluster.check(2, json!({})).rc(0).finds("member_removed", "warning");
+        cluster
+            .check(2, json!({}))
+            .rc(0)
+            .finds("member_removed", "warning");
         let report = cluster.check(2, json!({"require": "member"}));
         obey(&cluster[2], report.fails("member_removed").retry(false));
         join(&mut cluster, 2);
@@ -166,10 +256,17 @@ fn a_member_without_its_data_must_be_replaced() {
         let id = format!("{:x}", cluster[2].status().id);
         cluster[2].set("DATA_DIR", "/var/lib/elsewhere");
         cluster.configure(2);
-        cluster.check(2, startable()).fails("member_data_lost").names("/var/lib/elsewhere");
+        cluster
+            .check(2, startable())
+            .fails("member_data_lost")
+            .names("/var/lib/elsewhere");
         cluster[2].stop();
         refuses_to_start(&mut cluster[2], "already been bootstrapped");
-        cluster.check(2, json!({})).fails("member_data_lost").names(format!("member remove {id}")).retry(false);
+        cluster
+            .check(2, json!({}))
+            .fails("member_data_lost")
+            .names(format!("member remove {id}"))
+            .retry(false);
 
         // The usual next try, which leaves a log with nothing in it.
         cluster[2].set("INITIAL_CLUSTER_STATE", "existing");
@@ -177,7 +274,12 @@ fn a_member_without_its_data_must_be_replaced() {
         cluster.check(2, startable()).fails("member_data_lost");
         refuses_to_start(&mut cluster[2], "out of range");
         let report = cluster.check(2, json!({}));
-        obey(&cluster[2], report.fails("member_data_lost").has("/local/has_data", true));
+        obey(
+            &cluster[2],
+            report
+                .fails("member_data_lost")
+                .has("/local/has_data", true),
+        );
         join(&mut cluster, 2);
     });
 }
@@ -194,9 +296,17 @@ fn the_last_founder_may_start_late_with_the_same_settings() {
 
         cluster[2].set("INITIAL_CLUSTER_TOKEN", "another");
         cluster.configure(2);
-        cluster.check(2, startable()).fails("member_not_added").names("initial-cluster-token");
+        cluster
+            .check(2, startable())
+            .fails("member_not_added")
+            .names("initial-cluster-token");
         cluster[2].start();
-        lab::wait_until("etcd objects", || cluster[2].log().to_lowercase().contains("cluster id mismatch"));
+        lab::wait_until("etcd objects", || {
+            cluster[2]
+                .log()
+                .to_lowercase()
+                .contains("cluster id mismatch")
+        });
         cluster[2].stop();
         fs::remove_dir_all(cluster[2].host.path("/var/lib/etcd")).unwrap();
         join(&mut cluster, 2);
@@ -217,20 +327,38 @@ fn a_join_needs_the_addition_the_state_and_the_whole_list() {
         let whole = cluster[new].environment()["ETCD_INITIAL_CLUSTER"].clone();
         cluster[new].set("INITIAL_CLUSTER", whole.split_once(',').unwrap().1);
         cluster.configure(new);
-        cluster.check(new, startable()).fails("member_not_added").names("lacks").names(&whole);
+        cluster
+            .check(new, startable())
+            .fails("member_not_added")
+            .names("lacks")
+            .names(&whole);
         refuses_to_start(&mut cluster[new], "member count is unequal");
-        cluster.check(new, json!({"require": "member"})).fails("member_not_added").retry(false);
+        cluster
+            .check(new, json!({"require": "member"}))
+            .fails("member_not_added")
+            .retry(false);
 
         // Names and order do not matter to a join.
         let renamed = whole.replace("kv-a=", "z=");
         cluster[new].set("INITIAL_CLUSTER", renamed);
         cluster[new].set("INITIAL_CLUSTER_STATE", "new");
         cluster.configure(new);
-        cluster.check(new, startable()).fails("member_not_added").names("initial-cluster-state");
+        cluster
+            .check(new, startable())
+            .fails("member_not_added")
+            .names("initial-cluster-state");
         cluster[new].start();
-        lab::wait_until("etcd objects", || cluster[new].log().to_lowercase().contains("cluster id mismatch"));
+        lab::wait_until("etcd objects", || {
+            cluster[new]
+                .log()
+                .to_lowercase()
+                .contains("cluster id mismatch")
+        });
         cluster[new].stop();
-        obey(&cluster[new], cluster.check(new, startable()).fails("stale_data_dir"));
+        obey(
+            &cluster[new],
+            cluster.check(new, startable()).fails("stale_data_dir"),
+        );
         join(&mut cluster, new);
     });
 }
@@ -240,7 +368,11 @@ fn there_is_nothing_to_join() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
         cluster[0].set("INITIAL_CLUSTER_STATE", "existing");
-        cluster.install().check(0, startable()).fails("member_not_added").names("no other member");
+        cluster
+            .install()
+            .check(0, startable())
+            .fails("member_not_added")
+            .names("no other member");
         refuses_to_start(&mut cluster[0], "cannot fetch cluster info");
         cluster.check(0, json!({})).fails("member_not_added");
     });
@@ -259,8 +391,14 @@ fn a_new_peer_url_must_be_told_to_the_cluster() {
         cluster.members.iter().for_each(Member::wait_serving);
         assert!(!cluster[2].etcdctl(&["member", "list"]).contains(&new));
         let command = format!("member update {id:x} --peer-urls={new}");
-        cluster.check(2, json!({})).warns("peer_url_stale").mentions("peer_url_stale", command);
-        obey(&cluster[2], &cluster.check(2, json!({"fail_on": "peer_url_stale"})));
+        cluster
+            .check(2, json!({}))
+            .warns("peer_url_stale")
+            .mentions("peer_url_stale", command);
+        obey(
+            &cluster[2],
+            &cluster.check(2, json!({"fail_on": "peer_url_stale"})),
+        );
         cluster.members.iter().for_each(Member::wait_serving);
         cluster.check(2, json!({})).passes();
     });
@@ -270,10 +408,19 @@ fn a_new_peer_url_must_be_told_to_the_cluster() {
 fn members_that_all_moved_never_meet() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 2);
-        cluster.each(Member::stop).each(|member| member.layout.peer_port = 2390).install().start();
+        cluster
+            .each(Member::stop)
+            .each(|member| member.layout.peer_port = 2390)
+            .install()
+            .start();
         cluster[0].wait_for_log("connection refused");
         let report = cluster.check(0, json!({"timeout": 2}));
-        report.fails("peer_url_stale").names(":2380").names(":2390").names("needs a quorum").retry(false);
+        report
+            .fails("peer_url_stale")
+            .names(":2380")
+            .names(":2390")
+            .names("needs a quorum")
+            .retry(false);
     });
 }
 
@@ -285,11 +432,19 @@ fn a_data_directory_that_even_root_cannot_use() {
         host.write("/var/lib/etcd", "");
         let report = cluster.check(0, startable());
         refuses_to_start(&mut cluster[0], " data dir");
-        obey(&cluster[0], report.fails("data_dir_unwritable").names("is a file"));
+        obey(
+            &cluster[0],
+            report.fails("data_dir_unwritable").names("is a file"),
+        );
 
         host.shell("mkdir /var/lib/etcd && mount -n -t tmpfs -o ro disk /var/lib/etcd");
         refuses_to_start(&mut cluster[0], "read-only file system");
-        cluster.check(0, json!({})).fails("data_dir_unwritable").names("read-only").rc(1).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("data_dir_unwritable")
+            .names("read-only")
+            .rc(1)
+            .retry(false);
 
         host.shell("umount -n /var/lib/etcd");
         cluster.check(0, startable()).passes();

@@ -10,7 +10,14 @@ fn startable() -> Value {
 
 /// A process of the host's own that listens and says nothing.
 fn squat(host: &Host, address: &str, port: u16, dual_stack: bool) -> Process {
-    let (family, dual_stack) = (if address.contains(':') { "AF_INET6" } else { "AF_INET" }, u8::from(dual_stack));
+    let (family, dual_stack) = (
+        if address.contains(':') {
+            "AF_INET6"
+        } else {
+            "AF_INET"
+        },
+        u8::from(dual_stack),
+    );
     let mut python = host.command("python3");
     python.arg("-uc").arg(format!(
         "import socket\n\
@@ -19,7 +26,9 @@ fn squat(host: &Host, address: &str, port: u16, dual_stack: bool) -> Process {
         while True: server.accept()[0].close()"
     ));
     let process = host.spawn(python);
-    lab::wait_until("the port is taken", || process.log().contains("listening\n"));
+    lab::wait_until("the port is taken", || {
+        process.log().contains("listening\n")
+    });
     process
 }
 
@@ -44,14 +53,25 @@ fn a_taken_port_is_fatal_exactly_where_etcd_finds_it_so() {
             let before = cluster.check(0, startable());
             cluster[0].start();
             if is_fatal {
-                before.fails("port_in_use").names(port).names("python3").names("/etc/etcd.env:");
+                before
+                    .fails("port_in_use")
+                    .names(port)
+                    .names("python3")
+                    .names("/etc/etcd.env:");
                 cluster[0].wait_for_log("address already in use");
                 lab::wait_until("etcd ends", || cluster[0].process().has_ended());
-                cluster.check(0, json!({})).fails("port_in_use").rc(1).retry(false);
+                cluster
+                    .check(0, json!({}))
+                    .fails("port_in_use")
+                    .rc(1)
+                    .retry(false);
             } else {
                 before.passes().has("/checks/ports/status", "passed");
                 cluster[0].wait_serving();
-                cluster.check(0, startable()).passes().has("/checks/ports/status", "passed");
+                cluster
+                    .check(0, startable())
+                    .passes()
+                    .has("/checks/ports/status", "passed");
             }
             cluster[0].stop();
             squatter.kill();
@@ -65,19 +85,33 @@ fn the_etcd_that_a_package_started_holds_the_ports() {
         let mut cluster = Cluster::plan(lab, 1);
         let host = cluster[0].host.clone();
         let mut packaged = host.command("etcd");
-        packaged.env("ETCD_NAME", &host.name).env("ETCD_DATA_DIR", "/var/lib/etcd/default");
+        packaged
+            .env("ETCD_NAME", &host.name)
+            .env("ETCD_DATA_DIR", "/var/lib/etcd/default");
         let mut packaged = host.spawn(packaged);
-        lab::wait_until("the packaged etcd serves", || packaged.log().contains("ready to serve client"));
+        lab::wait_until("the packaged etcd serves", || {
+            packaged.log().contains("ready to serve client")
+        });
 
         let preflight = lab::with(&startable(), json!({"ip": host.ip}));
-        host.check(preflight).warns("port_in_use").mentions("port_in_use", "localhost:2379");
+        host.check(preflight)
+            .warns("port_in_use")
+            .mentions("port_in_use", "localhost:2379");
 
         cluster.install();
-        cluster.check(0, startable()).fails("port_in_use").names("another etcd").names("127.0.0.1:2379");
+        cluster
+            .check(0, startable())
+            .fails("port_in_use")
+            .names("another etcd")
+            .names("127.0.0.1:2379");
         cluster[0].start();
         cluster[0].wait_for_log("address already in use");
         lab::wait_until("etcd ends", || cluster[0].process().has_ended());
-        cluster.check(0, json!({})).fails("port_in_use").names("another etcd").retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("port_in_use")
+            .names("another etcd")
+            .retry(false);
 
         packaged.kill();
         cluster.check(0, startable()).passes();
@@ -96,7 +130,10 @@ fn a_program_that_embeds_etcd_is_no_conflict() {
         embedder.envs(cluster[0].environment());
         host.spawn(embedder);
         cluster[0].wait_serving();
-        cluster.check(0, startable()).passes().has("/checks/ports/status", "passed");
+        cluster
+            .check(0, startable())
+            .passes()
+            .has("/checks/ports/status", "passed");
     });
 }
 
@@ -108,17 +145,27 @@ fn a_host_is_tried_before_anything_is_installed() {
         let given = json!({"require": "startable", "ip": host.ip, "data_dir": "/var/lib/etcd"});
         let report = host.check(startable());
         report.passes().has("/checks/ports/status", "passed");
-        report.ensure(report.text.contains("only the host was checked"), "a word on what was left out");
+        report.ensure(
+            report.text.contains("only the host was checked"),
+            "a word on what was left out",
+        );
         for check in ["config", "addresses", "data", "permissions"] {
             report.has(&format!("/checks/{check}/status"), "skipped");
         }
-        host.check(lab::with(&given, json!({"ip": "192.0.2.200"}))).fails("bind_ip_not_local");
+        host.check(lab::with(&given, json!({"ip": "192.0.2.200"})))
+            .fails("bind_ip_not_local");
         let _web_server = squat(&host, "0.0.0.0", 443, false);
-        host.check(lab::with(&given, json!({"endpoints": format!("{}:443", lab::ROUTER)}))).passes();
+        host.check(lab::with(
+            &given,
+            json!({"endpoints": format!("{}:443", lab::ROUTER)}),
+        ))
+        .passes();
         for port in [2379, 2380] {
             let mut squatter = squat(&host, &host.ip.to_string(), port, false);
             host.check(startable()).fails("port_in_use").names(port);
-            host.check(given.clone()).fails("port_in_use").names("python3");
+            host.check(given.clone())
+                .fails("port_in_use")
+                .names("python3");
             squatter.kill();
         }
 
@@ -127,7 +174,9 @@ fn a_host_is_tried_before_anything_is_installed() {
         cluster[0].stop();
         std::fs::remove_file(host.path(&cluster[0].env_file())).unwrap();
         for arguments in [given, startable()] {
-            host.check(arguments).warns("stale_data_dir").mentions("stale_data_dir", &id);
+            host.check(arguments)
+                .warns("stale_data_dir")
+                .mentions("stale_data_dir", &id);
         }
     });
 }
@@ -138,11 +187,22 @@ fn a_package_s_etcd_keeps_one_member_out_of_a_running_cluster() {
         let mut cluster = Cluster::plan(lab, 3);
         let host = cluster.install()[0].host.clone();
         let mut packaged = host.command("etcd");
-        packaged.envs([("ETCD_NAME", "packaged"), ("ETCD_DATA_DIR", "/var/lib/etcd/default")]);
+        packaged.envs([
+            ("ETCD_NAME", "packaged"),
+            ("ETCD_DATA_DIR", "/var/lib/etcd/default"),
+        ]);
         let packaged = host.spawn(packaged);
-        lab::wait_until("the package's etcd serves", || packaged.log().contains("serving"));
-        cluster.start().members[1..].iter().for_each(lab::Member::wait_serving);
+        lab::wait_until("the package's etcd serves", || {
+            packaged.log().contains("serving")
+        });
+        cluster.start().members[1..]
+            .iter()
+            .for_each(lab::Member::wait_serving);
         lab::wait_until("the member ends", || cluster[0].process().has_ended());
-        cluster.check(0, json!({})).fails("port_in_use").names("named packaged").retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("port_in_use")
+            .names("named packaged")
+            .retry(false);
     });
 }

@@ -8,13 +8,17 @@ use serde_json::json;
 use crate::lab::{self, Cluster, Host, Lab, Member, Process, Report, USER};
 
 const UNIT: &str = "/etc/systemd/system/etcd.service";
-const SERVICE: &str = "[Service]\nUser=etcd\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n";
+const SERVICE: &str =
+    "[Service]\nUser=etcd\nEnvironmentFile=/etc/etcd.env\nExecStart=/usr/local/bin/etcd\n";
 
 fn installed(lab: &Lab) -> Member {
     let mut cluster = Cluster::plan(lab, 1);
     cluster[0].set("DATA_DIR", "/var/lib/outer/inner/etcd");
     let member = cluster.install().members.remove(0);
-    member.host.write("/etc/passwd", format!("root:x:0:0::/root:/bin/sh\netcd:x:{USER}:{USER}::/:/bin/false\n"));
+    member.host.write(
+        "/etc/passwd",
+        format!("root:x:0:0::/root:/bin/sh\netcd:x:{USER}:{USER}::/:/bin/false\n"),
+    );
     member.host.write(UNIT, SERVICE);
     fs::create_dir_all(member.host.path("/var/lib/outer/inner")).unwrap();
     member
@@ -35,7 +39,11 @@ fn start(member: &Member) -> Process {
 fn take_away(host: &Host, path: &str, others: u32) -> impl FnOnce() {
     let path = host.path(path);
     let before = fs::metadata(&path).unwrap().permissions();
-    let owner = if chown(&path, Some(USER + 1), Some(USER + 1)).is_ok() { 7 } else { others };
+    let owner = if chown(&path, Some(USER + 1), Some(USER + 1)).is_ok() {
+        7
+    } else {
+        others
+    };
     fs::set_permissions(&path, Permissions::from_mode(owner << 6 | others)).unwrap();
     move || {
         chown(&path, Some(0), Some(0)).unwrap();
@@ -64,10 +72,21 @@ fn etcd_is_denied_exactly_where_the_check_says_so() {
             let give_back = take_away(&member.host, path, others);
             let (report, mut etcd) = (startable(&member), start(&member));
             if is_fatal {
-                report.fails("data_dir_unwritable").names(format!("{path} (owner")).names("runs as etcd");
+                report
+                    .fails("data_dir_unwritable")
+                    .names(format!("{path} (owner"))
+                    .names("runs as etcd");
                 lab::wait_until("etcd ends", || etcd.has_ended());
-                assert!(["permission denied", "error listing data dir"].iter().any(|words| etcd.log().contains(words)));
-                member.host.check_as_user(json!({})).fails("data_dir_unwritable").retry(false);
+                assert!(
+                    ["permission denied", "error listing data dir"]
+                        .iter()
+                        .any(|words| etcd.log().contains(words))
+                );
+                member
+                    .host
+                    .check_as_user(json!({}))
+                    .fails("data_dir_unwritable")
+                    .retry(false);
             } else {
                 report.passes().has("/checks/permissions/status", "passed");
                 member.wait_serving();
@@ -90,7 +109,9 @@ entries = [(1, 7, -1), (2, 7, 0), (4, 0, -1), (16, 7, -1), (32, 0, -1)]
 os.setxattr('.', 'system.posix_acl_access', struct.pack('<I', 2) + b''.join(struct.pack('<HHi', *e) for e in entries))
 \" && echo set; chown 77:77 .";
         assert_eq!(member.host.shell(script), "set\n");
-        startable(&member).passes().has("/checks/permissions/status", "passed");
+        startable(&member)
+            .passes()
+            .has("/checks/permissions/status", "passed");
         start(&member);
         member.wait_serving();
     });
@@ -102,8 +123,12 @@ fn a_unit_that_makes_its_own_directory_raises_nothing() {
         let member = installed(lab);
         let _give_back = take_away(&member.host, "/var/lib/outer/inner", 5);
         startable(&member).fails("data_dir_unwritable");
-        member.host.write(UNIT, format!("{SERVICE}StateDirectory=outer/inner/etcd\n"));
-        startable(&member).passes().has("/checks/permissions/status", "skipped");
+        member
+            .host
+            .write(UNIT, format!("{SERVICE}StateDirectory=outer/inner/etcd\n"));
+        startable(&member)
+            .passes()
+            .has("/checks/permissions/status", "skipped");
     });
 }
 
@@ -116,10 +141,15 @@ fn data_that_this_user_may_not_read_is_a_skipped_check() {
         let host = &cluster[2].host;
         let _give_back = take_away(host, "/var/lib/etcd", 0);
         let report = host.check_as_user(json!({}));
-        report.fails("member_down").has("/local/has_data", json!(null));
+        report
+            .fails("member_down")
+            .has("/local/has_data", json!(null));
         for check in ["data", "permissions"] {
             let reason = report[format!("/checks/{check}/reason").as_str()].to_string();
-            report.ensure(reason.contains("may not be read"), format!("a reason for skipping {check}"));
+            report.ensure(
+                reason.contains("may not be read"),
+                format!("a reason for skipping {check}"),
+            );
         }
     });
 }
@@ -130,7 +160,9 @@ fn a_key_that_only_root_may_read_stops_etcd_s_user() {
         let member = installed(lab);
         let key = member.key_file(lab::Role::Member);
         let give_back = take_away(&member.host, &key, 0);
-        startable(&member).fails("file_unreadable").names(format!("runs as etcd and may not read {key}"));
+        startable(&member)
+            .fails("file_unreadable")
+            .names(format!("runs as etcd and may not read {key}"));
         let mut etcd = start(&member);
         lab::wait_until("etcd ends", || etcd.has_ended());
         assert!(etcd.log().contains("permission denied"));
@@ -143,8 +175,12 @@ fn a_key_that_only_root_may_read_stops_etcd_s_user() {
 fn a_disk_without_room_for_the_first_log() {
     lab::run(|lab| {
         let member = installed(lab);
-        member.host.shell("mount -n -t tmpfs -o size=60m disk /var/lib/outer/inner");
-        startable(&member).fails("data_dir_unwritable").names("60.0 MiB free");
+        member
+            .host
+            .shell("mount -n -t tmpfs -o size=60m disk /var/lib/outer/inner");
+        startable(&member)
+            .fails("data_dir_unwritable")
+            .names("60.0 MiB free");
         let mut etcd = start(&member);
         lab::wait_until("etcd ends", || etcd.has_ended());
         assert!(etcd.log().contains("no space left"));

@@ -11,13 +11,21 @@ fn a_router_masquerades_the_peers() {
         let mut cluster = Cluster::plan(lab, 3);
         for member in &cluster.members {
             for other in cluster.members.iter().filter(|other| other.ip != member.ip) {
-                member.host.net.ip(&format!("route add {} via {ROUTER}", other.ip));
+                member
+                    .host
+                    .net
+                    .ip(&format!("route add {} via {ROUTER}", other.ip));
             }
         }
-        lab.router.nft("nat", "postrouting", 100, "tcp dport 2380 masquerade");
+        lab.router
+            .nft("nat", "postrouting", 100, "tcp dport 2380 masquerade");
         cluster.install().start();
         cluster[0].wait_for_log("rejected connection");
-        cluster.check(0, json!({})).fails("peer_source_rejected").names(ROUTER).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("peer_source_rejected")
+            .names(ROUTER)
+            .retry(false);
     });
 }
 
@@ -25,13 +33,27 @@ fn a_router_masquerades_the_peers() {
 fn a_member_dials_from_an_address_that_its_certificate_lacks() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
-        for (member, (own, other)) in cluster.members.iter().zip([(201, cluster[1].ip), (202, cluster[0].ip)]) {
-            member.host.net.ip(&format!("address add 203.0.113.{own}/24 dev eth0"));
-            member.host.net.ip(&format!("route add {other} dev eth0 src 203.0.113.{own}"));
+        for (member, (own, other)) in cluster
+            .members
+            .iter()
+            .zip([(201, cluster[1].ip), (202, cluster[0].ip)])
+        {
+            member
+                .host
+                .net
+                .ip(&format!("address add 203.0.113.{own}/24 dev eth0"));
+            member
+                .host
+                .net
+                .ip(&format!("route add {other} dev eth0 src 203.0.113.{own}"));
         }
         cluster.install().start();
         cluster[1].wait_for_log("rejected connection");
-        cluster.check(0, json!({})).fails("cert_name_mismatch").names("203.0.113.201").retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("cert_name_mismatch")
+            .names("203.0.113.201")
+            .retry(false);
     });
 }
 
@@ -39,15 +61,31 @@ fn a_member_dials_from_an_address_that_its_certificate_lacks() {
 fn a_wildcard_certificate_needs_reverse_dns() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
-        cluster.each(|member| member.dns_name = Some(format!("{}.kv.example", member.name))).install();
-        let names: Vec<_> =
-            cluster.members.iter().map(|member| (member.dns_name.as_deref().unwrap(), member.ip)).collect();
+        cluster
+            .each(|member| member.dns_name = Some(format!("{}.kv.example", member.name)))
+            .install();
+        let names: Vec<_> = cluster
+            .members
+            .iter()
+            .map(|member| (member.dns_name.as_deref().unwrap(), member.ip))
+            .collect();
         // An address's first name is the one in its PTR record.
-        let reverse = [("a.other.example", cluster[0].ip), ("b.other.example", cluster[1].ip)];
+        let reverse = [
+            ("a.other.example", cluster[0].ip),
+            ("b.other.example", cluster[1].ip),
+        ];
         lab::servers::dns_with_services(&[&reverse[..], &names].concat(), &[]);
-        (0..2).for_each(|index| cluster.reissue(index, Role::Member, |cert| cert.names = vec!["*.kv.example".into()]));
+        (0..2).for_each(|index| {
+            cluster.reissue(index, Role::Member, |cert| {
+                cert.names = vec!["*.kv.example".into()]
+            })
+        });
         cluster.start()[1].wait_for_log("does not match any of DNSNames");
-        cluster.check(0, json!({})).fails("cert_name_mismatch").names("PTR record").retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("cert_name_mismatch")
+            .names("PTR record")
+            .retry(false);
     });
 }
 
@@ -56,11 +94,21 @@ fn a_bridge_captures_the_peers() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 3);
         cluster[0].host.net.ip("link add virbr7 up type bridge");
-        cluster[0].host.net.ip("address add 203.0.113.33/27 dev virbr7");
+        cluster[0]
+            .host
+            .net
+            .ip("address add 203.0.113.33/27 dev virbr7");
         cluster.install();
-        cluster.check(0, json!({"require": "startable", "timeout": 1})).fails("subnet_overlap").names("virbr7");
+        cluster
+            .check(0, json!({"require": "startable", "timeout": 1}))
+            .fails("subnet_overlap")
+            .names("virbr7");
         cluster.start();
-        cluster.check(0, json!({"timeout": 2})).fails("subnet_overlap").names("203.0.113.32/27").retry(false);
+        cluster
+            .check(0, json!({"timeout": 2}))
+            .fails("subnet_overlap")
+            .names("203.0.113.32/27")
+            .retry(false);
     });
 }
 
@@ -68,9 +116,16 @@ fn a_bridge_captures_the_peers() {
 fn a_blackhole_route_captures_a_peer() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
-        cluster[0].host.net.ip(&format!("route add blackhole {}", cluster[1].ip));
+        cluster[0]
+            .host
+            .net
+            .ip(&format!("route add blackhole {}", cluster[1].ip));
         cluster.install().start();
-        cluster.check(0, json!({})).fails("subnet_overlap").names("ip route del").retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("subnet_overlap")
+            .names("ip route del")
+            .retry(false);
     });
 }
 
@@ -80,9 +135,15 @@ fn a_bridge_in_another_range_does_not_explain_a_dead_peer() {
         let cluster = Cluster::running(lab, 3);
         cluster.lead_from_first();
         cluster[0].host.net.ip("link add docker0 up type bridge");
-        cluster[0].host.net.ip("address add 172.17.0.1/16 dev docker0");
+        cluster[0]
+            .host
+            .net
+            .ip("address add 172.17.0.1/16 dev docker0");
         cluster[2].host.net.ip("link set eth0 down");
-        cluster.check(0, json!({"timeout": 2})).fails("host_unreachable").retry(true);
+        cluster
+            .check(0, json!({"timeout": 2}))
+            .fails("host_unreachable")
+            .retry(true);
     });
 }
 
@@ -97,7 +158,11 @@ fn a_path_drops_large_packets() {
         }
         lab.router.ip("link set port2 mtu 900");
         let report = cluster.check(0, json!({"require": "startable"}));
-        report.fails("mtu_blackhole").names("kv-c").names("eth0").retry(false);
+        report
+            .fails("mtu_blackhole")
+            .names("kv-c")
+            .names("eth0")
+            .retry(false);
     });
 }
 
@@ -106,8 +171,14 @@ fn one_broken_link_only_warns() {
     lab::run(|lab| {
         let cluster = Cluster::running(lab, 3);
         cluster.lead_from_first();
-        cluster[2].host.net.filter(&format!("ip saddr {} tcp dport 2380 drop", cluster[1].ip));
-        cluster.check(1, json!({})).warns("peer_link_broken").mentions("peer_link_broken", "kv-c");
+        cluster[2]
+            .host
+            .net
+            .filter(&format!("ip saddr {} tcp dport 2380 drop", cluster[1].ip));
+        cluster
+            .check(1, json!({}))
+            .warns("peer_link_broken")
+            .mentions("peer_link_broken", "kv-c");
         cluster.check(0, json!({})).passes();
     });
 }
@@ -119,10 +190,17 @@ fn a_closed_peer_port_is_found_before_the_first_start() {
         cluster.install();
         cluster.check(0, json!({"require": "startable"})).passes();
         cluster[1].host.net.ip("link set eth0 down");
-        cluster.check(0, json!({"require": "startable", "timeout": 1})).passes();
+        cluster
+            .check(0, json!({"require": "startable", "timeout": 1}))
+            .passes();
         cluster[2].host.net.filter("tcp dport 2380 drop");
         let report = cluster.check(0, json!({"require": "startable", "timeout": 2}));
-        report.fails("port_blocked").names("kv-c").names(2380).rc(1).retry(false);
+        report
+            .fails("port_blocked")
+            .names("kv-c")
+            .names(2380)
+            .rc(1)
+            .retry(false);
     });
 }
 
@@ -131,10 +209,21 @@ fn a_peer_certificate_without_client_usage() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 2);
         cluster.install();
-        (0..2).for_each(|index| cluster.reissue(index, Role::Member, |template| template.usages = vec![ServerAuth]));
+        (0..2).for_each(|index| {
+            cluster.reissue(index, Role::Member, |template| {
+                template.usages = vec![ServerAuth]
+            })
+        });
         let file = cluster[0].cert_file(Role::Member);
-        cluster.check(0, json!({"require": "startable"})).fails("cert_wrong_usage").names(&file);
+        cluster
+            .check(0, json!({"require": "startable"}))
+            .fails("cert_wrong_usage")
+            .names(&file);
         cluster.start()[0].wait_for_log("rejected connection");
-        cluster.check(0, json!({})).fails("cert_wrong_usage").names(&file).retry(false);
+        cluster
+            .check(0, json!({}))
+            .fails("cert_wrong_usage")
+            .names(&file)
+            .retry(false);
     });
 }

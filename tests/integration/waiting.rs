@@ -14,8 +14,11 @@ fn it_waits_for_a_member_to_come_back() {
         let (client, arguments) = cluster.client(lab);
         cluster[0].stop();
         thread::scope(|scope| {
-            let module = scope.spawn(|| client.check(with(&arguments, json!({"wait_timeout": 900}))));
-            wait_until("the module has been refused", || client.net.failed_connections() > 0);
+            let module =
+                scope.spawn(|| client.check(with(&arguments, json!({"wait_timeout": 900}))));
+            wait_until("the module has been refused", || {
+                client.net.failed_connections() > 0
+            });
             cluster[0].start();
             module.join().unwrap().passes().state("healthy", "held");
         });
@@ -27,7 +30,11 @@ fn it_gives_up_with_the_cause() {
     lab::run(|lab| {
         let mut cluster = Cluster::running(lab, 1);
         cluster[0].stop();
-        cluster.check(0, json!({"wait_timeout": 2})).fails("member_down").rc(1).retry(true);
+        cluster
+            .check(0, json!({"wait_timeout": 2}))
+            .fails("member_down")
+            .rc(1)
+            .retry(true);
     });
 }
 
@@ -35,9 +42,14 @@ fn it_gives_up_with_the_cause() {
 fn it_does_not_wait_on_a_permanent_cause() {
     lab::run(|lab| {
         let mut cluster = Cluster::plan(lab, 1);
-        cluster.install().reissue(0, Role::Member, |cert| cert.ends = -Duration::DAY);
+        cluster
+            .install()
+            .reissue(0, Role::Member, |cert| cert.ends = -Duration::DAY);
         cluster.start()[0].wait_ready();
-        cluster.check(0, json!({"wait_timeout": 900})).fails("cert_expired").retry(false);
+        cluster
+            .check(0, json!({"wait_timeout": 900}))
+            .fails("cert_expired")
+            .retry(false);
     });
 }
 

@@ -19,7 +19,9 @@ pub struct Packaging {
 pub const STANDALONE: Packaging = Packaging {
     module: "etcd_health",
     action: "etcd_health",
-    notes: &["The module is one binary, which must be built for the architecture of the managed host."],
+    notes: &[
+        "The module is one binary, which must be built for the architecture of the managed host.",
+    ],
 };
 
 pub const DISCOVERY: &str = "Every argument is optional. What is not given comes from `ETCDCTL_*` in the environment, \
@@ -31,7 +33,9 @@ pub fn sidecar(packaging: &Packaging) -> String {
 
 /// `DOCUMENTATION`, `EXAMPLES` and `RETURN`.
 pub fn sections(packaging: &Packaging) -> Value {
-    let notes = ["Run it with `become: true` on a member's host, so that it can read etcd's settings, keys and data."];
+    let notes = [
+        "Run it with `become: true` on a member's host, so that it can read etcd's settings, keys and data.",
+    ];
     json!({
         "DOCUMENTATION": {
             "module": packaging.module,
@@ -75,7 +79,10 @@ fn option(argument: &Argument) -> Value {
         option["default"] = serde_json::from_str(default).unwrap_or_else(|_| default.into());
     }
     if argument.name == "require" {
-        option["choices"] = Require::ALL.iter().map(|(_, name, holds)| (*name, markup(holds))).collect();
+        option["choices"] = Require::ALL
+            .iter()
+            .map(|(_, name, holds)| (*name, markup(holds)))
+            .collect();
     }
     option
 }
@@ -107,19 +114,36 @@ fn described(text: &str, (kind, elements): (&str, Option<&str>)) -> Value {
 
 /// Turns Markdown's code spans into Ansible's.
 fn markup(text: &str) -> String {
-    let part = |(index, part): (usize, &str)| if index % 2 == 1 { format!("C({part})") } else { part.into() };
+    let part = |(index, part): (usize, &str)| {
+        if index % 2 == 1 {
+            format!("C({part})")
+        } else {
+            part.into()
+        }
+    };
     text.split('`').enumerate().map(part).collect()
 }
 
 #[test]
 fn the_examples_have_valid_arguments() {
-    let tasks = yaml_rust2::YamlLoader::load_from_str(include_str!("examples.yml")).unwrap().remove(0);
-    let calls: Vec<_> = tasks.into_iter().filter_map(|task| task["etcd_health"].as_hash().cloned()).collect();
+    let tasks = yaml_rust2::YamlLoader::load_from_str(include_str!("examples.yml"))
+        .unwrap()
+        .remove(0);
+    let calls: Vec<_> = tasks
+        .into_iter()
+        .filter_map(|task| task["etcd_health"].as_hash().cloned())
+        .collect();
     assert!(!calls.is_empty());
     for call in calls {
-        let text =
-            |value: &yaml_rust2::Yaml| value.as_i64().map_or_else(|| json!(value.as_str().unwrap()), Value::from);
-        let arguments = call.iter().map(|(name, value)| (name.as_str().unwrap().into(), text(value))).collect();
+        let text = |value: &yaml_rust2::Yaml| {
+            value
+                .as_i64()
+                .map_or_else(|| json!(value.as_str().unwrap()), Value::from)
+        };
+        let arguments = call
+            .iter()
+            .map(|(name, value)| (name.as_str().unwrap().into(), text(value)))
+            .collect();
         etcd_health::params::Params::parse(arguments).unwrap();
     }
 }

@@ -21,17 +21,26 @@ const COLLECTION: Packaging = Packaging {
 /// The file that makes the module known to Ansible. The action plugin runs in its place.
 pub fn stub() -> String {
     let section = |(name, value): (&String, &Value)| {
-        let text = value.as_str().map_or_else(|| yaml::mapping(value), Into::into);
+        let text = value
+            .as_str()
+            .map_or_else(|| yaml::mapping(value), Into::into);
         assert!(!text.contains("'''"), "{name} would end its Python string");
         format!("\n{name} = r'''\n{text}'''\n")
     };
-    let sections: String = sections(&COLLECTION).as_object().unwrap().iter().map(section).collect();
+    let sections: String = sections(&COLLECTION)
+        .as_object()
+        .unwrap()
+        .iter()
+        .map(section)
+        .collect();
     format!("# {NOTICE}\n{sections}")
 }
 
 /// The result that the action plugin fills in when it cannot run the binary.
 pub fn refusal() -> Value {
-    let finding = MODULE_UNUSABLE.finding(Weight::Fatal, "", "").source("action plugin");
+    let finding = MODULE_UNUSABLE
+        .finding(Weight::Fatal, "", "")
+        .source("action plugin");
     let mut result = json!(Outcome::refused(finding, &Secrets::default()));
     result["local"]["hostname"] = "".into();
     result
@@ -39,6 +48,10 @@ pub fn refusal() -> Value {
 
 #[test]
 fn the_collection_has_the_version_of_the_crate() {
-    let galaxy = yaml_rust2::YamlLoader::load_from_str(include_str!("../../collection/galaxy.yml")).unwrap();
-    assert_eq!(galaxy[0]["version"].as_str(), Some(env!("CARGO_PKG_VERSION")));
+    let galaxy =
+        yaml_rust2::YamlLoader::load_from_str(include_str!("../../collection/galaxy.yml")).unwrap();
+    assert_eq!(
+        galaxy[0]["version"].as_str(),
+        Some(env!("CARGO_PKG_VERSION"))
+    );
 }

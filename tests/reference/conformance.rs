@@ -12,7 +12,11 @@ use crate::keys::{KEYS, Key, Presence, Type, under};
 /// A result with an item in every list of objects.
 fn sample() -> Value {
     let refused = Outcome::refused(invalid_argument("why"), &Secrets::default());
-    json!(Outcome { members: vec![Row::default()], targets: vec![Row::default()], ..refused })
+    json!(Outcome {
+        members: vec![Row::default()],
+        targets: vec![Row::default()],
+        ..refused
+    })
 }
 
 /// Each row of the table, with JSON pointers to its values. Objects must have exactly the table's keys.
@@ -23,7 +27,11 @@ fn places(result: &Value) -> BTreeMap<&'static str, (&'static Key, Vec<String>)>
         let object = result.pointer(&pointer).and_then(Value::as_object);
         let object = object.unwrap_or_else(|| panic!("sample() needs an object at {pointer}"));
         let written: BTreeSet<_> = object.keys().map(String::as_str).collect();
-        assert_eq!(written, under(path).map(Key::name).collect(), "Outcome and keys.rs differ at '{pointer}'");
+        assert_eq!(
+            written,
+            under(path).map(Key::name).collect(),
+            "Outcome and keys.rs differ at '{pointer}'"
+        );
         for key in under(path) {
             let own = format!("{pointer}/{}", key.name());
             match key.kind {
@@ -34,7 +42,11 @@ fn places(result: &Value) -> BTreeMap<&'static str, (&'static Key, Vec<String>)>
                 Type::ListOf(path) => objects.push((path, format!("{own}/0"))),
                 _ => {}
             }
-            places.entry(key.path).or_insert((key, Vec::new())).1.push(own);
+            places
+                .entry(key.path)
+                .or_insert((key, Vec::new()))
+                .1
+                .push(own);
         }
     }
     places
@@ -49,7 +61,9 @@ fn read_with(pointer: &str, value: Value) -> Result<Outcome, String> {
 
 /// A check is plain JSON inside `Outcome`, so reading one back tells nothing of its types.
 fn typed_places() -> impl Iterator<Item = (&'static Key, String)> {
-    let places = places(&sample()).into_values().filter(|(key, _)| !key.path.starts_with("checks."));
+    let places = places(&sample())
+        .into_values()
+        .filter(|(key, _)| !key.path.starts_with("checks."));
     places.flat_map(|(key, pointers)| pointers.into_iter().map(move |pointer| (key, pointer)))
 }
 
@@ -64,22 +78,52 @@ fn the_table_has_exactly_the_keys_of_the_result() {
 fn the_table_has_the_types_of_the_result() {
     for (key, pointer) in typed_places() {
         let takes = |value| read_with(&pointer, value).is_ok();
-        assert_eq!(takes(Value::Null), key.presence == Presence::Nullable, "null at {pointer}");
-        assert_eq!(takes(json!(true)), key.kind == Type::Boolean, "a boolean at {pointer}");
-        assert_eq!(takes(json!(1)), matches!(key.kind, Type::Integer | Type::Number), "an integer at {pointer}");
-        assert_eq!(takes(json!(0.5)), key.kind == Type::Number, "a fraction at {pointer}");
-        assert_eq!(takes(json!("any text")), matches!(key.kind, Type::Text | Type::Code), "text at {pointer}");
+        assert_eq!(
+            takes(Value::Null),
+            key.presence == Presence::Nullable,
+            "null at {pointer}"
+        );
+        assert_eq!(
+            takes(json!(true)),
+            key.kind == Type::Boolean,
+            "a boolean at {pointer}"
+        );
+        assert_eq!(
+            takes(json!(1)),
+            matches!(key.kind, Type::Integer | Type::Number),
+            "an integer at {pointer}"
+        );
+        assert_eq!(
+            takes(json!(0.5)),
+            key.kind == Type::Number,
+            "a fraction at {pointer}"
+        );
+        assert_eq!(
+            takes(json!("any text")),
+            matches!(key.kind, Type::Text | Type::Code),
+            "text at {pointer}"
+        );
         let is_list = matches!(key.kind, Type::Texts | Type::Objects | Type::ListOf(_));
-        assert_eq!(sample().pointer(&pointer).is_some_and(Value::is_array), is_list, "a list at {pointer}");
+        assert_eq!(
+            sample().pointer(&pointer).is_some_and(Value::is_array),
+            is_list,
+            "a list at {pointer}"
+        );
     }
 }
 
 #[test]
 fn the_table_has_every_word_of_the_result() {
     for (key, pointer) in typed_places() {
-        let Type::Word(words) = key.kind else { continue };
+        let Type::Word(words) = key.kind else {
+            continue;
+        };
         // serde lists an enum's variants, between backticks, after the one that it does not know.
         let refusal = read_with(&pointer, json!("?")).unwrap_err();
-        assert_eq!(refusal.split('`').skip(3).step_by(2).collect::<Vec<_>>(), words, "{pointer}");
+        assert_eq!(
+            refusal.split('`').skip(3).step_by(2).collect::<Vec<_>>(),
+            words,
+            "{pointer}"
+        );
     }
 }

@@ -3,7 +3,10 @@
 use etcd_health::rules;
 
 use self::Presence::{Always, Nullable, Sometimes};
-use self::Type::{AnyObject, Boolean, Code, Integer, ListOf, Named, Number, Object, Objects, OneOf, Text, Texts, Word};
+use self::Type::{
+    AnyObject, Boolean, Code, Integer, ListOf, Named, Number, Object, Objects, OneOf, Text, Texts,
+    Word,
+};
 
 pub struct Key {
     /// With dots, and with nothing for a list's index or a check's name.
@@ -45,7 +48,12 @@ pub enum Presence {
 }
 
 const fn key(path: &'static str, kind: Type, presence: Presence, description: &'static str) -> Key {
-    Key { path, kind, presence, description }
+    Key {
+        path,
+        kind,
+        presence,
+        description,
+    }
 }
 
 #[rustfmt::skip]
@@ -114,7 +122,8 @@ pub const KEYS: &[Key] = &[
 
 /// The keys directly under a path; the top ones for "".
 pub fn under(path: &str) -> impl Iterator<Item = &'static Key> {
-    KEYS.iter().filter(move |key| key.path.rsplit_once('.').map_or("", |(parent, _)| parent) == path)
+    KEYS.iter()
+        .filter(move |key| key.path.rsplit_once('.').map_or("", |(parent, _)| parent) == path)
 }
 
 pub fn check_names() -> Vec<&'static str> {

@@ -7,7 +7,9 @@ mod ansible_doc;
 mod collection;
 mod conformance;
 mod keys;
+mod layers;
 mod pages;
+mod released_paths;
 mod schema;
 mod yaml;
 
@@ -15,17 +17,30 @@ use std::path::Path;
 use std::{env, fs};
 
 /// Said at the top of every file that is made here.
-const NOTICE: &str = "Made by `make docs` from the source and tests/reference/. Edit those, not this file.";
+const NOTICE: &str =
+    "Made by `make docs` from the source and tests/reference/. Edit those, not this file.";
 
 fn files() -> Vec<(&'static str, String)> {
     vec![
-        ("library/etcd_health.yml", ansible_doc::sidecar(&ansible_doc::STANDALONE)),
-        ("collection/plugins/modules/etcd_health.py", collection::stub()),
-        ("collection/plugins/plugin_utils/refusal.json", format!("{:#}\n", collection::refusal())),
+        (
+            "library/etcd_health.yml",
+            ansible_doc::sidecar(&ansible_doc::STANDALONE),
+        ),
+        (
+            "collection/plugins/modules/etcd_health.py",
+            collection::stub(),
+        ),
+        (
+            "collection/plugins/plugin_utils/refusal.json",
+            format!("{:#}\n", collection::refusal()),
+        ),
         ("docs/arguments.md", pages::arguments()),
         ("docs/result.md", pages::result()),
         ("docs/codes.md", pages::codes()),
-        ("docs/result.schema.json", format!("{:#}\n", schema::result())),
+        (
+            "docs/result.schema.json",
+            format!("{:#}\n", schema::result()),
+        ),
     ]
 }
 
@@ -43,5 +58,9 @@ fn committed_files_are_current() {
             stale.push(name);
         }
     }
-    assert!(stale.is_empty(), "run `make docs`, because these are stale: {}", stale.join(", "));
+    assert!(
+        stale.is_empty(),
+        "run `make docs`, because these are stale: {}",
+        stale.join(", ")
+    );
 }

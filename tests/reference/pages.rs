@@ -12,9 +12,16 @@ use crate::keys::{self, Key, Presence};
 pub fn arguments() -> String {
     let arguments = ARGUMENTS.iter().map(|argument| {
         let default = argument.default.map(span).unwrap_or_default();
-        [span(argument.name), type_name(type_of(argument.kind)), default, prose(argument.help)]
+        [
+            span(argument.name),
+            type_name(type_of(argument.kind)),
+            default,
+            prose(argument.help),
+        ]
     });
-    let requirements = Require::ALL.iter().map(|(_, name, holds)| [span(name), prose(holds)]);
+    let requirements = Require::ALL
+        .iter()
+        .map(|(_, name, holds)| [span(name), prose(holds)]);
     page([
         "# Arguments",
         &format!(
@@ -37,13 +44,25 @@ pub fn arguments() -> String {
 pub fn result() -> String {
     let rows = |path| {
         let row = |key: &Key| {
-            let null = if key.presence == Presence::Nullable { " or null" } else { "" };
-            [span(key.name()), type_name(key.kind.ansible()) + null, key.explanation()]
+            let null = if key.presence == Presence::Nullable {
+                " or null"
+            } else {
+                ""
+            };
+            [
+                span(key.name()),
+                type_name(key.kind.ansible()) + null,
+                key.explanation(),
+            ]
         };
         table(["Key", "Type", "Meaning"], keys::under(path).map(row))
     };
-    let parents = keys::KEYS.iter().filter(|key| keys::under(key.path).next().is_some());
-    let sections: Vec<_> = parents.map(|key| format!("## `{}`\n\n{}", key.path, rows(key.path))).collect();
+    let parents = keys::KEYS
+        .iter()
+        .filter(|key| keys::under(key.path).next().is_some());
+    let sections: Vec<_> = parents
+        .map(|key| format!("## `{}`\n\n{}", key.path, rows(key.path)))
+        .collect();
     page([
         "# Result",
         "The module returns these keys whether it passes or fails, null or empty where the value is unknown. \
@@ -64,11 +83,20 @@ pub fn codes() -> String {
     codes.sort_by_key(|code| rules::depth(code));
     let tiers: Vec<_> = codes.chunk_by(|a, b| a.tier == b.tier).collect();
     let order = tiers.iter().enumerate().map(|(index, codes)| {
-        let links: Vec<_> = codes.iter().map(|code| format!("[`{0}`](#{0})", code.name)).collect();
-        [(index + 1).to_string(), title(codes[0].tier).into(), links.join(", ")]
+        let links: Vec<_> = codes
+            .iter()
+            .map(|code| format!("[`{0}`](#{0})", code.name))
+            .collect();
+        [
+            (index + 1).to_string(),
+            title(codes[0].tier).into(),
+            links.join(", "),
+        ]
     });
     let sections = tiers.iter().flat_map(|codes| {
-        [format!("## {}", title(codes[0].tier))].into_iter().chain(codes.iter().map(|code| entry(code)))
+        [format!("## {}", title(codes[0].tier))]
+            .into_iter()
+            .chain(codes.iter().map(|code| entry(code)))
     });
     page([
         "# Codes",
@@ -86,7 +114,14 @@ pub fn codes() -> String {
 }
 
 fn entry(code: &Code) -> String {
-    let Code { name, meaning, detection, remedy, retry, .. } = code;
+    let Code {
+        name,
+        meaning,
+        detection,
+        remedy,
+        retry,
+        ..
+    } = code;
     format!(
         "### `{name}`\n\n{meaning}\n\n- **Detection:** {detection}\n- **Fix:** {remedy}\n- **Retry:** {retry}\n\
         - **Check:** `{}`",
@@ -117,9 +152,18 @@ fn page<const N: usize>(blocks: [&str; N]) -> String {
 }
 
 fn table<const N: usize>(head: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let line = |cells: [String; N]| format!("| {} |", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
+    let line = |cells: [String; N]| {
+        format!(
+            "| {} |",
+            cells.map(|cell| cell.replace('|', "\\|")).join(" | ")
+        )
+    };
     let top = [head.map(String::from), head.map(|_| "---".into())];
-    top.into_iter().chain(rows).map(line).collect::<Vec<_>>().join("\n")
+    top.into_iter()
+        .chain(rows)
+        .map(line)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn type_name((kind, elements): (&str, Option<&str>)) -> String {
@@ -134,7 +178,11 @@ fn span(text: &str) -> String {
 fn prose(help: &str) -> String {
     let word = |word: &str| {
         let name = word.trim_end_matches(['.', ',', ';', ':']);
-        if name.contains('_') && !name.contains('`') { word.replace(name, &span(name)) } else { word.into() }
+        if name.contains('_') && !name.contains('`') {
+            word.replace(name, &span(name))
+        } else {
+            word.into()
+        }
     };
     help.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }

@@ -7,8 +7,12 @@ use crate::NOTICE;
 use crate::keys::{self, KEYS, Key, Presence, Type};
 
 pub fn result() -> Value {
-    let shared = KEYS.iter().filter(|key| matches!(key.kind, Type::Objects | Type::Named));
-    let definitions: Map<_, _> = shared.map(|key| (key.path.into(), object(key.path))).collect();
+    let shared = KEYS
+        .iter()
+        .filter(|key| matches!(key.kind, Type::Objects | Type::Named));
+    let definitions: Map<_, _> = shared
+        .map(|key| (key.path.into(), object(key.path)))
+        .collect();
     let head = json!({
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "$comment": NOTICE,
@@ -18,8 +22,15 @@ pub fn result() -> Value {
 }
 
 fn object(path: &str) -> Value {
-    let required = keys::under(path).filter(|key| key.presence != Presence::Sometimes).map(Key::name);
-    closed(keys::under(path).map(|key| (key.name().into(), property(key))).collect(), required.collect())
+    let required = keys::under(path)
+        .filter(|key| key.presence != Presence::Sometimes)
+        .map(Key::name);
+    closed(
+        keys::under(path)
+            .map(|key| (key.name().into(), property(key)))
+            .collect(),
+        required.collect(),
+    )
 }
 
 fn closed(properties: Map<String, Value>, required: Vec<&str>) -> Value {
@@ -39,7 +50,13 @@ fn property(key: &Key) -> Value {
         Type::OneOf(path) => item(path),
         Type::Named => {
             let names = keys::check_names();
-            closed(names.iter().map(|name| (name.to_string(), item(key.path))).collect(), names)
+            closed(
+                names
+                    .iter()
+                    .map(|name| (name.to_string(), item(key.path)))
+                    .collect(),
+                names,
+            )
         }
         Type::Boolean | Type::Integer | Type::Number | Type::Text | Type::AnyObject => plain,
     };
@@ -52,5 +69,8 @@ fn property(key: &Key) -> Value {
 }
 
 fn joined<const N: usize>(objects: [Value; N]) -> Value {
-    objects.iter().flat_map(|object| object.as_object().unwrap().clone()).collect()
+    objects
+        .iter()
+        .flat_map(|object| object.as_object().unwrap().clone())
+        .collect()
 }

@@ -10,15 +10,14 @@ use std::time::Duration;
 
 #[cfg(test)]
 pub use self::v2::fuzz;
+use super::dns::Resolver;
+use super::net::{Budget, Dialer};
 use super::{credentials, srv};
-use crate::config::Settings;
-use crate::dns::Resolver;
-use crate::evidence::Evidence;
-use crate::evidence::discovery::{Discovery, Setback, Told, Visit};
-use crate::net::{Budget, Dialer};
-use crate::pki::Certificate;
-use crate::proxy::{Proxies, Proxy};
-use crate::view::View;
+use crate::formats::pki::Certificate;
+use crate::formats::proxy::{Proxies, Proxy};
+use crate::formats::settings::Settings;
+use crate::model::Evidence;
+use crate::model::discovery::{Discovery, Setback, Told, Visit};
 
 /// How long a cluster that serves waits to learn about a local etcd that is not part of it yet.
 const GRACE: Duration = Duration::from_millis(1200);
@@ -45,7 +44,12 @@ pub async fn ask(
     news: &Cell<bool>,
 ) {
     let own = async {
-        let mut work = std::pin::pin!(ask_own(Errand { evidence, resolver, budget, place: |found| &mut found.own }));
+        let mut work = std::pin::pin!(ask_own(Errand {
+            evidence,
+            resolver,
+            budget,
+            place: |found| &mut found.own
+        }));
         if tokio::time::timeout(GRACE, &mut work).await.is_err() {
             evidence.borrow_mut().discovery.is_slow = true;
             work.await;
@@ -53,34 +57,49 @@ pub async fn ask(
         news.set(true);
     };
     let given = async {
-        ask_given(Errand { evidence, resolver, budget, place: |found| &mut found.given }, memory).await;
+        ask_given(
+            Errand {
+                evidence,
+                resolver,
+                budget,
+                place: |found| &mut found.given,
+            },
+            memory,
+        )
+        .await;
         news.set(true);
     };
     tokio::join!(own, given);
 }
 
-/// Whether the round should go on for an answer that is still missing.
-pub fn is_awaited(view: &View) -> bool {
-    let (evidence, found) = (view.evidence, &view.evidence.discovery);
-    let is_moot = found.is_slow && view.serves() && !evidence.params.require.is_about_next_start();
-    found.given.as_ref().is_some_and(|visit| !visit.done)
-        || found.own_is_pending() && evidence.is_bootstrapping() && !is_moot
-}
-
 async fn ask_own(errand: Errand<'_>) {
-    let bootstrap = |evidence: &Evidence| evidence.settings().filter(|_| evidence.is_bootstrapping()).cloned();
-    let Some(settings) = bootstrap(&errand.evidence.borrow()) else { return };
+    let bootstrap = |evidence: &Evidence| {
+        evidence
+            .settings()
+            .filter(|_| evidence.is_bootstrapping())
+            .cloned()
+    };
+    let Some(settings) = bootstrap(&errand.evidence.borrow()) else {
+        return;
+    };
     // A member that joins asks its peers, and no service.
     let is_new = settings.value("initial-cluster-state") != "existing";
     // etcd ignores a variable that it does not know.
     let version = errand.evidence.borrow().instance.version;
-    let (knows_v2, knows_v3) = (version.is_none_or(|own| own < (3, 7)), version.is_none_or(|own| own >= (3, 6)));
+    let (knows_v2, knows_v3) = (
+        version.is_none_or(|own| own < (3, 7)),
+        version.is_none_or(|own| own >= (3, 6)),
+    );
     if let Some(url) = settings.get("discovery").filter(|_| knows_v2) {
         if is_new {
             errand.finish(v2::read_own(errand, &url.value, &settings).await);
         }
     } else if let Some(domain) = settings.get("discovery-srv") {
-        let suffix = if version == Some((3, 3)) { "" } else { settings.value("discovery-srv-name") };
+        let suffix = if version == Some((3, 3)) {
+            ""
+        } else {
+            settings.value("discovery-srv-name")
+        };
         srv::look_up(errand.evidence, errand.resolver, &domain.value, suffix).await;
     } else if is_new
         && knows_v3
@@ -93,8 +112,12 @@ async fn ask_own(errand: Errand<'_>) {
 
 /// The CAs that etcd falls back on. Its environment may name a bundle of its own.
 fn own_roots(settings: &Settings) -> Vec<Certificate> {
-    let bundle = settings.variable("SSL_CERT_FILE").and_then(|path| crate::files::read(&path.value).ok());
-    let mut roots = bundle.map(|text| crate::pki::read_system_authorities(&text)).unwrap_or_default();
+    let bundle = settings
+        .variable("SSL_CERT_FILE")
+        .and_then(|path| crate::collect::files::read(&path.value).ok());
+    let mut roots = bundle
+        .map(|text| crate::formats::pki::read_system_authorities(&text))
+        .unwrap_or_default();
     // Go reads the system's directory of certificates in either case.
     roots.extend(credentials::system_roots());
     roots
@@ -102,12 +125,15 @@ fn own_roots(settings: &Settings) -> Vec<Certificate> {
 
 async fn ask_given(errand: Errand<'_>, memory: &Memory) {
     let params = errand.evidence.borrow().params.clone();
-    let Some(url) = params.discovery_url else { return };
+    let Some(url) = params.discovery_url else {
+        return;
+    };
     if let Some(answered) = memory.0.get() {
         return errand.update(|visit| *visit = answered.clone());
     }
     let proxies = Proxies::read(credentials::own_variable);
-    let (outcome, may_have_made_token) = v2::try_given(errand, &url.0, &proxies, params.check_mode).await;
+    let (outcome, may_have_made_token) =
+        v2::try_given(errand, &url.0, &proxies, params.check_mode).await;
     errand.finish(outcome);
     if may_have_made_token {
         errand.update(|visit| _ = memory.0.set(visit.clone()));
@@ -116,7 +142,10 @@ async fn ask_given(errand: Errand<'_>, memory: &Memory) {
 
 impl Errand<'_> {
     fn update(&self, change: impl FnOnce(&mut Visit)) {
-        change((self.place)(&mut self.evidence.borrow_mut().discovery).get_or_insert_with(|| Visit::pending(None)));
+        change(
+            (self.place)(&mut self.evidence.borrow_mut().discovery)
+                .get_or_insert_with(|| Visit::pending(None)),
+        );
     }
 
     fn finish(&self, outcome: Result<Told, Setback>) {
@@ -146,5 +175,8 @@ fn size(value: &str) -> Result<usize, Told> {
 }
 
 fn untested(proxy: &Proxy) -> Told {
-    Told::Untested(format!("the proxy in {} speaks TLS or SOCKS, and only an HTTP proxy can be tested", proxy.name))
+    Told::Untested(format!(
+        "the proxy in {} speaks TLS or SOCKS, and only an HTTP proxy can be tested",
+        proxy.name
+    ))
 }

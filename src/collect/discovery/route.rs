@@ -3,11 +3,11 @@
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::evidence::discovery::Setback;
-use crate::evidence::{Failure, Link, Stage};
-use crate::net::{Connection, Dialer};
-use crate::proxy::Proxy;
-use crate::url::Url;
+use crate::base::url::Url;
+use crate::collect::net::{Connection, Dialer};
+use crate::formats::proxy::Proxy;
+use crate::model::discovery::Setback;
+use crate::model::{Failure, Link, Stage};
 
 /// The most that a proxy may say before the tunnel opens.
 const MOST_HEAD: usize = 16 << 10;
@@ -24,7 +24,11 @@ pub struct Route<'a> {
 
 impl Route<'_> {
     pub async fn connect(&self, alpn: &[&[u8]]) -> Result<Connection, Setback> {
-        let first_hop = if self.proxy.is_some() { Setback::Proxy } else { Setback::Service };
+        let first_hop = if self.proxy.is_some() {
+            Setback::Proxy
+        } else {
+            Setback::Service
+        };
         let waits = |stage, _: &Link| (self.progress)(first_hop(Failure::Silent(stage)));
         waits(Stage::Dns, &Link::default());
         let place = self.proxy.map_or(self.service, |proxy| &proxy.url);
@@ -34,23 +38,38 @@ impl Route<'_> {
             tunnel(&mut stream, proxy, self.service).await?;
         }
         let waits = |stage, _: &Link| (self.progress)(self.blame(Failure::Silent(stage)));
-        self.dialer.secure(stream, link, self.service, alpn, &waits).await.map_err(|failure| match failure {
-            Failure::NotEtcd(what) => self.blame(Failure::Handshake(format!("it answers with {what}"))),
-            other => self.blame(other),
-        })
+        self.dialer
+            .secure(stream, link, self.service, alpn, &waits)
+            .await
+            .map_err(|failure| match failure {
+                Failure::NotEtcd(what) => {
+                    self.blame(Failure::Handshake(format!("it answers with {what}")))
+                }
+                other => self.blame(other),
+            })
     }
 
     /// A failure of whoever is at the other end of the open connection.
     pub fn blame(&self, failure: Failure) -> Setback {
-        if self.proxy.is_some() && !self.tunnels { Setback::Proxy(failure) } else { Setback::Service(failure) }
+        if self.proxy.is_some() && !self.tunnels {
+            Setback::Proxy(failure)
+        } else {
+            Setback::Service(failure)
+        }
     }
 }
 
 async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<(), Setback> {
     let closed = |_| Setback::Proxy(Failure::Closed(Stage::Request));
     let not_http = || Setback::Proxy(Failure::NotEtcd("something that is not HTTP".into()));
-    let login = proxy.authorization().map(|value| format!("Proxy-Authorization: {value}\r\n")).unwrap_or_default();
-    let request = format!("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{login}\r\n", service.authority());
+    let login = proxy
+        .authorization()
+        .map(|value| format!("Proxy-Authorization: {value}\r\n"))
+        .unwrap_or_default();
+    let request = format!(
+        "CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{login}\r\n",
+        service.authority()
+    );
     stream.write_all(request.as_bytes()).await.map_err(closed)?;
     // Byte by byte, because what follows the head is the service's.
     let mut head = Vec::new();
@@ -60,7 +79,11 @@ async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<
             return Err(not_http());
         }
     }
-    match String::from_utf8_lossy(&head).split_whitespace().nth(1).and_then(|status| status.parse().ok()) {
+    match String::from_utf8_lossy(&head)
+        .split_whitespace()
+        .nth(1)
+        .and_then(|status| status.parse().ok())
+    {
         Some(200) => Ok(()),
         Some(status) => Err(Setback::ProxyReply(status)),
         None => Err(not_http()),

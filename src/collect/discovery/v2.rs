@@ -6,14 +6,14 @@ use serde::Deserialize;
 
 use super::route::Route;
 use super::{Errand, own_roots, size, untested};
+use crate::base::url::Url;
 use crate::collect::credentials;
-use crate::config::Settings;
-use crate::evidence::Failure;
-use crate::evidence::discovery::{Registration, Setback, Told};
-use crate::net::http::{Reply, Session};
-use crate::pki::Certificate;
-use crate::proxy::{Proxies, Proxy, basic};
-use crate::url::Url;
+use crate::collect::net::http::{Reply, Session};
+use crate::formats::pki::Certificate;
+use crate::formats::proxy::{Proxies, Proxy, basic};
+use crate::formats::settings::Settings;
+use crate::model::Failure;
+use crate::model::discovery::{Registration, Setback, Told};
 
 /// As many as Go follows.
 const MOST_REDIRECTS: usize = 10;
@@ -27,7 +27,14 @@ pub async fn read_own(errand: Errand<'_>, url: &str, settings: &Settings) -> Res
     conclude(match client.begin(url) {
         Ok(address) if address.makes_tokens() => Ok(Told::TokenMaker),
         // etcd's client does not send the URL's credentials.
-        Ok(address) => client.read_token(&Address { credentials: None, ..address }).await,
+        Ok(address) => {
+            client
+                .read_token(&Address {
+                    credentials: None,
+                    ..address
+                })
+                .await
+        }
         Err(stop) => Err(stop),
     })
 }
@@ -49,13 +56,18 @@ pub async fn try_given(
         }
         if check_mode {
             let why = "the service accepts connections, and check mode asks it for no token";
-            return client.send(&address, false).await.map(|_| Told::Untested(why.into()));
+            return client
+                .send(&address, false)
+                .await
+                .map(|_| Told::Untested(why.into()));
         }
         let reply = client.get(address).await?;
         has_answered = (200..300).contains(&reply.status);
         match Address::parse(reply.text().trim()) {
             Ok(token) if has_answered && !token.path.is_empty() => Ok(Told::Available),
-            _ if has_answered => Err(Setback::Reply("answers with something other than a token's URL".into()).into()),
+            _ if has_answered => {
+                Err(Setback::Reply("answers with something other than a token's URL".into()).into())
+            }
             _ => Err(refusal(&reply).into()),
         }
     };
@@ -90,13 +102,22 @@ struct Client<'a> {
 }
 
 impl<'a> Client<'a> {
-    fn new(errand: Errand<'a>, proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>, roots: Roots<'a>) -> Self {
-        Self { errand, proxy_for, roots: LazyCell::new(roots) }
+    fn new(
+        errand: Errand<'a>,
+        proxy_for: &'a dyn Fn(&Url) -> Option<Proxy>,
+        roots: Roots<'a>,
+    ) -> Self {
+        Self {
+            errand,
+            proxy_for,
+            roots: LazyCell::new(roots),
+        }
     }
 
     fn begin(&self, url: &str) -> Result<Address, Early> {
         let address = Address::parse(url).map_err(Told::Unusable)?;
-        self.errand.update(|visit| visit.service = Some(address.service.clone()));
+        self.errand
+            .update(|visit| visit.service = Some(address.service.clone()));
         Ok(address)
     }
 
@@ -105,9 +126,20 @@ impl<'a> Client<'a> {
         if directory.is_empty() {
             return Ok(Told::Unusable("it has no token in its path".into()));
         }
-        let key = |path: String| Address { path, ..token.clone() };
-        let size = size(&self.node(key(format!("{directory}/_config/size"))).await?.value)?;
-        Ok(Told::Token { size, members: self.node(key(directory.into())).await?.registrations() })
+        let key = |path: String| Address {
+            path,
+            ..token.clone()
+        };
+        let size = size(
+            &self
+                .node(key(format!("{directory}/_config/size")))
+                .await?
+                .value,
+        )?;
+        Ok(Told::Token {
+            size,
+            members: self.node(key(directory.into())).await?.registrations(),
+        })
     }
 
     async fn node(&self, address: Address) -> Result<Node, Early> {
@@ -118,7 +150,9 @@ impl<'a> Client<'a> {
         let reply = self.get(address).await?;
         match (reply.status, serde_json::from_slice::<Body>(&reply.body)) {
             (200, Ok(body)) => Ok(body.node),
-            (200, Err(_)) => Err(Told::Unusable("what answers there is no discovery service".into()).into()),
+            (200, Err(_)) => {
+                Err(Told::Unusable("what answers there is no discovery service".into()).into())
+            }
             (404, _) => Err(Told::UnknownToken.into()),
             _ => Err(refusal(&reply).into()),
         }
@@ -127,13 +161,21 @@ impl<'a> Client<'a> {
     async fn get(&self, mut address: Address) -> Result<Reply, Early> {
         let wants_token = address.makes_tokens();
         for _ in 0..=MOST_REDIRECTS {
-            let Some(reply) = self.send(&address, true).await? else { break };
-            match reply.header("location").filter(|_| (300..400).contains(&reply.status)) {
+            let Some(reply) = self.send(&address, true).await? else {
+                break;
+            };
+            match reply
+                .header("location")
+                .filter(|_| (300..400).contains(&reply.status))
+            {
                 Some(location) => {
                     let astray = || Setback::Reply("redirects to something that is no URL".into());
                     address = address.join(location).ok_or_else(astray)?;
                     if address.makes_tokens() && !wants_token {
-                        return Err(Told::Unusable("it redirects to a /new page, which makes tokens".into()).into());
+                        return Err(Told::Unusable(
+                            "it redirects to a /new page, which makes tokens".into(),
+                        )
+                        .into());
                     }
                 }
                 None => return Ok(reply),
@@ -144,32 +186,57 @@ impl<'a> Client<'a> {
 
     /// Connects, and unless it `requests` does no more.
     async fn send(&self, address: &Address, requests: bool) -> Result<Option<Reply>, Early> {
-        let (errand, service, proxy) = (self.errand, &address.service, (self.proxy_for)(&address.service));
-        errand.update(|visit| (visit.service, visit.proxy) = (Some(service.clone()), proxy.clone()));
+        let (errand, service, proxy) = (
+            self.errand,
+            &address.service,
+            (self.proxy_for)(&address.service),
+        );
+        errand
+            .update(|visit| (visit.service, visit.proxy) = (Some(service.clone()), proxy.clone()));
         if let Some(proxy) = proxy.as_ref().filter(|proxy| !proxy.is_plain) {
             return Err(untested(proxy).into());
         }
         let dialer = errand.dialer(service.tls.then(|| self.roots.as_slice()));
         let progress = |setback| errand.update(|visit| visit.outcome = Err(setback));
-        let route = Route { dialer, service, proxy: proxy.as_ref(), tunnels: service.tls, progress: &progress };
+        let route = Route {
+            dialer,
+            service,
+            proxy: proxy.as_ref(),
+            tunnels: service.tls,
+            progress: &progress,
+        };
         let connection = route.connect(&[]).await?;
         if !requests {
             return Ok(None);
         }
         let fetcher = proxy.as_ref().filter(|_| !service.tls);
         let origin = fetcher.map(|_| service.to_string()).unwrap_or_default();
-        let login = fetcher.and_then(Proxy::authorization).map(|value| ("proxy-authorization", value));
-        let own = address.credentials.as_deref().map(|credentials| ("authorization", basic(credentials)));
+        let login = fetcher
+            .and_then(Proxy::authorization)
+            .map(|value| ("proxy-authorization", value));
+        let own = address
+            .credentials
+            .as_deref()
+            .map(|credentials| ("authorization", basic(credentials)));
         let headers: Vec<_> = login.into_iter().chain(own).collect();
         let target = format!("{origin}{}{}", address.path, address.query);
-        let exchange = async { Session::new(connection, service).await?.get_with(&target, &headers).await };
+        let exchange = async {
+            Session::new(connection, service)
+                .await?
+                .get_with(&target, &headers)
+                .await
+        };
         // What a server says in place of HTTP may echo the request, and with it the token.
         let reply = exchange.await.map_err(|failure| match failure {
-            Failure::NotEtcd(_) => route.blame(Failure::NotEtcd("something that is not HTTP".into())),
+            Failure::NotEtcd(_) => {
+                route.blame(Failure::NotEtcd("something that is not HTTP".into()))
+            }
             other => route.blame(other),
         })?;
         match reply.status {
-            403 | 407 | 502..=504 if fetcher.is_some() => Err(Setback::ProxyReply(reply.status).into()),
+            403 | 407 | 502..=504 if fetcher.is_some() => {
+                Err(Setback::ProxyReply(reply.status).into())
+            }
             _ => Ok(Some(reply)),
         }
     }
@@ -192,7 +259,10 @@ impl Node {
     fn registrations(mut self) -> Vec<Registration> {
         self.nodes.retain(|node| !node.key.ends_with("/_config"));
         self.nodes.sort_by_key(|node| node.created_index);
-        self.nodes.iter().map(|node| Registration::new(&node.key, &node.value)).collect()
+        self.nodes
+            .iter()
+            .map(|node| Registration::new(&node.key, &node.value))
+            .collect()
     }
 }
 
@@ -210,17 +280,33 @@ struct Address {
 impl Address {
     /// The error quotes nothing.
     fn parse(text: &str) -> Result<Self, String> {
-        let (scheme, rest) = text.split_once("://").ok_or("it does not start with http:// or https://")?;
-        if !text.chars().all(|c| c.is_ascii_graphic() && !"\"<>`".contains(c)) {
+        let (scheme, rest) = text
+            .split_once("://")
+            .ok_or("it does not start with http:// or https://")?;
+        if !text
+            .chars()
+            .all(|c| c.is_ascii_graphic() && !"\"<>`".contains(c))
+        {
             return Err("it holds a space, a quote or another character that no URL has".into());
         }
         let rest = rest.split('#').next().unwrap_or_default();
         let (authority, target) = rest.split_at(rest.find(['/', '?']).unwrap_or(rest.len()));
         let (path, query) = target.split_at(target.find('?').unwrap_or(target.len()));
-        let (credentials, place) = authority.rsplit_once('@').map_or((None, authority), |(who, at)| (Some(who), at));
+        let (credentials, place) = authority
+            .rsplit_once('@')
+            .map_or((None, authority), |(who, at)| (Some(who), at));
         let tls = scheme.eq_ignore_ascii_case("https");
-        let service = Url::parse_or(&format!("{scheme}://{place}"), tls, if tls { 443 } else { 80 })?;
-        Ok(Self { service, path: path.into(), query: query.into(), credentials: credentials.map(Into::into) })
+        let service = Url::parse_or(
+            &format!("{scheme}://{place}"),
+            tls,
+            if tls { 443 } else { 80 },
+        )?;
+        Ok(Self {
+            service,
+            path: path.into(),
+            query: query.into(),
+            credentials: credentials.map(Into::into),
+        })
     }
 
     fn makes_tokens(&self) -> bool {
@@ -230,18 +316,35 @@ impl Address {
     /// Where a `Location` header leads.
     fn join(&self, location: &str) -> Option<Self> {
         let directory = self.path.rsplit_once('/').unwrap_or_default().0;
-        let is_absolute = location.split(['/', '?']).next().is_some_and(|first| first.ends_with(':'));
+        let is_absolute = location
+            .split(['/', '?'])
+            .next()
+            .is_some_and(|first| first.ends_with(':'));
         let whole = match location {
             _ if is_absolute => location.into(),
             _ if location.starts_with("//") => {
-                format!("{}:{location}", if self.service.tls { "https" } else { "http" })
+                format!(
+                    "{}:{location}",
+                    if self.service.tls { "https" } else { "http" }
+                )
             }
             _ if location.starts_with('/') => format!("{}{location}", self.service),
             _ => format!("{}{directory}/{location}", self.service),
         };
         let next = Self::parse(&whole).ok()?;
-        let credentials = self.credentials.clone().filter(|_| next.service == self.service);
-        Some(Self { path: if next.path.is_empty() { "/".into() } else { next.path }, credentials, ..next })
+        let credentials = self
+            .credentials
+            .clone()
+            .filter(|_| next.service == self.service);
+        Some(Self {
+            path: if next.path.is_empty() {
+                "/".into()
+            } else {
+                next.path
+            },
+            credentials,
+            ..next
+        })
     }
 }
 
@@ -253,24 +356,41 @@ pub mod fuzz {
     /// A URL, and on the next line where it redirects to. Credentials must not follow to another service.
     pub const REDIRECT: Parser = Parser {
         name: "discovery-redirect",
-        seeds: || seeds(["https://u:p@d.test/a/b?c#d\n//e.test/new", "http://[::1]:81/t\nx?y", "http://d\nhttps://d/"]),
+        seeds: || {
+            seeds([
+                "https://u:p@d.test/a/b?c#d\n//e.test/new",
+                "http://[::1]:81/t\nx?y",
+                "http://d\nhttps://d/",
+            ])
+        },
         run: |bytes| {
             let text = text(bytes);
             let (url, location) = text.split_once('\n')?;
             let first = Address::parse(url).ok()?;
             let next = first.join(location)?;
-            assert!(next.path.starts_with('/') && (next.credentials.is_none() || next.service == first.service));
+            assert!(
+                next.path.starts_with('/')
+                    && (next.credentials.is_none() || next.service == first.service)
+            );
             Some(())
         },
     };
 
     pub const TOKEN: Parser = Parser {
         name: "discovery-token",
-        seeds: || seeds([r#"{"value":"3","nodes":[{"key":"/t/1f","value":"a=http://a:2380","createdIndex":2},{}]}"#]),
+        seeds: || {
+            seeds([
+                r#"{"value":"3","nodes":[{"key":"/t/1f","value":"a=http://a:2380","createdIndex":2},{}]}"#,
+            ])
+        },
         run: |bytes| {
             let node: Node = serde_json::from_slice(bytes).ok()?;
             let size = size(&node.value).ok();
-            assert!(node.registrations().iter().all(|member| member.name.len() < 300 && member.peer_urls.len() <= 8));
+            assert!(
+                node.registrations()
+                    .iter()
+                    .all(|member| member.name.len() < 300 && member.peer_urls.len() <= 8)
+            );
             size.map(drop)
         },
     };
@@ -289,8 +409,12 @@ mod tests {
     #[test]
     fn a_token_maker_is_known_by_its_path() {
         let makes_tokens = |text| Address::parse(text).unwrap().makes_tokens();
-        assert!(makes_tokens("https://d.test/new?size=3") && makes_tokens("http://d.test:81/etcd/new/"));
-        assert!(!makes_tokens("https://d.test/renew") && !makes_tokens("https://new/abc?from=/new"));
+        assert!(
+            makes_tokens("https://d.test/new?size=3") && makes_tokens("http://d.test:81/etcd/new/")
+        );
+        assert!(
+            !makes_tokens("https://d.test/renew") && !makes_tokens("https://new/abc?from=/new")
+        );
     }
 
     #[test]
@@ -304,7 +428,10 @@ mod tests {
         ] {
             assert_eq!(show(&base.join(location).unwrap()), expected);
         }
-        assert!(base.join("/x").unwrap().credentials.is_some() && base.join("//e.test").unwrap().credentials.is_none());
+        assert!(
+            base.join("/x").unwrap().credentials.is_some()
+                && base.join("//e.test").unwrap().credentials.is_none()
+        );
         assert!(base.join("ftp://e.test/").is_none());
     }
 

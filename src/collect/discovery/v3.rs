@@ -5,14 +5,15 @@ use futures_util::future::select_ok;
 
 use super::route::Route;
 use super::{Errand, own_roots, size, untested};
-use crate::config::Settings;
-use crate::evidence::discovery::{Registration, Setback, Told};
-use crate::net::Dialer;
-use crate::net::grpc::{self, Refusal, Session};
-use crate::params::Login;
-use crate::pki::{self, Certificate, Identity};
-use crate::proxy::Proxies;
-use crate::url::{CLIENT_PORT, Url};
+use crate::base::url::{CLIENT_PORT, Url};
+use crate::collect::net::Dialer;
+use crate::collect::net::grpc::{self, Refusal, Session};
+use crate::collect::net::handshake::Identity;
+use crate::formats::pki::{self, Certificate};
+use crate::formats::proxy::Proxies;
+use crate::formats::settings::Settings;
+use crate::model::Login;
+use crate::model::discovery::{Registration, Setback, Told};
 
 const MOST_ENDPOINTS: usize = 9;
 
@@ -21,23 +22,42 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
     let set = |flag| settings.get(flag).map(|setting| setting.value.clone());
     let skips_checks = settings.is_on("discovery-insecure-skip-tls-verify");
     let wants_tls = skips_checks
-        || ["discovery-cert", "discovery-cacert"].into_iter().any(|flag| set(flag).is_some())
-        || set("discovery-insecure-transport").is_some() && !settings.is_on("discovery-insecure-transport");
+        || ["discovery-cert", "discovery-cacert"]
+            .into_iter()
+            .any(|flag| set(flag).is_some())
+        || set("discovery-insecure-transport").is_some()
+            && !settings.is_on("discovery-insecure-transport");
     let endpoints = settings.value("discovery-endpoints").split(',');
-    let endpoints: Vec<_> =
-        endpoints.filter_map(|text| Url::parse_or(text, wants_tls, CLIENT_PORT).ok()).take(MOST_ENDPOINTS).collect();
+    let endpoints: Vec<_> = endpoints
+        .filter_map(|text| Url::parse_or(text, wants_tls, CLIENT_PORT).ok())
+        .take(MOST_ENDPOINTS)
+        .collect();
     // gRPC takes HTTPS_PROXY for every endpoint, and always tunnels.
     let proxies = Proxies::of(settings);
-    let proxy_for = |url: &Url| proxies.route(&Url { tls: true, ..url.clone() });
+    let proxy_for = |url: &Url| {
+        proxies.route(&Url {
+            tls: true,
+            ..url.clone()
+        })
+    };
     let first = endpoints.first();
     errand.update(|visit| {
-        (visit.is_v3, visit.service, visit.proxy) = (true, first.cloned(), first.and_then(proxy_for).cloned());
+        (visit.is_v3, visit.service, visit.proxy) =
+            (true, first.cloned(), first.and_then(proxy_for).cloned());
     });
-    let Some(token) = set("discovery-token") else { return Ok(Told::Unusable("discovery-token is not set".into())) };
+    let Some(token) = set("discovery-token") else {
+        return Ok(Told::Unusable("discovery-token is not set".into()));
+    };
     if first.is_none() {
-        return Ok(Told::Untested("discovery-endpoints names no TCP address".into()));
+        return Ok(Told::Untested(
+            "discovery-endpoints names no TCP address".into(),
+        ));
     }
-    if let Some(proxy) = endpoints.iter().filter_map(proxy_for).find(|proxy| !proxy.is_plain) {
+    if let Some(proxy) = endpoints
+        .iter()
+        .filter_map(proxy_for)
+        .find(|proxy| !proxy.is_plain)
+    {
         return Ok(untested(proxy));
     }
     let (roots, identity) = match files(settings, endpoints.iter().any(|url| url.tls)) {
@@ -45,8 +65,14 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
         Err(why) => return Ok(Told::Untested(why)),
     };
     let usual = errand.dialer((!skips_checks).then_some(&roots));
-    let dialer = Dialer { identity: identity.as_ref(), checks_name: !skips_checks, ..usual };
-    let login = Login::new(set("discovery-user"), set("discovery-password")).ok().flatten();
+    let dialer = Dialer {
+        identity: identity.as_ref(),
+        checks_name: !skips_checks,
+        ..usual
+    };
+    let login = Login::new(set("discovery-user"), set("discovery-password"))
+        .ok()
+        .flatten();
     let mut first_setback = std::cell::OnceCell::new();
     let ask = async |service: &Url| {
         let is_first = Some(service) == first;
@@ -57,55 +83,102 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
                 }
             })
         };
-        let route = Route { dialer, service, proxy: proxy_for(service), tunnels: true, progress: &progress };
-        read_token(&route, &token, login.as_ref()).await.inspect_err(|setback| {
-            progress(setback.clone());
-            if is_first {
-                first_setback.get_or_init(|| setback.clone());
-            }
-        })
+        let route = Route {
+            dialer,
+            service,
+            proxy: proxy_for(service),
+            tunnels: true,
+            progress: &progress,
+        };
+        read_token(&route, &token, login.as_ref())
+            .await
+            .inspect_err(|setback| {
+                progress(setback.clone());
+                if is_first {
+                    first_setback.get_or_init(|| setback.clone());
+                }
+            })
     };
-    let outcome = select_ok(endpoints.iter().map(|url| Box::pin(ask(url)))).await.map(|(told, _)| told);
+    let outcome = select_ok(endpoints.iter().map(|url| Box::pin(ask(url))))
+        .await
+        .map(|(told, _)| told);
     outcome.map_err(|last| first_setback.take().unwrap_or(last))
 }
 
-async fn read_token(route: &Route<'_>, token: &str, login: Option<&Login>) -> Result<Told, Setback> {
-    let session = Session::new(route.connect(grpc::ALPN).await?, route.service).await.map_err(Setback::Service)?;
+async fn read_token(
+    route: &Route<'_>,
+    token: &str,
+    login: Option<&Login>,
+) -> Result<Told, Setback> {
+    let session = Session::new(route.connect(grpc::ALPN).await?, route.service)
+        .await
+        .map_err(Setback::Service)?;
     let setback = |refusal| match refusal {
         Refusal::Said(message) => Setback::Reply(format!("says '{message}'")),
         Refusal::Broken(failure) => Setback::Service(failure),
     };
-    let options = login.map(|login| ConnectOptions::new().with_user(&login.user, &login.password.0));
+    let options =
+        login.map(|login| ConnectOptions::new().with_user(&login.user, &login.password.0));
     let mut client = match session.client(options.unwrap_or_default()).await {
-        Err(Refusal::Said(message)) if message.contains("not enabled") => session.client(ConnectOptions::new()).await,
+        Err(Refusal::Said(message)) if message.contains("not enabled") => {
+            session.client(ConnectOptions::new()).await
+        }
         other => other,
     }
     .map_err(setback)?;
     let mut get = async |key: &str, options| {
         let key = format!("/_etcd/registry/{}/{key}", token.trim_matches('/'));
-        client.get(key, options).await.map_err(|error| setback(session.refusal(error)))
+        client
+            .get(key, options)
+            .await
+            .map_err(|error| setback(session.refusal(error)))
     };
-    let size = match get("_config/size", None).await?.kvs().first().map(|kv| size(kv.value_str().unwrap_or_default())) {
+    let size = match get("_config/size", None)
+        .await?
+        .kvs()
+        .first()
+        .map(|kv| size(kv.value_str().unwrap_or_default()))
+    {
         Some(Ok(size)) => size,
         Some(Err(told)) => return Ok(told),
         None => return Ok(Told::UnknownToken),
     };
-    let mut members = get("members/", Some(GetOptions::new().with_prefix())).await?.take_kvs();
+    let mut members = get("members/", Some(GetOptions::new().with_prefix()))
+        .await?
+        .take_kvs();
     members.sort_by_key(etcd_client::KeyValue::create_revision);
-    let members = members.iter().filter_map(|kv| Some(Registration::new(kv.key_str().ok()?, kv.value_str().ok()?)));
-    Ok(Told::Token { size, members: members.collect() })
+    let members = members
+        .iter()
+        .filter_map(|kv| Some(Registration::new(kv.key_str().ok()?, kv.value_str().ok()?)));
+    Ok(Told::Token {
+        size,
+        members: members.collect(),
+    })
 }
 
 /// The CAs and the client certificate that etcd would use.
 fn files(settings: &Settings, tls: bool) -> Result<(Vec<Certificate>, Option<Identity>), String> {
-    fn load<T>(settings: &Settings, flag: &str, parse: fn(&[u8]) -> Result<T, String>) -> Result<Option<T>, String> {
-        let Some(path) = settings.get(flag).map(|setting| &setting.value) else { return Ok(None) };
-        let text = crate::files::read(path).map_err(|error| format!("{path} {error}"))?;
-        parse(&text).map(Some).map_err(|why| format!("{path} {why}"))
+    fn load<T>(
+        settings: &Settings,
+        flag: &str,
+        parse: fn(&[u8]) -> Result<T, String>,
+    ) -> Result<Option<T>, String> {
+        let Some(path) = settings.get(flag).map(|setting| &setting.value) else {
+            return Ok(None);
+        };
+        let text = crate::collect::files::read(path).map_err(|error| format!("{path} {error}"))?;
+        parse(&text)
+            .map(Some)
+            .map_err(|why| format!("{path} {why}"))
     }
     let roots = load(settings, "discovery-cacert", pki::read_authorities)?;
     let chain = load(settings, "discovery-cert", pki::read_certificates)?;
     let pair = chain.zip(load(settings, "discovery-key", pki::read_key)?);
     let identity = pair.and_then(|(chain, key)| Identity::new(&chain, &key).ok());
-    Ok((roots.or_else(|| tls.then(|| own_roots(settings))).unwrap_or_default(), identity))
+    Ok((
+        roots
+            .or_else(|| tls.then(|| own_roots(settings)))
+            .unwrap_or_default(),
+        identity,
+    ))
 }

@@ -8,12 +8,11 @@ use self::weight::weigh_for_join;
 pub use self::wording::LOOK_THERE;
 use self::wording::describe;
 use super::Topic;
-use crate::evidence::{Failure, Port, Probe, Read, Stage};
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::params::Require;
-use crate::text::{list, unique};
-use crate::url::Url;
-use crate::view::{Member, View};
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::{Member, View};
+use crate::base::text::{list, unique};
+use crate::base::url::Url;
+use crate::model::{Failure, Port, Probe, Read, Require, Stage};
 
 pub const TOPIC: Topic = Topic {
     check: "members",
@@ -121,22 +120,35 @@ pub fn is_dead(probe: &Probe) -> bool {
 
 pub fn cite(finding: Finding, probe: &Probe) -> Finding {
     let stage = probe.failure().map(|failure| failure.stage().name());
-    finding.source(format!("probe of {}", probe.url)).with("stage", stage)
+    finding
+        .source(format!("probe of {}", probe.url))
+        .with("stage", stage)
 }
 
 fn findings(view: &View) -> Vec<Finding> {
-    let coded = failing(view).into_iter().filter_map(|(probe, weight)| Some((classify(view, probe)?, weight, probe)));
+    let coded = failing(view)
+        .into_iter()
+        .filter_map(|(probe, weight)| Some((classify(view, probe)?, weight, probe)));
     let mut coded: Vec<_> = coded.collect();
     coded.sort_by_key(|(_, _, probe)| (probe.url.is_loopback(), probe.port == Port::Peer));
     let is_expected = |code: &Code| {
-        code.name == MEMBER_DOWN.name && view.is_absent() && view.evidence.params.require.accepts_absence()
+        code.name == MEMBER_DOWN.name
+            && view.is_absent()
+            && view.evidence.params.require.accepts_absence()
     };
     let mut findings = Vec::new();
     for (name, weight) in unique(coded.iter().map(|(code, weight, _)| (code.name, *weight))) {
-        let group: Vec<_> = coded.iter().filter(|(code, own, _)| code.name == name && *own == weight).collect();
-        let (code, probes) = (group[0].0, group.iter().map(|(.., probe)| *probe).collect::<Vec<_>>());
+        let group: Vec<_> = coded
+            .iter()
+            .filter(|(code, own, _)| code.name == name && *own == weight)
+            .collect();
+        let (code, probes) = (
+            group[0].0,
+            group.iter().map(|(.., probe)| *probe).collect::<Vec<_>>(),
+        );
         if !is_expected(code) {
-            let finding = describe(view, code, weight, &probes).about(probes.iter().map(|probe| view.label(probe)));
+            let finding = describe(view, code, weight, &probes)
+                .about(probes.iter().map(|probe| view.label(probe)));
             findings.push(cite(
                 finding.hinders_start_if(probes.iter().any(|probe| {
                     probe.port == Port::Peer
@@ -147,8 +159,16 @@ fn findings(view: &View) -> Vec<Finding> {
             ));
         }
     }
-    findings.extend(view.members.iter().filter_map(|member| stalled(view, member)));
-    findings.extend(view.members.iter().filter_map(|member| fails_peer_read(view, member)));
+    findings.extend(
+        view.members
+            .iter()
+            .filter_map(|member| stalled(view, member)),
+    );
+    findings.extend(
+        view.members
+            .iter()
+            .filter_map(|member| fails_peer_read(view, member)),
+    );
     findings.extend(unseen(view));
     findings
 }
@@ -158,10 +178,20 @@ fn fails_peer_read(view: &View, member: &Member) -> Option<Finding> {
         return None;
     }
     let summary = match member.peer_read? {
-        Read::Failed(message) => format!("{} fails a read through its peer port with '{message}'", member.label()),
-        _ => format!("{} answers on its peer port, and does not finish a read", member.label()),
+        Read::Failed(message) => format!(
+            "{} fails a read through its peer port with '{message}'",
+            member.label()
+        ),
+        _ => format!(
+            "{} answers on its peer port, and does not finish a read",
+            member.label()
+        ),
     };
-    let finding = UNRESPONSIVE.finding(Weight::Fault, summary, "Run etcd_health on its host, where it serves clients.");
+    let finding = UNRESPONSIVE.finding(
+        Weight::Fault,
+        summary,
+        "Run etcd_health on its host, where it serves clients.",
+    );
     Some(finding.about([member.label()]).source("its peer port"))
 }
 
@@ -169,23 +199,52 @@ fn unseen(view: &View) -> Option<Finding> {
     if !view.serves() {
         return None;
     }
-    let weight = if view.evidence.params.require == Require::Healthy { Weight::Fault } else { Weight::Info };
+    let weight = if view.evidence.params.require == Require::Healthy {
+        Weight::Fault
+    } else {
+        Weight::Info
+    };
     if let Some(proxy) = view.hiding_proxy() {
-        let summary = format!("the cluster has quorum, and {} is a gRPC proxy, which hides its members", proxy.url);
+        let summary = format!(
+            "the cluster has quorum, and {} is a gRPC proxy, which hides its members",
+            proxy.url
+        );
         let fix = "Name the members themselves in endpoints, or set require to quorum.";
-        return Some(UNSEEN.finding(weight, summary, fix).source(format!("probe of {}", proxy.url)));
+        return Some(
+            UNSEEN
+                .finding(weight, summary, fix)
+                .source(format!("probe of {}", proxy.url)),
+        );
     }
-    let unseen: Vec<_> = view.members.iter().filter(|member| member.is_unseen()).map(Member::label).collect();
+    let unseen: Vec<_> = view
+        .members
+        .iter()
+        .filter(|member| member.is_unseen())
+        .map(Member::label)
+        .collect();
     if unseen.is_empty() {
         return None;
     }
-    let summary = format!("the cluster has quorum, and no client URL leads from here to {}", list(&unseen));
+    let summary = format!(
+        "the cluster has quorum, and no client URL leads from here to {}",
+        list(&unseen)
+    );
     let fix = "Run etcd_health on every member and merge the results, or set require to quorum.";
-    Some(UNSEEN.finding(weight, summary, fix).about(unseen).source("the member list"))
+    Some(
+        UNSEEN
+            .finding(weight, summary, fix)
+            .about(unseen)
+            .source("the member list"),
+    )
 }
 
 fn skipped(view: &View) -> Option<String> {
-    let private: Vec<_> = view.members.iter().filter(|member| member.is_unseen()).map(Member::label).collect();
+    let private: Vec<_> = view
+        .members
+        .iter()
+        .filter(|member| member.is_unseen())
+        .map(Member::label)
+        .collect();
     (!private.is_empty()).then(|| format!("no client URL leads from here to {}", list(private)))
 }
 
@@ -193,7 +252,9 @@ fn skipped(view: &View) -> Option<String> {
 fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
     let is_alive = probe.ip().is_some_and(|ip| view.evidence.is_alive(ip));
     Some(match probe.failure()? {
-        Failure::NoSuchName | Failure::DnsFailed(_) | Failure::Silent(Stage::Dns) => &NAME_UNRESOLVED,
+        Failure::NoSuchName | Failure::DnsFailed(_) | Failure::Silent(Stage::Dns) => {
+            &NAME_UNRESOLVED
+        }
         Failure::Prohibited => &PORT_BLOCKED,
         Failure::NoRoute | Failure::Silent(Stage::Tcp) if is_alive => &PORT_BLOCKED,
         Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::Local(_) => &HOST_UNREACHABLE,
@@ -202,7 +263,11 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
         Failure::Refused | Failure::Closed(_) => &MEMBER_DOWN,
         Failure::OtherScheme => &SCHEME_MISMATCH,
         Failure::NotEtcd(_) => &NOT_ETCD,
-        Failure::Silent(_) if awaits_quorum(view, probe) || view.evidence.awaits_discovery(probe) => return None,
+        Failure::Silent(_)
+            if awaits_quorum(view, probe) || view.evidence.awaits_discovery(probe) =>
+        {
+            return None;
+        }
         Failure::Silent(_) => &UNRESPONSIVE,
         _ => return None,
     })
@@ -211,35 +276,69 @@ fn classify(view: &View, probe: &Probe) -> Option<&'static Code> {
 /// For an endpoint that is a peer port, by the member list, the settings or custom: the URL that was meant.
 fn client_url_for(view: &View, probe: &Probe) -> Option<Url> {
     let (evidence, url) = (view.evidence, &probe.url);
-    let has_it = |member: &&Member| member.peer_targets.iter().any(|peer| evidence.same_place(peer, url));
-    let listed = view.members.iter().find(has_it).and_then(|member| member.client_targets.first().cloned());
-    let own = || evidence.advertised(Port::Client).into_iter().find(|_| evidence.listens_at(Port::Peer, url));
+    let has_it = |member: &&Member| {
+        member
+            .peer_targets
+            .iter()
+            .any(|peer| evidence.same_place(peer, url))
+    };
+    let listed = view
+        .members
+        .iter()
+        .find(has_it)
+        .and_then(|member| member.client_targets.first().cloned());
+    let own = || {
+        evidence
+            .advertised(Port::Client)
+            .into_iter()
+            .find(|_| evidence.listens_at(Port::Peer, url))
+    };
     let is_mistaken = probe.is_endpoint() && probe.failure()?.stage() == Stage::Request;
-    listed.or_else(own).or_else(|| url.usual_client()).filter(|_| is_mistaken)
+    listed
+        .or_else(own)
+        .or_else(|| url.usual_client())
+        .filter(|_| is_mistaken)
 }
 
 /// Until a member has joined a quorum its client port hangs, which says nothing against the member.
 pub fn awaits_quorum(view: &View, probe: &Probe) -> bool {
-    let owner = view.owner(probe).or_else(|| view.local().filter(|_| view.evidence.is_bound(probe)));
+    let owner = view
+        .owner(probe)
+        .or_else(|| view.local().filter(|_| view.evidence.is_bound(probe)));
     let is_frozen = |member: &Member| member.peer.iter().all(|peer| peer.hangs());
     // A peer port that refuses a stranger gives no member list, and still shows that its etcd is awake.
     let beside = || view.evidence.probe(Port::Peer, &probe.url.usual_peer()?);
-    let is_awake = owner.map_or_else(|| beside().is_some_and(Probe::spoke), |member| !is_frozen(member));
+    let is_awake = owner.map_or_else(
+        || beside().is_some_and(Probe::spoke),
+        |member| !is_frozen(member),
+    );
     probe.port == Port::Client && probe.hangs() && !view.serves() && is_awake
 }
 
 /// A member that answers, has a leader, and still does not serve the read.
 fn stalled(view: &View, member: &Member) -> Option<Finding> {
-    let probe = member.replies().next().filter(|_| !member.serves() && !member.reports_no_leader())?;
+    let probe = member
+        .replies()
+        .next()
+        .filter(|_| !member.serves() && !member.reports_no_leader())?;
     let summary = match probe.read()? {
-        _ if view.lag(member).is_some() && view.evidence.params.require != Require::Member => return None,
+        _ if view.lag(member).is_some() && view.evidence.params.require != Require::Member => {
+            return None;
+        }
         Read::Failed(message) => format!("{} fails a read with '{message}'", view.place(probe)),
         _ if view.serves() && view.evidence.params.require != Require::Absent => {
             format!("{} answers, and does not finish a read", view.place(probe))
         }
         _ => return None,
     };
-    let finding =
-        UNRESPONSIVE.finding(Weight::Fault, summary, "Read its log, and check its disk and its link to the leader.");
-    Some(finding.about([member.label()]).source(format!("probe of {}", probe.url)))
+    let finding = UNRESPONSIVE.finding(
+        Weight::Fault,
+        summary,
+        "Read its log, and check its disk and its link to the leader.",
+    );
+    Some(
+        finding
+            .about([member.label()])
+            .source(format!("probe of {}", probe.url)),
+    )
 }

@@ -6,14 +6,19 @@ mod drift;
 mod single;
 
 use super::Topic;
-use crate::config::Settings;
-use crate::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::text::{clip, printable};
-use crate::view::View;
+use super::finding::{Code, Finding, Retry, Tier, Weight};
+use crate::analysis::View;
+use crate::base::text::{clip, printable};
+use crate::formats::settings::Settings;
 
 pub const TOPIC: Topic = Topic {
     check: "config",
-    codes: &[&CONFIG_INVALID, &CONFIG_CONFLICT, &INITIAL_CLUSTER_MISMATCH, &CONFIG_DRIFT],
+    codes: &[
+        &CONFIG_INVALID,
+        &CONFIG_CONFLICT,
+        &INITIAL_CLUSTER_MISMATCH,
+        &CONFIG_DRIFT,
+    ],
     findings,
     skipped,
 };
@@ -71,40 +76,71 @@ struct Subject<'v, 'a> {
 
 fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let Some(files) = &evidence.instance.files else { return Vec::new() };
+    let Some(files) = &evidence.instance.files else {
+        return Vec::new();
+    };
     let is_located = evidence.params.data_dir.is_some()
-        || ["data-dir", "wal-dir"].iter().all(|flag| !files.unresolved.contains(*flag));
+        || ["data-dir", "wal-dir"]
+            .iter()
+            .all(|flag| !files.unresolved.contains(*flag));
     let bootstraps = is_located && evidence.data.has_wal == Ok(false) && !view.local_serves();
-    let subject = Subject { view, files, minor: minor(view), bootstraps };
+    let subject = Subject {
+        view,
+        files,
+        minor: minor(view),
+        bootstraps,
+    };
     let mut findings = single::findings(&subject);
     if files.gap.is_none() {
         // One bad value would show again in every comparison.
-        let is_sound = findings.iter().all(|finding| finding.weight != Weight::Fault);
+        let is_sound = findings
+            .iter()
+            .all(|finding| finding.weight != Weight::Fault);
         let compared = [combined::findings(&subject), bootstrap::findings(&subject)].concat();
         findings.extend(compared.into_iter().filter(|_| is_sound));
     }
     findings.extend(drift::finding(&subject));
-    findings.into_iter().map(|finding| finding.about([view.local_label()])).collect()
+    findings
+        .into_iter()
+        .map(|finding| finding.about([view.local_label()]))
+        .collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
-    view.evidence.instance.files.as_ref()?.gap.as_ref().map(|why| format!("not every setting is known: {why}"))
+    view.evidence
+        .instance
+        .files
+        .as_ref()?
+        .gap
+        .as_ref()
+        .map(|why| format!("not every setting is known: {why}"))
 }
 
 /// That of the installed program, which the next start runs, or else of the running member.
 fn minor(view: &View) -> Option<u32> {
     let reported = || {
-        let mut own = view.answered().filter(|probe| view.evidence.is_bound(probe));
+        let mut own = view
+            .answered()
+            .filter(|probe| view.evidence.is_bound(probe));
         own.find_map(|probe| probe.status()?.release())
     };
-    view.evidence.instance.version.or_else(reported).filter(|(major, _)| *major == 3).map(|(_, minor)| minor)
+    view.evidence
+        .instance
+        .version
+        .or_else(reported)
+        .filter(|(major, _)| *major == 3)
+        .map(|(_, minor)| minor)
 }
 
 impl Subject<'_, '_> {
     /// Something that keeps etcd from starting. `fix` is a clause.
     fn stops(&self, code: &'static Code, source: &str, what: &str, fix: &str) -> Finding {
         let matters = self.view.start_matters();
-        let what = if matters { what.into() } else { format!("{what}; the next start will fail") };
+        let what = if matters {
+            what.into()
+        } else {
+            format!("{what}; the next start will fail")
+        };
         finding(code, Weight::fault_if(matters), source, &what, fix)
     }
 
@@ -118,32 +154,44 @@ impl Subject<'_, '_> {
     }
 
     fn is_known(&self, flags: &[&str]) -> bool {
-        flags.iter().all(|flag| !self.files.unresolved.contains(*flag))
+        flags
+            .iter()
+            .all(|flag| !self.files.unresolved.contains(*flag))
     }
 
     /// Until 3.5 etcd can run as a proxy, which is no member and advertises nothing.
     fn is_proxy(&self) -> bool {
-        matches!(self.files.value("proxy"), "on" | "readonly") && self.minor.is_none_or(|minor| minor < 6)
+        matches!(self.files.value("proxy"), "on" | "readonly")
+            && self.minor.is_none_or(|minor| minor < 6)
     }
 }
 
 fn finding(code: &'static Code, weight: Weight, source: &str, what: &str, fix: &str) -> Finding {
     let file = source.rsplit_once(':').map_or(source, |(file, _)| file);
     let mut fix = format!("In {source}, {fix}.");
-    if let Some(product) =
-        ["k3s", "rke2"].iter().find(|product| file.starts_with(&format!("/var/lib/rancher/{product}/")))
+    if let Some(product) = ["k3s", "rke2"]
+        .iter()
+        .find(|product| file.starts_with(&format!("/var/lib/rancher/{product}/")))
     {
         fix += &format!(
             " {product} writes that file at each start, so make the change in /etc/rancher/{product}/config.yaml."
         );
     }
-    code.finding(weight, printable(what), printable(&fix)).subject(file).source(source)
+    code.finding(weight, printable(what), printable(&fix))
+        .subject(file)
+        .source(source)
 }
 
 /// A value in quotes. An open quote or a backslash may have drawn a secret into it, so it is cut where one could begin.
 fn show(value: &str) -> String {
     let lower = value.to_ascii_lowercase();
-    let end = ["\n", "discovery", "password"].iter().filter_map(|mark| lower.find(mark)).min();
+    let end = ["\n", "discovery", "password"]
+        .iter()
+        .filter_map(|mark| lower.find(mark))
+        .min();
     let shown = end.map_or(value.into(), |end| format!("{}...", &value[..end]));
-    format!("'{}'", clip(&crate::secrets::mask_credentials(&shown), 120))
+    format!(
+        "'{}'",
+        clip(&crate::base::secrets::mask_credentials(&shown), 120)
+    )
 }

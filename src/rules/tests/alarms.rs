@@ -1,49 +1,86 @@
 use super::fixture::Cluster;
-use crate::evidence::Alarm;
+use crate::model::Alarm;
 
 fn raised(alarms: &[Alarm]) -> Cluster {
     Cluster::three().status("a b c", |status| status.alarms = alarms.to_vec())
 }
 
 fn filled(bytes: u64) -> Cluster {
-    Cluster::three().status("b", |status| (status.db_size, status.db_in_use) = (bytes, bytes))
+    Cluster::three().status("b", |status| {
+        (status.db_size, status.db_in_use) = (bytes, bytes)
+    })
 }
 
 #[test]
 fn an_alarm_fails_health_and_leaves_quorum_alone() {
-    for (alarm, code) in [(Alarm::NoSpace(0xb), "alarm_nospace"), (Alarm::Corrupt(0xb), "alarm_corrupt")] {
-        raised(&[alarm]).check().fails(code).names("b").says("alarm disarm").stands("degraded", "held").retries(false);
-        raised(&[alarm]).require("quorum").check().passes().warns(code);
+    for (alarm, code) in [
+        (Alarm::NoSpace(0xb), "alarm_nospace"),
+        (Alarm::Corrupt(0xb), "alarm_corrupt"),
+    ] {
+        raised(&[alarm])
+            .check()
+            .fails(code)
+            .names("b")
+            .says("alarm disarm")
+            .stands("degraded", "held")
+            .retries(false);
+        raised(&[alarm])
+            .require("quorum")
+            .check()
+            .passes()
+            .warns(code);
     }
 }
 
 #[test]
 fn corruption_comes_before_a_lack_of_space() {
-    raised(&[Alarm::NoSpace(0xa), Alarm::Corrupt(0xb)]).check().fails("alarm_corrupt");
+    raised(&[Alarm::NoSpace(0xa), Alarm::Corrupt(0xb)])
+        .check()
+        .fails("alarm_corrupt");
 }
 
 #[test]
 fn another_cluster_s_alarm_is_not_ours() {
-    let cluster = Cluster::three().apart("c").status("c", |status| status.alarms = vec![Alarm::NoSpace(0xc)]);
+    let cluster = Cluster::three()
+        .apart("c")
+        .status("c", |status| status.alarms = vec![Alarm::NoSpace(0xc)]);
     cluster.check().lacks("alarm_nospace");
 }
 
 #[test]
 fn a_version_that_hides_alarms_skips_the_check() {
     Cluster::three().check().checked("alarms", "passed");
-    Cluster::three().status("a b c", |status| status.version = "3.3.25".into()).check().checked("alarms", "skipped");
+    Cluster::three()
+        .status("a b c", |status| status.version = "3.3.25".into())
+        .check()
+        .checked("alarms", "skipped");
 }
 
 #[test]
 fn the_quota_warning_begins_at_80_percent() {
-    let of_1000 = |bytes| filled(bytes).status("b", |status| status.quota = Some(1000)).check();
+    let of_1000 = |bytes| {
+        filled(bytes)
+            .status("b", |status| status.quota = Some(1000))
+            .check()
+    };
     of_1000(800).passes().warns("db_near_quota").names("b");
     of_1000(799).is_clean();
 }
 
 #[test]
 fn the_quota_comes_from_the_local_settings_or_is_unknown() {
-    filled(1900 << 20).on("a").check().passes().warns("db_near_quota");
-    filled(1900 << 20).on("a").set("quota-backend-bytes", "8589934592").check().is_clean();
-    filled(1900 << 20).check().is_clean().checked("quota", "skipped");
+    filled(1900 << 20)
+        .on("a")
+        .check()
+        .passes()
+        .warns("db_near_quota");
+    filled(1900 << 20)
+        .on("a")
+        .set("quota-backend-bytes", "8589934592")
+        .check()
+        .is_clean();
+    filled(1900 << 20)
+        .check()
+        .is_clean()
+        .checked("quota", "skipped");
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::fixture::Cluster;
-use crate::evidence::{Failure, Stage};
+use crate::model::{Failure, Stage};
 use crate::verdict::Severity;
 
 const NEWCOMER: &str = "http://10.0.0.99:2380";
@@ -23,58 +23,103 @@ fn add(cluster: Cluster) -> Cluster {
 fn a_restart_waits_for_the_member_that_is_down() {
     restart(Cluster::three(), "b").check().is_clean();
     let outcome = restart(Cluster::three().refuses("c"), "b").check();
-    outcome.fails("quorum_at_risk").says("c is down").says("member remove c").retries(true);
+    outcome
+        .fails("quorum_at_risk")
+        .says("c is down")
+        .says("member remove c")
+        .retries(true);
     restart(Cluster::three().refuses("c"), "c").check().passes();
 }
 
 #[test]
 fn members_are_judged_together_and_no_wait_mends_that() {
-    restart(Cluster::three(), "b,c").check().fails("quorum_at_risk").says("one member at a time").retries(false);
+    restart(Cluster::three(), "b,c")
+        .check()
+        .fails("quorum_at_risk")
+        .says("one member at a time")
+        .retries(false);
     restart(Cluster::of(5), "b,c").check().is_clean();
     restart(Cluster::three(), "b,0xb").check().is_clean();
 }
 
 #[test]
 fn silence_is_not_safe_and_not_proof_either() {
-    let outcome = restart(Cluster::three().fails("c", Failure::Silent(Stage::Tcp)), "b").check();
-    outcome.cannot_tell("quorum_at_risk").says("c is not known to be up");
+    let outcome = restart(
+        Cluster::three().fails("c", Failure::Silent(Stage::Tcp)),
+        "b",
+    )
+    .check();
+    outcome
+        .cannot_tell("quorum_at_risk")
+        .says("c is not known to be up");
 }
 
 #[test]
 fn a_lagging_voter_and_a_learner_do_not_count() {
-    restart(Cluster::three().lags("c", 5001), "b").check().fails("quorum_at_risk").says("c lags");
-    restart(Cluster::three().learner("c"), "b").check().fails("quorum_at_risk");
+    restart(Cluster::three().lags("c", 5001), "b")
+        .check()
+        .fails("quorum_at_risk")
+        .says("c lags");
+    restart(Cluster::three().learner("c"), "b")
+        .check()
+        .fails("quorum_at_risk");
     restart(Cluster::three().learner("c"), "c").check().passes();
 }
 
 #[test]
 fn what_keeps_the_missing_member_out_is_the_cause() {
-    let cluster = Cluster::three().tls().certificate("c", |request| request.ends = request.starts + 1);
-    restart(cluster, "b").check().blames("cert_expired").retries(false);
-    let cluster = Cluster::of(5).tls().certificate("c", |request| request.ends = request.starts + 1);
+    let cluster = Cluster::three()
+        .tls()
+        .certificate("c", |request| request.ends = request.starts + 1);
+    restart(cluster, "b")
+        .check()
+        .blames("cert_expired")
+        .retries(false);
+    let cluster = Cluster::of(5)
+        .tls()
+        .certificate("c", |request| request.ends = request.starts + 1);
     restart(cluster, "b").check().passes().warns("cert_expired");
 }
 
 #[test]
 fn the_voters_that_stay_must_reach_each_other() {
     let cluster = || Cluster::three().on("a").peer_fails("c", Failure::Refused);
-    restart(cluster(), "b").check().cannot_tell("quorum_at_risk").says("peer port");
+    restart(cluster(), "b")
+        .check()
+        .cannot_tell("quorum_at_risk")
+        .says("peer port");
     restart(cluster(), "c").check().passes();
 }
 
 #[test]
 fn downtime_is_allowed_only_where_it_cannot_be_avoided() {
-    restart(Cluster::of(1), "a").check().fails("quorum_at_risk").says("allow_downtime").retries(false);
-    restart(Cluster::of(2), "b").arg("allow_downtime", true).check().passes().warns("quorum_at_risk");
-    restart(Cluster::three().refuses("c"), "b").arg("allow_downtime", true).check().fails("quorum_at_risk");
+    restart(Cluster::of(1), "a")
+        .check()
+        .fails("quorum_at_risk")
+        .says("allow_downtime")
+        .retries(false);
+    restart(Cluster::of(2), "b")
+        .arg("allow_downtime", true)
+        .check()
+        .passes()
+        .warns("quorum_at_risk");
+    restart(Cluster::three().refuses("c"), "b")
+        .arg("allow_downtime", true)
+        .check()
+        .fails("quorum_at_risk");
 }
 
 #[test]
 fn the_leader_is_pointed_out() {
     let outcome = restart(Cluster::three(), "a").check();
-    outcome.is_clean().has(Severity::Info, "member_is_leader").says("--endpoints=http://10.0.0.1:2379 move-leader b");
+    outcome
+        .is_clean()
+        .has(Severity::Info, "member_is_leader")
+        .says("--endpoints=http://10.0.0.1:2379 move-leader b");
     assert!(outcome.msg.contains("a is the leader"), "{}", outcome.msg);
-    restart(Cluster::three(), "b").check().lacks("member_is_leader");
+    restart(Cluster::three(), "b")
+        .check()
+        .lacks("member_is_leader");
 }
 
 #[test]
@@ -85,46 +130,100 @@ fn a_restart_is_judged_by_the_files_of_that_member_alone() {
             files.values.get_mut("listen-peer-urls").unwrap().value = "http://10.9.9.9:2380".into();
         })
     };
-    spoilt().require("safe_to_restart").check().fails("bind_ip_not_local").stands("healthy", "held");
-    assert!(restart(spoilt(), "c").check().passes().msg.contains("its settings were not seen"));
+    spoilt()
+        .require("safe_to_restart")
+        .check()
+        .fails("bind_ip_not_local")
+        .stands("healthy", "held");
+    assert!(
+        restart(spoilt(), "c")
+            .check()
+            .passes()
+            .msg
+            .contains("its settings were not seen")
+    );
 }
 
 #[test]
 fn nothing_is_safe_without_quorum_or_for_a_stranger() {
-    restart(Cluster::three().refuses("b c").leaderless("a"), "b").check().fails("member_down");
-    restart(Cluster::three(), "z").check().fails("member_not_added");
-    add(Cluster::three().fails("a b c", Failure::Silent(Stage::Tcp))).check().cannot_tell("host_unreachable");
+    restart(Cluster::three().refuses("b c").leaderless("a"), "b")
+        .check()
+        .fails("member_down");
+    restart(Cluster::three(), "z")
+        .check()
+        .fails("member_not_added");
+    add(Cluster::three().fails("a b c", Failure::Silent(Stage::Tcp)))
+        .check()
+        .cannot_tell("host_unreachable");
 }
 
 #[test]
 fn the_dead_member_may_go_and_a_living_one_may_not() {
     remove(Cluster::three().refuses("c"), "c").check().passes();
-    remove(Cluster::three().refuses("c"), "b").check().fails("quorum_at_risk").names("b c");
-    remove(Cluster::of(1), "a").check().fails("quorum_at_risk").says("without a voter").retries(false);
+    remove(Cluster::three().refuses("c"), "b")
+        .check()
+        .fails("quorum_at_risk")
+        .names("b c");
+    remove(Cluster::of(1), "a")
+        .check()
+        .fails("quorum_at_risk")
+        .says("without a voter")
+        .retries(false);
 }
 
 #[test]
 fn a_change_that_was_made_passes() {
-    remove(Cluster::three(), "z").check().is_clean().has(Severity::Info, "change_already_made");
+    remove(Cluster::three(), "z")
+        .check()
+        .is_clean()
+        .has(Severity::Info, "change_already_made");
     let stalled = Cluster::of(2).unstarted("b").leaderless("a");
-    let outcome = stalled.require("safe_to_add").arg("member", "http://10.0.0.2:2380").check();
+    let outcome = stalled
+        .require("safe_to_add")
+        .arg("member", "http://10.0.0.2:2380")
+        .check();
     outcome.passes().has(Severity::Info, "change_already_made");
 }
 
 #[test]
 fn an_addition_must_not_depend_on_the_newcomer_unless_it_is_the_second() {
     add(Cluster::three()).check().is_clean().says("--learner");
-    add(Cluster::of(1)).check().passes().warns("quorum_at_risk").says("--learner");
+    add(Cluster::of(1))
+        .check()
+        .passes()
+        .warns("quorum_at_risk")
+        .says("--learner");
     add(Cluster::of(1)).arg("learner", true).check().is_clean();
-    add(Cluster::three().refuses("c")).check().fails("quorum_at_risk").retries(true);
-    add(Cluster::of(5).refuses("c")).check().fails("quorum_at_risk").says("etcd would refuse");
+    add(Cluster::three().refuses("c"))
+        .check()
+        .fails("quorum_at_risk")
+        .retries(true);
+    add(Cluster::of(5).refuses("c"))
+        .check()
+        .fails("quorum_at_risk")
+        .says("etcd would refuse");
 }
 
 #[test]
 fn the_newcomer_tries_the_peer_ports() {
-    let joining = || Cluster::of(4).on("d").not_added("d").no_data().set("initial-cluster-state", "existing");
-    joining().require("safe_to_add").check().passes().lacks("member_not_added");
-    joining().peer_fails("b", Failure::Prohibited).require("safe_to_add").check().fails("port_blocked").names("b");
+    let joining = || {
+        Cluster::of(4)
+            .on("d")
+            .not_added("d")
+            .no_data()
+            .set("initial-cluster-state", "existing")
+    };
+    joining()
+        .require("safe_to_add")
+        .check()
+        .passes()
+        .lacks("member_not_added");
+    joining()
+        .peer_fails("b", Failure::Prohibited)
+        .require("safe_to_add")
+        .check()
+        .fails("port_blocked")
+        .names("b");
     joining()
         .peer_fails("b", Failure::Refused)
         .require("safe_to_add")
@@ -135,18 +234,43 @@ fn the_newcomer_tries_the_peer_ports() {
 
 #[test]
 fn one_failure_from_the_edge_is_a_warning_and_never_the_cause() {
-    Cluster::three().refuses("c").check().fails("member_down").warns("quorum_at_risk");
-    Cluster::of(5).refuses("c").check().fails("member_down").lacks("quorum_at_risk");
+    Cluster::three()
+        .refuses("c")
+        .check()
+        .fails("member_down")
+        .warns("quorum_at_risk");
+    Cluster::of(5)
+        .refuses("c")
+        .check()
+        .fails("member_down")
+        .lacks("quorum_at_risk");
     Cluster::of(1).check().is_clean();
 }
 
 #[test]
 fn quorum_is_lost_only_on_proof() {
-    let alone = || Cluster::three().refuses("b c").leaderless("a").require("quorum_lost");
-    alone().check().cannot_tell("quorum_not_lost").says("b and c may be serving").retries(false);
+    let alone = || {
+        Cluster::three()
+            .refuses("b c")
+            .leaderless("a")
+            .require("quorum_lost")
+    };
+    alone()
+        .check()
+        .cannot_tell("quorum_not_lost")
+        .says("b and c may be serving")
+        .retries(false);
     alone().arg("assume_down", "b").check().passes();
-    alone().arg("assume_down", "bb").check().cannot_tell("quorum_not_lost").says("'bb' in assume_down is no member");
-    Cluster::three().require("quorum_lost").arg("assume_down", "b,c").check().fails("quorum_not_lost");
+    alone()
+        .arg("assume_down", "bb")
+        .check()
+        .cannot_tell("quorum_not_lost")
+        .says("'bb' in assume_down is no member");
+    Cluster::three()
+        .require("quorum_lost")
+        .arg("assume_down", "b,c")
+        .check()
+        .fails("quorum_not_lost");
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,9 +286,16 @@ enum Fate {
 /// Whether the voters that are up outnumber every group that could be formed without them.
 fn can_decide(voters: &[bool]) -> bool {
     let groups = 0..1u32 << voters.len();
-    let is_up = |group: &u32| (0..voters.len()).all(|index| group >> index & 1 == 0 || voters[index]);
-    let largest = groups.clone().filter(is_up).max_by_key(|group| group.count_ones()).unwrap();
-    groups.filter(|other| other & largest == 0).all(|other| other.count_ones() < largest.count_ones())
+    let is_up =
+        |group: &u32| (0..voters.len()).all(|index| group >> index & 1 == 0 || voters[index]);
+    let largest = groups
+        .clone()
+        .filter(is_up)
+        .max_by_key(|group| group.count_ones())
+        .unwrap();
+    groups
+        .filter(|other| other & largest == 0)
+        .all(|other| other.count_ones() < largest.count_ones())
 }
 
 proptest! {
@@ -217,14 +348,27 @@ proptest! {
 
 #[test]
 fn a_listed_member_s_host_is_not_taken_for_one_that_was_removed() {
-    let remove =
-        |word: &str| Cluster::three().on("a").refuses("c").require("safe_to_remove").arg("member", word).check();
+    let remove = |word: &str| {
+        Cluster::three()
+            .on("a")
+            .refuses("c")
+            .require("safe_to_remove")
+            .arg("member", word)
+            .check()
+    };
     for word in ["10.0.0.2", "10.0.0.2:2380", "http://10.0.0.2:2379"] {
-        remove(word).cannot_tell("invalid_argument").says("its ID is b");
+        remove(word)
+            .cannot_tell("invalid_argument")
+            .says("its ID is b");
     }
-    remove("host-a").cannot_tell("invalid_argument").says("its ID is a");
+    remove("host-a")
+        .cannot_tell("invalid_argument")
+        .says("its ID is a");
     for word in ["gone", "10.0.0.9", "http://gone:2380"] {
-        remove(word).cannot_tell("quorum_at_risk").says("a and b").retries(false);
+        remove(word)
+            .cannot_tell("quorum_at_risk")
+            .says("a and b")
+            .retries(false);
     }
     for word in ["8e9e05c52164694d", "http://10.0.0.2:12380"] {
         remove(word).passes();
@@ -234,7 +378,12 @@ fn a_listed_member_s_host_is_not_taken_for_one_that_was_removed() {
 #[test]
 fn an_inert_initial_cluster_does_not_hinder_a_restart() {
     let peers = "a=http://10.0.0.1:2380,b=https://10.0.0.2:2380,c=https://10.0.0.3:2380";
-    Cluster::three().on("c").set("initial-cluster", peers).require("safe_to_restart").check().is_clean();
+    Cluster::three()
+        .on("c")
+        .set("initial-cluster", peers)
+        .require("safe_to_restart")
+        .check()
+        .is_clean();
 }
 
 #[test]
@@ -242,7 +391,12 @@ fn a_listed_member_is_not_taken_for_removed_by_its_decimal_id_or_in_capitals() {
     for word in ["1100", "B"] {
         let cluster = Cluster::three().node("b", |node| node.listing.id = 1100);
         let cluster = cluster.answer("b", |answer| answer.member_id = Some(1100));
-        cluster.require("safe_to_remove").arg("member", word).check().cannot_tell("invalid_argument").says("44c");
+        cluster
+            .require("safe_to_remove")
+            .arg("member", word)
+            .check()
+            .cannot_tell("invalid_argument")
+            .says("44c");
     }
 }
 
@@ -250,53 +404,94 @@ fn a_listed_member_is_not_taken_for_removed_by_its_decimal_id_or_in_capitals() {
 fn how_many_voters_an_addition_needs_depends_on_the_version() {
     let learner = |cluster: Cluster| add(cluster).arg("learner", true).check();
     let running = |size: u8, names: &str, version: &'static str| {
-        Cluster::of(size).status(names, move |status| status.version = version.into()).refuses("c")
+        Cluster::of(size)
+            .status(names, move |status| status.version = version.into())
+            .refuses("c")
     };
     for version in ["3.4.45", "3.5.29", "3.6.10"] {
-        learner(running(5, "a b d e", version)).fails("quorum_at_risk").says("5 of 5 voters").retries(true);
+        learner(running(5, "a b d e", version))
+            .fails("quorum_at_risk")
+            .says("5 of 5 voters")
+            .retries(true);
     }
     for version in ["3.5.30", "3.6.11", "3.7.0"] {
         learner(running(5, "a b d e", version)).passes();
         learner(running(5, "a b d", version)).fails("quorum_at_risk");
-        learner(running(3, "a b", version)).fails("quorum_at_risk").says("3 of 3 voters");
+        learner(running(3, "a b", version))
+            .fails("quorum_at_risk")
+            .says("3 of 3 voters");
     }
-    let lenient = Cluster::three().refuses("c").on("a").set("strict-reconfig-check", "false");
+    let lenient = Cluster::three()
+        .refuses("c")
+        .on("a")
+        .set("strict-reconfig-check", "false");
     learner(lenient).passes().warns("quorum_at_risk");
 }
 
 #[test]
 fn only_from_3_6_can_there_be_a_second_learner() {
     let second = |version: &'static str| {
-        let cluster = Cluster::of(4).learner("d").status("a b c d", move |status| status.version = version.into());
-        add(cluster.on("a").set("max-learners", "2")).arg("learner", true).check()
+        let cluster = Cluster::of(4)
+            .learner("d")
+            .status("a b c d", move |status| status.version = version.into());
+        add(cluster.on("a").set("max-learners", "2"))
+            .arg("learner", true)
+            .check()
     };
-    second("3.5.16").fails("learner_limit").names("d").retries(false);
+    second("3.5.16")
+        .fails("learner_limit")
+        .names("d")
+        .retries(false);
     second("3.6.5").passes();
     add(Cluster::of(4).learner("d")).check().passes();
 }
 
 #[test]
 fn a_member_s_client_url_is_no_peer_url_for_a_newcomer() {
-    let cluster = Cluster::three().require("safe_to_add").arg("member", "http://10.0.0.2:2379");
-    cluster.check().cannot_tell("invalid_argument").says("client URL of b");
+    let cluster = Cluster::three()
+        .require("safe_to_add")
+        .arg("member", "http://10.0.0.2:2379");
+    cluster
+        .check()
+        .cannot_tell("invalid_argument")
+        .says("client URL of b");
 }
 
 #[test]
 fn force_new_cluster_is_for_a_lone_survivor() {
     let forced = |cluster: Cluster| cluster.on("a").set("force-new-cluster", "true");
-    forced(Cluster::three()).require("safe_to_restart").check().fails("config_conflict").says("drop b and c");
-    forced(Cluster::three()).check().passes().warns("config_conflict");
-    forced(Cluster::three().refuses("a b c")).require("startable").check().passes().lacks("config_conflict");
+    forced(Cluster::three())
+        .require("safe_to_restart")
+        .check()
+        .fails("config_conflict")
+        .says("drop b and c");
+    forced(Cluster::three())
+        .check()
+        .passes()
+        .warns("config_conflict");
+    forced(Cluster::three().refuses("a b c"))
+        .require("startable")
+        .check()
+        .passes()
+        .lacks("config_conflict");
     forced(Cluster::of(1)).check().is_clean();
 }
 
 #[test]
 fn a_restart_must_keep_the_port_that_the_others_dial() {
-    let cut_short = |evidence: &mut crate::evidence::Evidence| {
+    let cut_short = |evidence: &mut crate::model::Evidence| {
         let files = evidence.instance.files.as_mut().unwrap();
-        files.values.retain(|flag, _| ["name", "data-dir"].contains(&flag.as_str()));
+        files
+            .values
+            .retain(|flag, _| ["name", "data-dir"].contains(&flag.as_str()));
     };
-    let outcome =
-        Cluster::three().on("b").resolves("localhost", "127.0.0.1").with(cut_short).require("safe_to_restart").check();
-    outcome.fails("access_ip_mismatch").says("the others dial b at http://10.0.0.2:2380");
+    let outcome = Cluster::three()
+        .on("b")
+        .resolves("localhost", "127.0.0.1")
+        .with(cut_short)
+        .require("safe_to_restart")
+        .check();
+    outcome
+        .fails("access_ip_mismatch")
+        .says("the others dial b at http://10.0.0.2:2380");
 }

@@ -1,25 +1,40 @@
 use super::fixture::Cluster;
-use crate::evidence::discovery::{Registration, Setback, Told, Visit};
-use crate::evidence::{Failure, Stage};
-use crate::url::Url;
+use crate::base::url::Url;
+use crate::model::discovery::{Registration, Setback, Told, Visit};
+use crate::model::{Failure, Stage};
 
 fn visit(outcome: Result<Told, Setback>) -> Visit {
-    Visit { outcome, done: true, ..Visit::pending(Url::parse("https://d.test:443").ok()) }
+    Visit {
+        outcome,
+        done: true,
+        ..Visit::pending(Url::parse("https://d.test:443").ok())
+    }
 }
 
 /// Members by the last number of their address, in the order of their registration. a is 1.
 fn token(size: usize, members: &[u8]) -> Result<Told, Setback> {
-    let member = |last: &u8| Registration::new("/t/1", &format!("m{last}=http://10.0.0.{last}:2380"));
-    Ok(Told::Token { size, members: members.iter().map(member).collect() })
+    let member =
+        |last: &u8| Registration::new("/t/1", &format!("m{last}=http://10.0.0.{last}:2380"));
+    Ok(Told::Token {
+        size,
+        members: members.iter().map(member).collect(),
+    })
 }
 
 fn told(cluster: Cluster, visit: Visit) -> Cluster {
-    let cluster = cluster.on("a").no_data().set("initial-cluster", "").set("discovery", "https://d.test/t");
+    let cluster = cluster
+        .on("a")
+        .no_data()
+        .set("initial-cluster", "")
+        .set("discovery", "https://d.test/t");
     cluster.with(move |evidence| evidence.discovery.own = Some(visit.clone()))
 }
 
 fn planned(outcome: Result<Told, Setback>) -> Cluster {
-    told(Cluster::three().refuses("a b c").require("startable"), visit(outcome))
+    told(
+        Cluster::three().refuses("a b c").require("startable"),
+        visit(outcome),
+    )
 }
 
 #[test]
@@ -28,15 +43,30 @@ fn a_token_is_full_when_others_came_first() {
         planned(token(size, members)).check().is_clean();
     }
     for members in [&[2, 3][..], &[2, 3, 1]] {
-        planned(token(2, members)).check().fails("discovery_full").says("m2 (10.0.0.2:2380)").retries(false);
+        planned(token(2, members))
+            .check()
+            .fails("discovery_full")
+            .says("m2 (10.0.0.2:2380)")
+            .retries(false);
     }
-    planned(token(1, &[2])).set("proxy", "on").check().lacks("discovery_full");
+    planned(token(1, &[2]))
+        .set("proxy", "on")
+        .check()
+        .lacks("discovery_full");
 }
 
 #[test]
 fn a_setting_that_is_no_token_is_invalid() {
-    for told in [Told::UnknownToken, Told::TokenMaker, Told::Unusable("it is odd".into())] {
-        planned(Ok(told)).check().fails("discovery_url_invalid").says("/etc/etcd.env:").retries(false);
+    for told in [
+        Told::UnknownToken,
+        Told::TokenMaker,
+        Told::Unusable("it is odd".into()),
+    ] {
+        planned(Ok(told))
+            .check()
+            .fails("discovery_url_invalid")
+            .says("/etc/etcd.env:")
+            .retries(false);
     }
 }
 
@@ -47,48 +77,82 @@ fn only_a_name_that_does_not_exist_rules_out_a_retry() {
         (Setback::Service(Failure::Silent(Stage::Dns)), "DNS", true),
         (Setback::Service(Failure::Refused), "TCP", true),
         (Setback::Service(Failure::Closed(Stage::Tls)), "TLS", true),
-        (Setback::Service(Failure::Silent(Stage::Request)), "HTTP", true),
+        (
+            Setback::Service(Failure::Silent(Stage::Request)),
+            "HTTP",
+            true,
+        ),
         (Setback::Proxy(Failure::NoSuchName), "proxy", false),
         (Setback::ProxyReply(502), "proxy", true),
     ] {
         let outcome = planned(Err(setback)).check();
-        outcome.fails("discovery_unreachable").says(&format!("the {stage} stage")).retries(retries);
+        outcome
+            .fails("discovery_unreachable")
+            .says(&format!("the {stage} stage"))
+            .retries(retries);
     }
 }
 
 #[test]
 fn members_that_wait_at_the_service_are_not_frozen() {
-    let waiting = Cluster::three().fails("a b", Failure::Silent(Stage::Request)).refuses("c");
+    let waiting = Cluster::three()
+        .fails("a b", Failure::Silent(Stage::Request))
+        .refuses("c");
     let outcome = told(waiting, visit(token(3, &[1, 2]))).check();
-    outcome.blames("no_quorum").says("2 of 3").lacks("member_unresponsive").retries(true);
+    outcome
+        .blames("no_quorum")
+        .says("2 of 3")
+        .lacks("member_unresponsive")
+        .retries(true);
 }
 
 #[test]
 fn a_cluster_is_absent_only_if_the_service_names_no_other() {
     planned(token(3, &[2])).require("absent").check().is_clean();
     for outcome in [token(1, &[2]), Err(Setback::Service(Failure::Refused))] {
-        planned(outcome).require("absent").check().blames("cluster_exists");
+        planned(outcome)
+            .require("absent")
+            .check()
+            .blames("cluster_exists");
     }
 }
 
 #[test]
 fn a_request_that_was_cut_short_is_no_finding() {
     let pending = Visit::pending(Url::parse("https://d.test:443").ok());
-    let cluster = told(Cluster::three().refuses("a").arg("endpoints", "10.0.0.2"), pending);
-    cluster.check().lacks("discovery_unreachable").checked("discovery", "skipped");
+    let cluster = told(
+        Cluster::three().refuses("a").arg("endpoints", "10.0.0.2"),
+        pending,
+    );
+    cluster
+        .check()
+        .lacks("discovery_unreachable")
+        .checked("discovery", "skipped");
 }
 
 #[test]
 fn the_token_is_inert_once_there_is_a_log() {
-    planned(Ok(Told::UnknownToken)).with(|evidence| evidence.data.has_wal = Ok(true)).check().is_clean();
+    planned(Ok(Told::UnknownToken))
+        .with(|evidence| evidence.data.has_wal = Ok(true))
+        .check()
+        .is_clean();
 }
 
 #[test]
 fn the_argument_fails_an_install_and_explains_no_running_cluster() {
     let dead = |cluster: Cluster| {
-        cluster.with(|evidence| evidence.discovery.given = Some(visit(Err(Setback::Service(Failure::Refused)))))
+        cluster.with(|evidence| {
+            evidence.discovery.given = Some(visit(Err(Setback::Service(Failure::Refused))))
+        })
     };
-    dead(Cluster::three().refuses("a b c").require("startable")).check().fails("discovery_unreachable");
-    dead(Cluster::three()).check().passes().warns("discovery_unreachable");
-    dead(Cluster::three().refuses("c")).check().fails("member_down");
+    dead(Cluster::three().refuses("a b c").require("startable"))
+        .check()
+        .fails("discovery_unreachable");
+    dead(Cluster::three())
+        .check()
+        .passes()
+        .warns("discovery_unreachable");
+    dead(Cluster::three().refuses("c"))
+        .check()
+        .fails("member_down");
 }

@@ -11,18 +11,18 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use super::tls::{self, Pair};
-use crate::collect::plan;
-use crate::config::{Instance, Process, Setting, Settings};
-use crate::evidence::{
-    Answer, Credentials, DataDir, Evidence, Failure, Host, Interface, Link, Listener, Listing, Offset, Origin, Port,
-    Probe, Read, Stage, Status,
+use crate::analysis::View;
+use crate::base::url::{CLIENT_PORT, PEER_PORT, Url};
+use crate::formats::listing::Listing;
+use crate::formats::pki::{self, Usage};
+use crate::formats::settings::{Setting, Settings};
+use crate::formats::storage::wal::Head;
+use crate::model::{
+    Answer, Credentials, DataDir, Evidence, Failure, Host, Instance, Interface, Link, Listener,
+    Offset, Origin, Params, Port, Probe, Process, Read, Stage, Status,
 };
-use crate::outcome::Outcome;
-use crate::params::Params;
-use crate::pki::{self, Usage};
-use crate::storage::wal::Head;
-use crate::url::{CLIENT_PORT, PEER_PORT, Url};
-use crate::view::View;
+use crate::plan;
+use crate::report::outcome::Outcome;
 
 pub const NOW: i64 = 1_800_000_000;
 pub const CLUSTER_ID: u64 = 0xc1;
@@ -66,21 +66,31 @@ impl Cluster {
     }
 
     pub fn of(size: u8) -> Self {
-        Self { nodes: (0..size).map(Node::healthy).collect(), ..Self::default() }
+        Self {
+            nodes: (0..size).map(Node::healthy).collect(),
+            ..Self::default()
+        }
     }
 
     /// Every port speaks TLS, with sound certificates from one CA.
     pub fn tls(mut self) -> Self {
         for node in &mut self.nodes {
             node.certificate = Some(tls::sound(node.ip).issue());
-            node.listing.client_urls.iter_mut().chain(&mut node.listing.peer_urls).for_each(|url| url.tls = true);
+            node.listing
+                .client_urls
+                .iter_mut()
+                .chain(&mut node.listing.peer_urls)
+                .for_each(|url| url.tls = true);
         }
         self
     }
 
     /// Runs the check on this member's host, without `endpoints`.
     pub fn on(self, name: &str) -> Self {
-        Self { here: Some(self.index(name)), ..self }
+        Self {
+            here: Some(self.index(name)),
+            ..self
+        }
     }
 
     /// One of the local etcd's settings, in its files and in its process.
@@ -114,7 +124,10 @@ impl Cluster {
     }
 
     fn index(&self, name: &str) -> usize {
-        self.nodes.iter().position(|node| node.name == name).expect("no such member")
+        self.nodes
+            .iter()
+            .position(|node| node.name == name)
+            .expect("no such member")
     }
 }
 
@@ -122,11 +135,13 @@ impl Cluster {
 impl Cluster {
     /// etcd is stopped there.
     pub fn refuses(self, names: &str) -> Self {
-        self.fails(names, Failure::Refused).node(names, |node| node.runs = false)
+        self.fails(names, Failure::Refused)
+            .node(names, |node| node.runs = false)
     }
 
     pub fn fails(self, names: &str, failure: Failure) -> Self {
-        self.client_fails(names, failure.clone()).peer_fails(names, failure)
+        self.client_fails(names, failure.clone())
+            .peer_fails(names, failure)
     }
 
     pub fn client_fails(self, names: &str, failure: Failure) -> Self {
@@ -147,7 +162,8 @@ impl Cluster {
     }
 
     pub fn leaderless(self, names: &str) -> Self {
-        self.answer(names, |answer| answer.read = Read::NoLeader).status(names, |status| status.leader = None)
+        self.answer(names, |answer| answer.read = Read::NoLeader)
+            .status(names, |status| status.leader = None)
     }
 
     pub fn learner(self, names: &str) -> Self {
@@ -158,19 +174,30 @@ impl Cluster {
 
     /// They follow the leader so many entries behind, and so do not finish a read.
     pub fn lags(self, names: &str, entries: u64) -> Self {
-        let behind = self.nodes[0].client.as_ref().unwrap().status.as_ref().unwrap().raft_index - entries;
+        let behind = self.nodes[0]
+            .client
+            .as_ref()
+            .unwrap()
+            .status
+            .as_ref()
+            .unwrap()
+            .raft_index
+            - entries;
         self.answer(names, |answer| answer.read = Read::Unanswered)
             .status(names, |status| status.applied_index = behind)
     }
 
     /// Added, and never started.
     pub fn unstarted(self, names: &str) -> Self {
-        self.refuses(names).node(names, |node| (node.listing.name, node.listing.client_urls) = Default::default())
+        self.refuses(names).node(names, |node| {
+            (node.listing.name, node.listing.client_urls) = Default::default()
+        })
     }
 
     /// Neither added nor started.
     pub fn not_added(self, names: &str) -> Self {
-        self.refuses(names).node(names, |node| node.is_listed = false)
+        self.refuses(names)
+            .node(names, |node| node.is_listed = false)
     }
 
     /// It was bootstrapped as a cluster of its own.
@@ -178,23 +205,38 @@ impl Cluster {
         self.node(name, |node| {
             let id = node.listing.id;
             for answer in node.client.iter_mut().chain(&mut node.peer) {
-                (answer.cluster_id, answer.members) = (Some(0xc200 + id), Some(vec![node.listing.clone()]));
-                answer.status.iter_mut().for_each(|status| status.leader = Some(id));
+                (answer.cluster_id, answer.members) =
+                    (Some(0xc200 + id), Some(vec![node.listing.clone()]));
+                answer
+                    .status
+                    .iter_mut()
+                    .for_each(|status| status.leader = Some(id));
             }
         })
     }
 
     /// Their clocks are this many seconds ahead of this host's.
     pub fn ahead(self, names: &str, seconds: f64) -> Self {
-        let clock = Some(Offset { seconds: -seconds, margin: 0.001 });
-        self.node(names, |node| node.peer.iter_mut().for_each(|answer| answer.clock = clock))
+        let clock = Some(Offset {
+            seconds: -seconds,
+            margin: 0.001,
+        });
+        self.node(names, |node| {
+            node.peer.iter_mut().for_each(|answer| answer.clock = clock)
+        })
     }
 
     /// A time server finds this clock so many seconds ahead.
     pub fn time_server(self, seconds: f64) -> Self {
         self.with(move |evidence| {
             let name = format!("ntp{}", evidence.clock.servers.len());
-            evidence.clock.servers.push((name, Ok(Offset { seconds, margin: 0.001 })));
+            evidence.clock.servers.push((
+                name,
+                Ok(Offset {
+                    seconds,
+                    margin: 0.001,
+                }),
+            ));
         })
     }
 
@@ -234,7 +276,10 @@ impl Cluster {
             if wanted.is_empty() {
                 break;
             }
-            let probed: Vec<_> = wanted.into_iter().map(|probe| self.probe(&evidence, probe)).collect();
+            let probed: Vec<_> = wanted
+                .into_iter()
+                .map(|probe| self.probe(&evidence, probe))
+                .collect();
             evidence.probes.extend(probed);
         }
         evidence
@@ -244,7 +289,10 @@ impl Cluster {
         let local = self.here.map(|index| &self.nodes[index]);
         let mut arguments = self.arguments.clone();
         if local.is_none() {
-            let urls = self.nodes.iter().map(|node| node.url(CLIENT_PORT).to_string());
+            let urls = self
+                .nodes
+                .iter()
+                .map(|node| node.url(CLIENT_PORT).to_string());
             arguments.entry("endpoints").or_insert(urls.collect());
         }
         let params = Params::parse(arguments).unwrap();
@@ -252,25 +300,48 @@ impl Cluster {
         let is_tls = self.nodes[0].certificate.is_some();
         let endpoints = match &settings {
             Some(settings) if params.endpoints.is_empty() => settings.urls("advertise-client-urls"),
-            _ => params.endpoints.iter().map(|text| Url::parse_or(text, is_tls, CLIENT_PORT).unwrap()).collect(),
+            _ => params
+                .endpoints
+                .iter()
+                .map(|text| Url::parse_or(text, is_tls, CLIENT_PORT).unwrap())
+                .collect(),
         };
-        let running = settings.as_ref().filter(|_| local.is_some_and(|node| node.runs));
-        let bound = running.iter().flat_map(|own| [own.urls("listen-client-urls"), own.urls("listen-peer-urls")]);
+        let running = settings
+            .as_ref()
+            .filter(|_| local.is_some_and(|node| node.runs));
+        let bound = running
+            .iter()
+            .flat_map(|own| [own.urls("listen-client-urls"), own.urls("listen-peer-urls")]);
         let listener = |url: Url| {
             let address = SocketAddr::new(url.ip()?, url.port);
-            Some(Listener { address, owner: Some((42, "etcd".into())), service: None, is_dual_stack: false })
+            Some(Listener {
+                address,
+                owner: Some((42, "etcd".into())),
+                service: None,
+                is_dual_stack: false,
+            })
         };
         let address = local.map_or([10, 0, 0, 100].into(), |node| node.ip);
-        let own = |file| local.and_then(|node| node.certificate.as_ref()).map(|pair| pair.files(file));
+        let own = |file| {
+            local
+                .and_then(|node| node.certificate.as_ref())
+                .map(|pair| pair.files(file))
+        };
         Evidence {
             host: Host {
                 name: local.map_or("client".into(), |node| format!("host-{}", node.name)),
-                interfaces: vec![Interface { name: "eth0".into(), address: format!("{address}/24").parse().unwrap() }],
+                interfaces: vec![Interface {
+                    name: "eth0".into(),
+                    address: format!("{address}/24").parse().unwrap(),
+                }],
                 listeners: Some(bound.flatten().filter_map(listener).collect()),
                 ..Host::default()
             },
             instance: Instance {
-                process: running.map(|settings| Process { pid: 42, settings: Some(settings.clone()) }),
+                process: running.map(|settings| Process {
+                    pid: 42,
+                    settings: Some(settings.clone()),
+                }),
                 files: settings,
                 ..Instance::default()
             },
@@ -279,11 +350,19 @@ impl Cluster {
                 has_wal: Ok(local.is_some()),
                 log: local.map(|node| {
                     let cluster_id = node.peer.as_ref().ok().and_then(|answer| answer.cluster_id);
-                    Head { member_id: node.listing.id, cluster_id: cluster_id.unwrap_or(CLUSTER_ID), is_blank: false }
+                    Head {
+                        member_id: node.listing.id,
+                        cluster_id: cluster_id.unwrap_or(CLUSTER_ID),
+                        is_blank: false,
+                    }
                 }),
                 ..DataDir::empty("/var/lib/etcd")
             },
-            client: if is_tls { tls::sound(address).issue().files("client") } else { Credentials::default() },
+            client: if is_tls {
+                tls::sound(address).issue().files("client")
+            } else {
+                Credentials::default()
+            },
             server: own("member").unwrap_or_default(),
             peer: own("member").unwrap_or_default(),
             dialer: own("member").unwrap_or_default(),
@@ -293,31 +372,63 @@ impl Cluster {
 
     fn settings(&self, node: &Node) -> Settings {
         let (client, peer) = (node.url(CLIENT_PORT), node.url(PEER_PORT));
-        let peers: Vec<_> = self.nodes.iter().map(|node| format!("{}={}", node.name, node.url(PEER_PORT))).collect();
+        let peers: Vec<_> = self
+            .nodes
+            .iter()
+            .map(|node| format!("{}={}", node.name, node.url(PEER_PORT)))
+            .collect();
         let usual = [
             ("name", node.name.clone()),
             ("data-dir", "/var/lib/etcd".into()),
-            ("listen-client-urls", format!("{client},{}", client.with_host("127.0.0.1"))),
+            (
+                "listen-client-urls",
+                format!("{client},{}", client.with_host("127.0.0.1")),
+            ),
             ("listen-peer-urls", peer.to_string()),
             ("advertise-client-urls", client.to_string()),
             ("initial-advertise-peer-urls", peer.to_string()),
             ("initial-cluster", peers.join(",")),
         ];
-        let mut settings = Settings { source: CONFIG.into(), ..Settings::default() };
-        let pairs = [("cert-file", ""), ("key-file", "-key"), ("peer-cert-file", ""), ("peer-key-file", "-key")];
-        let pairs = pairs.into_iter().filter(|_| client.tls).map(|(flag, end)| (flag, format!("/ssl/member{end}.pem")));
-        let values =
-            usual.into_iter().chain(pairs).map(|(flag, value)| (flag.to_owned(), value)).chain(self.flags.clone());
+        let mut settings = Settings {
+            source: CONFIG.into(),
+            ..Settings::default()
+        };
+        let pairs = [
+            ("cert-file", ""),
+            ("key-file", "-key"),
+            ("peer-cert-file", ""),
+            ("peer-key-file", "-key"),
+        ];
+        let pairs = pairs
+            .into_iter()
+            .filter(|_| client.tls)
+            .map(|(flag, end)| (flag, format!("/ssl/member{end}.pem")));
+        let values = usual
+            .into_iter()
+            .chain(pairs)
+            .map(|(flag, value)| (flag.to_owned(), value))
+            .chain(self.flags.clone());
         for (flag, value) in values {
             let source = format!("{CONFIG}:{}", settings.values.len() + 1);
-            settings.values.entry(flag).or_insert(Setting { value: String::new(), source }).value = value;
+            settings
+                .values
+                .entry(flag)
+                .or_insert(Setting {
+                    value: String::new(),
+                    source,
+                })
+                .value = value;
         }
         settings
     }
 
     fn probe(&self, evidence: &Evidence, probe: Probe) -> Probe {
         let node = self.listener(evidence, &probe);
-        let ip = probe.url.ip().or(self.names.get(&probe.url.host).copied()).or(node.map(|node| node.ip));
+        let ip = probe
+            .url
+            .ip()
+            .or(self.names.get(&probe.url.host).copied())
+            .or(node.map(|node| node.ip));
         let mut outcome = match (self.dead_ends.get(&probe.url.authority()), node, ip) {
             (Some(failure), ..) => Err(failure.clone()),
             (_, Some(node), _) => self.reply(node, &probe),
@@ -325,42 +436,76 @@ impl Cluster {
             (_, _, Some(_)) => Err(Failure::Silent(Stage::Tcp)),
             (_, _, None) => Err(Failure::NoSuchName),
         };
-        let stage = outcome.as_ref().err().map_or(Stage::Request, Failure::stage);
+        let stage = outcome
+            .as_ref()
+            .err()
+            .map_or(Stage::Request, Failure::stage);
         let is_shown = match &outcome {
             Err(Failure::ClientCertRequired | Failure::ClientCertRejected(_)) => true,
             _ => stage == Stage::Request,
         };
-        let pair = node.and_then(|node| node.certificate.as_ref()).filter(|_| is_shown);
-        let chain: Vec<_> = pair.map(|pair| pair.certificate.clone()).into_iter().collect();
+        let pair = node
+            .and_then(|node| node.certificate.as_ref())
+            .filter(|_| is_shown);
+        let chain: Vec<_> = pair
+            .map(|pair| pair.certificate.clone())
+            .into_iter()
+            .collect();
         if !chain.is_empty() {
             let is_member = probe.port == Port::Peer && evidence.dials_as_member();
-            let roots = if is_member { evidence.dialer.roots() } else { evidence.client.roots() };
+            let roots = if is_member {
+                evidence.dialer.roots()
+            } else {
+                evidence.client.roots()
+            };
             let host = (probe.origin != Origin::Bound).then_some(probe.url.host.as_str());
             let faults = pki::verify(&chain, roots, host, Usage::Server, evidence.now);
-            outcome = if faults.is_empty() { outcome } else { Err(Failure::Certificate(faults)) };
+            outcome = if faults.is_empty() {
+                outcome
+            } else {
+                Err(Failure::Certificate(faults))
+            };
         }
         let link = Link {
             tolerated: Vec::new(),
-            remote: ip.filter(|_| stage > Stage::Dns).map(|ip| SocketAddr::new(ip, probe.url.port)),
+            remote: ip
+                .filter(|_| stage > Stage::Dns)
+                .map(|ip| SocketAddr::new(ip, probe.url.port)),
             local: (stage > Stage::Tcp).then(|| evidence.host.interfaces[0].address.addr()),
             chain,
         };
         let done = !matches!(outcome, Err(Failure::Silent(_)));
-        Probe { link, outcome, done, elapsed: Duration::from_millis(if done { 2 } else { 5000 }), ..probe }
+        Probe {
+            link,
+            outcome,
+            done,
+            elapsed: Duration::from_millis(if done { 2 } else { 5000 }),
+            ..probe
+        }
     }
 
     /// The member that a probe leads to.
     fn listener(&self, evidence: &Evidence, probe: &Probe) -> Option<&Node> {
         let index = match self.forwards.get(&probe.url.host) {
             Some(index) => Some(*index),
-            None if evidence.is_this_host(&probe.url) => self.here.filter(|_| evidence.is_bound(probe)),
-            None => self.nodes.iter().position(|node| Some(node.ip) == probe.url.ip()),
+            None if evidence.is_this_host(&probe.url) => {
+                self.here.filter(|_| evidence.is_bound(probe))
+            }
+            None => self
+                .nodes
+                .iter()
+                .position(|node| Some(node.ip) == probe.url.ip()),
         };
         index.map(|index| &self.nodes[index])
     }
 
     fn reply(&self, node: &Node, probe: &Probe) -> Result<Answer, Failure> {
-        let mut answer = if probe.port == Port::Client { &node.client } else { &node.peer }.clone()?;
+        let mut answer = if probe.port == Port::Client {
+            &node.client
+        } else {
+            &node.peer
+        }
+        .clone()?;
         if probe.url.tls != node.certificate.is_some() {
             return Err(Failure::OtherScheme);
         }
@@ -385,11 +530,31 @@ impl Node {
             db_in_use: 1 << 20,
             ..Status::default()
         };
-        let answer = Answer { cluster_id: Some(CLUSTER_ID), ..Answer::default() };
+        let answer = Answer {
+            cluster_id: Some(CLUSTER_ID),
+            ..Answer::default()
+        };
         Self {
-            listing: Listing::new(id, &name, &[format!("http://{ip}:2380")], &[format!("http://{ip}:2379")], false),
-            client: Ok(Answer { member_id: Some(id), status: Some(status), read: Read::Served, ..answer.clone() }),
-            peer: Ok(Answer { clock: Some(Offset { seconds: 0.0, margin: 0.001 }), ..answer }),
+            listing: Listing::new(
+                id,
+                &name,
+                &[format!("http://{ip}:2380")],
+                &[format!("http://{ip}:2379")],
+                false,
+            ),
+            client: Ok(Answer {
+                member_id: Some(id),
+                status: Some(status),
+                read: Read::Served,
+                ..answer.clone()
+            }),
+            peer: Ok(Answer {
+                clock: Some(Offset {
+                    seconds: 0.0,
+                    margin: 0.001,
+                }),
+                ..answer
+            }),
             name,
             ip,
             is_listed: true,
@@ -399,6 +564,10 @@ impl Node {
     }
 
     fn url(&self, port: u16) -> Url {
-        Url { tls: self.certificate.is_some(), host: self.ip.to_string(), port }
+        Url {
+            tls: self.certificate.is_some(),
+            host: self.ip.to_string(),
+            port,
+        }
     }
 }

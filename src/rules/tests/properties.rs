@@ -4,11 +4,10 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::fixture::Cluster;
-use crate::evidence::{Failure, Read, Stage};
-use crate::params::Require;
-use crate::pki::Fault;
+use crate::analysis::{Quorum, State};
+use crate::formats::pki::Fault;
+use crate::model::{Failure, Read, Require, Stage};
 use crate::verdict::Severity;
-use crate::view::{Quorum, State};
 
 #[derive(Clone, Debug)]
 struct Case {
@@ -46,7 +45,9 @@ fn failure() -> impl Strategy<Value = Failure> {
         Failure::Closed(Stage::Request),
         Failure::OtherScheme,
         Failure::NotEtcd("HTTP 404".into()),
-        Failure::Certificate(vec![Fault::Untrusted { reason: "it is self-signed".into() }]),
+        Failure::Certificate(vec![Fault::Untrusted {
+            reason: "it is self-signed".into(),
+        }]),
         Failure::ClientCertRequired,
         Failure::ClientCertRejected("bad certificate".into()),
         Failure::Handshake("no common cipher".into()),
@@ -57,18 +58,27 @@ fn failure() -> impl Strategy<Value = Failure> {
 
 fn case() -> impl Strategy<Value = Case> {
     let odd_role = select(&[Role::Learner, Role::Unstarted, Role::Stopped, Role::Apart]);
-    let odd_read = select(vec![Read::NoLeader, Read::Unanswered, Read::Failed("timed out".into())]);
+    let odd_read = select(vec![
+        Read::NoLeader,
+        Read::Unanswered,
+        Read::Failed("timed out".into()),
+    ]);
     let role = prop_oneof![3 => Just(Role::Voter), 1 => odd_role];
     let client = prop_oneof![2 => Just(Ok(Read::Served)), 1 => odd_read.prop_map(Ok), 1 => failure().prop_map(Err)];
     let fate = (role, client, prop::option::weighted(0.3, failure()));
-    let members = prop::collection::vec(fate.prop_map(|(role, client, peer)| Fate { role, client, peer }), 1..=5);
+    let members = prop::collection::vec(
+        fate.prop_map(|(role, client, peer)| Fate { role, client, peer }),
+        1..=5,
+    );
     let require = select(Require::ALL).prop_map(|(_, name, _)| name);
-    (members, prop::option::of(0..5usize), any::<bool>(), require).prop_map(|(members, here, has_data, require)| Case {
-        here: here.map(|index| index % members.len()),
-        members,
-        has_data,
-        require,
-    })
+    (members, prop::option::of(0..5usize), any::<bool>(), require).prop_map(
+        |(members, here, has_data, require)| Case {
+            here: here.map(|index| index % members.len()),
+            members,
+            has_data,
+            require,
+        },
+    )
 }
 
 const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
@@ -90,11 +100,23 @@ impl Case {
                 Ok(read) => cluster.answer(name, |answer| answer.read = read.clone()),
                 Err(failure) => cluster.client_fails(name, failure.clone()),
             };
-            cluster = fate.peer.iter().fold(cluster, |cluster, failure| cluster.peer_fails(name, failure.clone()));
+            cluster = fate.peer.iter().fold(cluster, |cluster, failure| {
+                cluster.peer_fails(name, failure.clone())
+            });
         }
-        cluster = if self.require == "safe_to_remove" { cluster.arg("member", "a") } else { cluster };
-        cluster = if self.has_data { cluster } else { cluster.no_data() };
-        self.here.iter().fold(cluster, |cluster, index| cluster.on(NAMES[*index]))
+        cluster = if self.require == "safe_to_remove" {
+            cluster.arg("member", "a")
+        } else {
+            cluster
+        };
+        cluster = if self.has_data {
+            cluster
+        } else {
+            cluster.no_data()
+        };
+        self.here
+            .iter()
+            .fold(cluster, |cluster, index| cluster.on(NAMES[*index]))
     }
 }
 

@@ -3,12 +3,15 @@
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
-use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair,
+};
 use time::OffsetDateTime;
 
 use super::fixture::{CONFIG, Cluster, NOW};
-use crate::evidence::{Credentials, PemFile};
-use crate::pki::{self, Certificate, PrivateKey};
+use crate::formats::pki::{self, Certificate, PrivateKey};
+use crate::model::{Credentials, PemFile};
 
 pub const DAY: i64 = 86_400;
 
@@ -35,7 +38,13 @@ pub struct Pair {
 
 pub fn sound(ip: IpAddr) -> Request {
     let names = vec![ip.to_string(), "127.0.0.1".into()];
-    Request { names, starts: -100 * DAY, ends: 365 * DAY, usages: Vec::new(), is_foreign: false }
+    Request {
+        names,
+        starts: -100 * DAY,
+        ends: 365 * DAY,
+        usages: Vec::new(),
+        is_foreign: false,
+    }
 }
 
 impl Cluster {
@@ -55,8 +64,13 @@ impl Request {
         let mut params = CertificateParams::new(self.names.clone()).unwrap();
         (params.not_before, params.not_after) = (time(self.starts), time(self.ends));
         params.extended_key_usages.clone_from(&self.usages);
-        let (key, foreign) = (KeyPair::generate().unwrap(), self.is_foreign.then(authority));
-        let signed = params.signed_by(&key, foreign.as_ref().unwrap_or(&CA)).unwrap();
+        let (key, foreign) = (
+            KeyPair::generate().unwrap(),
+            self.is_foreign.then(authority),
+        );
+        let signed = params
+            .signed_by(&key, foreign.as_ref().unwrap_or(&CA))
+            .unwrap();
         Pair {
             certificate: Certificate::parse(signed.der()).unwrap(),
             key: pki::read_key(key.serialize_pem().as_bytes()).unwrap(),
@@ -86,7 +100,9 @@ impl Pair {
 
 fn authority() -> Authority {
     let mut params = CertificateParams::default();
-    params.distinguished_name.push(DnType::CommonName, "etcd-ca");
+    params
+        .distinguished_name
+        .push(DnType::CommonName, "etcd-ca");
     params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 }

@@ -26,7 +26,11 @@ impl Cluster {
 
     /// Hosts with nothing on them yet.
     pub fn plan(lab: &Lab, size: usize) -> Self {
-        let mut cluster = Self { ca: Certificate::authority("lab root"), members: vec![], layout: Layout::MAIN };
+        let mut cluster = Self {
+            ca: Certificate::authority("lab root"),
+            members: vec![],
+            layout: Layout::MAIN,
+        };
         for _ in 0..size {
             cluster.plan_member(lab);
         }
@@ -39,7 +43,11 @@ impl Cluster {
             let name = format!("{}-{}", member.name, layout.service);
             Member::new(&name, member.host.clone(), layout)
         };
-        Self { members: self.members.iter().map(twin).collect(), ca: self.ca, layout }
+        Self {
+            members: self.members.iter().map(twin).collect(),
+            ca: self.ca,
+            layout,
+        }
     }
 
     /// Adds an empty host to the inventory, not to etcd's member list, and returns its index.
@@ -47,7 +55,8 @@ impl Cluster {
         let index = self.members.len();
         let letter = char::from(b'a' + u8::try_from(index).unwrap());
         let host = lab.host(&format!("rack-{letter}"));
-        self.members.push(Member::new(&format!("kv-{letter}"), host, self.layout));
+        self.members
+            .push(Member::new(&format!("kv-{letter}"), host, self.layout));
         index
     }
 
@@ -117,7 +126,10 @@ impl Cluster {
     pub fn lead_from_first(&self) -> &Self {
         let target = format!("{:x}", self[0].status().id);
         wait_until("the first member leads", || {
-            let leader = self.members.iter().find(|member| member.status().is_leader());
+            let leader = self
+                .members
+                .iter()
+                .find(|member| member.status().is_leader());
             if let Some(leader) = leader.filter(|leader| leader.name != self[0].name) {
                 let _ = leader.try_etcdctl(&["move-leader", &target]);
             }

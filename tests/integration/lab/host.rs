@@ -58,7 +58,9 @@ impl Host {
     /// A command that runs as [`USER`], without privileges. It sees the test's files as its own.
     pub fn command_as_user(&self, program: &str) -> Command {
         let mut command = self.command("unshare");
-        command.args([format!("--map-user={USER}"), format!("--map-group={USER}")]).arg(program);
+        command
+            .args([format!("--map-user={USER}"), format!("--map-group={USER}")])
+            .arg(program);
         command
     }
 
@@ -81,7 +83,9 @@ impl Host {
 
     /// Where the test finds what this host sees at `path`.
     pub fn path(&self, path: &str) -> PathBuf {
-        let private = ["/etc", "/run", "/var"].iter().any(|top| Path::new(path).starts_with(top));
+        let private = ["/etc", "/run", "/var"]
+            .iter()
+            .any(|top| Path::new(path).starts_with(top));
         assert!(private, "{path} is not the host's own");
         root_of(&self.name).join(&path[1..])
     }
@@ -89,7 +93,9 @@ impl Host {
     /// A command for [`run`](Self::run) or [`spawn`](Self::spawn), with only `PATH` set.
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new("nsenter");
-        command.arg(format!("--mount={}", self.net.namespace("mnt"))).arg(program);
+        command
+            .arg(format!("--mount={}", self.net.namespace("mnt")))
+            .arg(program);
         command.env_clear().env("PATH", PATH).stdin(Stdio::null());
         command
     }
@@ -116,13 +122,20 @@ impl Host {
         self.net.enter(|| {
             self.net.join("uts");
             self.net.join("pid_for_children");
-            command.spawn().expect("the lab needs nsenter, from util-linux")
+            command
+                .spawn()
+                .expect("the lab needs nsenter, from util-linux")
         })
     }
 
     pub(super) fn boot(name: &str, index: usize, router: &Network) -> Self {
         let (net, ip, ipv6) = router.attach(start_init(name).id(), index);
-        let host = Self { name: name.to_owned(), ip, ipv6, net };
+        let host = Self {
+            name: name.to_owned(),
+            ip,
+            ipv6,
+            net,
+        };
         host.net.enter(|| {
             host.net.join("uts");
             nix::unistd::sethostname(name).unwrap();
@@ -130,9 +143,15 @@ impl Host {
         host.write("/etc/passwd", "root:x:0:0::/root:/bin/sh\n");
         host.write("/etc/group", "root:x:0:\n");
         host.write("/etc/hostname", format!("{name}\n"));
-        host.write("/etc/hosts", format!("127.0.0.1 localhost\n::1 localhost\n{ip} {name}\n"));
+        host.write(
+            "/etc/hosts",
+            format!("127.0.0.1 localhost\n::1 localhost\n{ip} {name}\n"),
+        );
         host.write("/etc/nsswitch.conf", "hosts: files dns\n");
-        host.write("/etc/resolv.conf", format!("nameserver {}\n", super::ROUTER));
+        host.write(
+            "/etc/resolv.conf",
+            format!("nameserver {}\n", super::ROUTER),
+        );
         host
     }
 }
@@ -167,7 +186,9 @@ fn start_init(name: &str) -> Child {
         .spawn()
         .unwrap();
     let mut line = String::new();
-    BufReader::new(init.stdout.take().unwrap()).read_line(&mut line).unwrap();
+    BufReader::new(init.stdout.take().unwrap())
+        .read_line(&mut line)
+        .unwrap();
     assert_eq!(line, "up\n", "host {name} did not boot");
     init
 }

@@ -30,16 +30,28 @@ pub fn listen(
     serve: impl Fn(&mut dyn Stream) -> io::Result<()> + Clone + Send + 'static,
 ) {
     let config = certificate.map(|own| {
-        let chain = CertificateDer::pem_slice_iter(own.pem.as_bytes()).map(Result::unwrap).collect();
+        let chain = CertificateDer::pem_slice_iter(own.pem.as_bytes())
+            .map(Result::unwrap)
+            .collect();
         let key = PrivateKeyDer::from_pem_slice(own.key_pem.as_bytes()).unwrap();
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
-        Arc::new(builder.with_no_client_auth().with_single_cert(chain, key).unwrap())
+        let builder = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap();
+        Arc::new(
+            builder
+                .with_no_client_auth()
+                .with_single_cert(chain, key)
+                .unwrap(),
+        )
     });
     servers::tcp(host, port, move |mut stream: TcpStream| {
         stream.set_nodelay(true)?;
         match &config {
-            Some(config) => serve(&mut StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream)),
+            Some(config) => serve(&mut StreamOwned::new(
+                ServerConnection::new(config.clone()).unwrap(),
+                stream,
+            )),
             None => serve(&mut stream),
         }
     });
@@ -114,15 +126,27 @@ pub fn header(name: &str, value: &str) -> Vec<u8> {
 /// How the reply to a call begins: its headers, and the prefix of a message of this length.
 pub fn opening(id: u32, length: usize) -> Vec<u8> {
     let prefix = [&[0][..], &u32::try_from(length).unwrap().to_be_bytes()].concat();
-    [frame(HEADERS, END_HEADERS, id, &grpc_headers()), frame(DATA, 0, id, &prefix)].concat()
+    [
+        frame(HEADERS, END_HEADERS, id, &grpc_headers()),
+        frame(DATA, 0, id, &prefix),
+    ]
+    .concat()
 }
 
 pub fn data(id: u32, bytes: &[u8]) -> Vec<u8> {
-    bytes.chunks(16_384).flat_map(|chunk| frame(DATA, 0, id, chunk)).collect()
+    bytes
+        .chunks(16_384)
+        .flat_map(|chunk| frame(DATA, 0, id, chunk))
+        .collect()
 }
 
 pub fn reply(id: u32, message: &[u8]) -> Vec<u8> {
-    let trailers = frame(HEADERS, END_HEADERS | END_STREAM, id, &header("grpc-status", "0"));
+    let trailers = frame(
+        HEADERS,
+        END_HEADERS | END_STREAM,
+        id,
+        &header("grpc-status", "0"),
+    );
     [opening(id, message.len()), data(id, message), trailers].concat()
 }
 
@@ -132,7 +156,11 @@ pub fn denial(id: u32) -> Vec<u8> {
 }
 
 pub fn refusal(id: u32, message: &str) -> Vec<u8> {
-    let headers = [grpc_headers(), header("grpc-status", "7"), header("grpc-message", message)];
+    let headers = [
+        grpc_headers(),
+        header("grpc-status", "7"),
+        header("grpc-message", message),
+    ];
     frame(HEADERS, END_HEADERS | END_STREAM, id, &headers.concat())
 }
 
@@ -144,5 +172,9 @@ pub fn field(number: u8, content: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 fn grpc_headers() -> Vec<u8> {
-    [header(":status", "200"), header("content-type", "application/grpc")].concat()
+    [
+        header(":status", "200"),
+        header("content-type", "application/grpc"),
+    ]
+    .concat()
 }

@@ -37,8 +37,16 @@ pub struct Layout {
 }
 
 impl Layout {
-    pub const MAIN: Self = Self { service: "etcd", client_port: 2379, peer_port: 2380 };
-    pub const EVENTS: Self = Self { service: "etcd-events", client_port: 2383, peer_port: 2382 };
+    pub const MAIN: Self = Self {
+        service: "etcd",
+        client_port: 2379,
+        peer_port: 2380,
+    };
+    pub const EVENTS: Self = Self {
+        service: "etcd-events",
+        client_port: 2383,
+        peer_port: 2382,
+    };
 }
 
 /// Whose certificate: etcd's own, for clients and peers alike, or that of etcdctl.
@@ -91,7 +99,8 @@ impl Member {
 
     /// Overrides a variable, named without its `ETCD_`. An empty value leaves it out.
     pub fn set(&mut self, name: &str, value: impl ToString) {
-        self.overrides.insert(format!("ETCD_{name}"), value.to_string());
+        self.overrides
+            .insert(format!("ETCD_{name}"), value.to_string());
     }
 
     /// The same, for a variable that is not etcd's own.
@@ -137,12 +146,18 @@ impl Member {
             ("ETCD_NAME", self.name.clone()),
             ("ETCD_DATA_DIR", self.data_dir()),
             ("ETCD_LISTEN_CLIENT_URLS", format!("{bound},{local}")),
-            ("ETCD_LISTEN_PEER_URLS", self.url(self.ip, self.layout.peer_port)),
+            (
+                "ETCD_LISTEN_PEER_URLS",
+                self.url(self.ip, self.layout.peer_port),
+            ),
             ("ETCD_ADVERTISE_CLIENT_URLS", self.client_url()),
             ("ETCD_INITIAL_ADVERTISE_PEER_URLS", self.peer_url()),
             ("ETCD_INITIAL_CLUSTER", self.initial_cluster.clone()),
             ("ETCD_INITIAL_CLUSTER_STATE", "new".into()),
-            ("ETCD_INITIAL_CLUSTER_TOKEN", format!("lab-{}", self.layout.service)),
+            (
+                "ETCD_INITIAL_CLUSTER_TOKEN",
+                format!("lab-{}", self.layout.service),
+            ),
             // A busy machine must miss many heartbeats before it starts an election.
             ("ETCD_HEARTBEAT_INTERVAL", "50".into()),
             ("ETCD_ELECTION_TIMEOUT", "1000".into()),
@@ -165,14 +180,19 @@ impl Member {
                 ("ETCDCTL_KEY", self.key_file(Role::Admin)),
             ]);
         }
-        let defaults = variables.into_iter().map(|(name, value)| (name.to_owned(), value));
+        let defaults = variables
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value));
         let mut environment: BTreeMap<_, _> = defaults.chain(self.overrides.clone()).collect();
         environment.retain(|_, value| !value.is_empty());
         environment
     }
 
     pub fn write_env_file(&self) {
-        let lines = self.environment().into_iter().map(|(name, value)| name + "=" + &value + "\n");
+        let lines = self
+            .environment()
+            .into_iter()
+            .map(|(name, value)| name + "=" + &value + "\n");
         self.host.write(&self.env_file(), lines.collect::<String>());
     }
 
@@ -186,7 +206,9 @@ impl Member {
     pub fn bootstraps(&mut self) -> bool {
         let data = self.host.path(&self.data_dir());
         self.launch();
-        wait_until("etcd makes a log or ends", || data.join("member/wal").exists() || self.process().has_ended());
+        wait_until("etcd makes a log or ends", || {
+            data.join("member/wal").exists() || self.process().has_ended()
+        });
         self.process().kill();
         let has_log = data.join("member/wal").exists();
         let _ = std::fs::remove_dir_all(data);
@@ -259,9 +281,15 @@ impl Member {
 
     /// Makes a call that etcdctl lacks, through the JSON gateway of a member without TLS.
     pub fn post(&self, call: &str, body: &Value) {
-        let mut stream = self.host.net.enter(|| TcpStream::connect((self.ip, self.layout.client_port)).unwrap());
+        let mut stream = self
+            .host
+            .net
+            .enter(|| TcpStream::connect((self.ip, self.layout.client_port)).unwrap());
         let (body, mut response) = (body.to_string(), String::new());
-        let request = format!("POST /v3beta{call} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let request = format!(
+            "POST /v3beta{call} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.write_all(request.as_bytes()).unwrap();
         stream.read_to_string(&mut response).unwrap();
         assert!(response.starts_with("HTTP/1.0 200"), "{response}");
@@ -270,7 +298,9 @@ impl Member {
     fn etcdctl_within(&self, timeout: &str, arguments: &[&str]) -> Result<String, String> {
         let mut etcdctl = self.host.command("etcdctl");
         etcdctl.envs(self.environment()).env("ETCDCTL_API", "3");
-        etcdctl.args(["--dial-timeout", timeout, "--command-timeout", timeout]).args(arguments);
+        etcdctl
+            .args(["--dial-timeout", timeout, "--command-timeout", timeout])
+            .args(arguments);
         let output = self.host.run(etcdctl);
         if output.status.success() {
             Ok(String::from_utf8_lossy(&output.stdout).into_owned())

@@ -21,7 +21,10 @@ pub struct Gauge {
 impl Gauge {
     pub fn new(host: &Host) -> Self {
         let (_, idle) = measure(host, &json!({"endpoints": "https://127.0.0.1:1"}));
-        Self { host: host.clone(), allowed: MOST + (idle - MOST_IDLE).max(0) }
+        Self {
+            host: host.clone(),
+            allowed: MOST + (idle - MOST_IDLE).max(0),
+        }
     }
 
     #[track_caller]
@@ -29,7 +32,10 @@ impl Gauge {
         let (report, peak) = measure(&self.host, &arguments);
         println!("peak memory: {} of {} kB", peak / 1000, self.allowed / 1000);
         assert!(peak <= self.allowed, "too much memory");
-        report.ensure(report["/cause"]["code"] != "internal_error", "an end by the deadline");
+        report.ensure(
+            report["/cause"]["code"] != "internal_error",
+            "an end by the deadline",
+        );
         report
     }
 }
@@ -42,7 +48,9 @@ fn measure(host: &Host, arguments: &Value) -> (Report, i64) {
     let mut module = host.command("etcd_health");
     module.arg(host.write("/run/module-arguments", arguments.to_string()));
     let (mut reader, writer) = io::pipe().unwrap();
-    module.stdout(Stdio::from(writer.try_clone().unwrap())).stderr(writer);
+    module
+        .stdout(Stdio::from(writer.try_clone().unwrap()))
+        .stderr(writer);
     let (pid, mut stdout, mut status) = (host.launch(module).id().cast_signed(), Vec::new(), 0);
     reader.read_to_end(&mut stdout).unwrap();
     // SAFETY: `rusage` is plain integers, and both pointers are to live values.
@@ -51,5 +59,12 @@ fn measure(host: &Host, arguments: &Value) -> (Report, i64) {
         assert_eq!(libc::wait4(pid, &mut status, 0, &mut usage), pid);
         usage
     };
-    (Report::new(&Output { status: ExitStatus::from_raw(status), stdout, stderr: Vec::new() }), usage.ru_maxrss * 1024)
+    (
+        Report::new(&Output {
+            status: ExitStatus::from_raw(status),
+            stdout,
+            stderr: Vec::new(),
+        }),
+        usage.ru_maxrss * 1024,
+    )
 }

@@ -60,7 +60,10 @@ pub fn run(test: impl FnOnce(&Lab)) {
 /// The same, for a test about one version of etcd: 3.3, 3.4 or 3.5.
 pub fn run_on(etcd: &str, test: impl FnOnce(&Lab)) {
     sandbox::isolate(etcd, || {
-        test(&Lab { router: Network::router(), hosts: RefCell::default() });
+        test(&Lab {
+            router: Network::router(),
+            hosts: RefCell::default(),
+        });
     });
 }
 

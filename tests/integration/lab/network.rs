@@ -54,10 +54,12 @@ impl Network {
     /// Whether something listens on this TCP port. It makes no connection.
     pub fn listens_on(&self, port: u16) -> bool {
         let suffix = format!(":{port:04X}");
-        (self.table("tcp") + &self.table("tcp6")).lines().any(|line| {
-            let fields: Vec<_> = line.split_whitespace().collect();
-            fields[1].ends_with(&suffix) && fields[3] == "0A"
-        })
+        (self.table("tcp") + &self.table("tcp6"))
+            .lines()
+            .any(|line| {
+                let fields: Vec<_> = line.split_whitespace().collect();
+                fields[1].ends_with(&suffix) && fields[3] == "0A"
+            })
     }
 
     /// How many TCP connections from here have failed to open.
@@ -66,7 +68,12 @@ impl Network {
         let mut rows = table.lines().filter(|line| line.starts_with("Tcp:"));
         let (names, values) = (rows.next().unwrap(), rows.next().unwrap());
         let column = names.split(' ').position(|name| name == "AttemptFails");
-        values.split(' ').nth(column.unwrap()).unwrap().parse().unwrap()
+        values
+            .split(' ')
+            .nth(column.unwrap())
+            .unwrap()
+            .parse()
+            .unwrap()
     }
 
     /// Runs `work` in this network. A socket opened there stays in it, on any thread.
@@ -92,7 +99,9 @@ impl Network {
     }
 
     pub(super) fn router() -> Self {
-        let router = Self { pid: std::process::id() };
+        let router = Self {
+            pid: std::process::id(),
+        };
         router.sysctl("ipv4/ip_forward", "1");
         // Translated addresses lead back out of the same bridge, and must keep passing here.
         router.sysctl("ipv4/conf/all/send_redirects", "0");
@@ -110,9 +119,13 @@ impl Network {
         let v6 = Ipv6Addr::new(0x2001, 0xdb8, 0xe7cd, 0, 0, 0, 0, last.into());
         let host = Self { pid };
         host.sysctl("ipv6/conf/default/accept_dad", "0");
-        self.ip(&format!("link add port{index} up master lan type veth peer name eth0 netns {pid}"));
+        self.ip(&format!(
+            "link add port{index} up master lan type veth peer name eth0 netns {pid}"
+        ));
         // Where the bridge's frames pass through nftables, a host may be sent its own packets.
-        self.ip(&format!("link set port{index} type bridge_slave hairpin on"));
+        self.ip(&format!(
+            "link set port{index} type bridge_slave hairpin on"
+        ));
         host.ip("link set lo up");
         host.ip("link set eth0 up");
         host.ip(&format!("address add {v4}/24 dev eth0"));

@@ -43,7 +43,10 @@ pub fn serve_on(port: u16, ahead: f64, answer: Answer) -> String {
 }
 
 fn reply(request: &[u8; 48], ahead: f64, answer: Answer) -> Option<Vec<u8>> {
-    let unix = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs_f64();
+    let unix = SystemTime::now()
+        .duration_since(UNIX_EPOCH)
+        .unwrap()
+        .as_secs_f64();
     let seconds = unix + ahead + SECONDS_FROM_1900_TO_1970;
     let now = ((seconds * 2f64.powi(32)) as u128 as u64).to_be_bytes();
     // Version 4 and server mode, stratum 1, poll and precision; no root delay or dispersion.

@@ -1,8 +1,8 @@
 //! Certificates, right and wrong.
 
 use rcgen::{
-    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
-    KeyUsagePurpose, SignatureAlgorithm,
+    BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
+    Issuer, KeyPair, KeyUsagePurpose, SignatureAlgorithm,
 };
 use time::{Duration, OffsetDateTime};
 
@@ -46,14 +46,21 @@ impl Template {
             names,
             starts: Duration::days(-90),
             ends: Duration::days(400),
-            usages: vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth],
+            usages: vec![
+                ExtendedKeyUsagePurpose::ServerAuth,
+                ExtendedKeyUsagePurpose::ClientAuth,
+            ],
             is_ca: false,
             algorithm: &rcgen::PKCS_ECDSA_P256_SHA256,
         }
     }
 
     pub fn authority(common_name: &str) -> Self {
-        Self { usages: vec![], is_ca: true, ..Self::leaf(common_name, vec![]) }
+        Self {
+            usages: vec![],
+            is_ca: true,
+            ..Self::leaf(common_name, vec![])
+        }
     }
 
     pub fn self_signed(self) -> Certificate {
@@ -64,7 +71,9 @@ impl Template {
         let now = OffsetDateTime::now_utc();
         let mut params = CertificateParams::new(self.names).unwrap();
         params.distinguished_name = DistinguishedName::new();
-        params.distinguished_name.push(DnType::CommonName, self.common_name);
+        params
+            .distinguished_name
+            .push(DnType::CommonName, self.common_name);
         params.not_before = now + self.starts;
         params.not_after = now + self.ends;
         params.extended_key_usages = self.usages;
@@ -78,6 +87,10 @@ impl Template {
             Some(signer) => params.signed_by(&key, &signer.issuer),
             None => params.self_signed(&key),
         };
-        Certificate { pem: certificate.unwrap().pem(), key_pem: key.serialize_pem(), issuer: Issuer::new(params, key) }
+        Certificate {
+            pem: certificate.unwrap().pem(),
+            key_pem: key.serialize_pem(),
+            issuer: Issuer::new(params, key),
+        }
     }
 }

@@ -18,7 +18,11 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn start(label: &str, mut command: Command, spawn: impl FnOnce(Command) -> Child) -> Self {
+    pub(super) fn start(
+        label: &str,
+        mut command: Command,
+        spawn: impl FnOnce(Command) -> Child,
+    ) -> Self {
         static STARTED: AtomicUsize = AtomicUsize::new(0);
         let number = STARTED.fetch_add(1, Ordering::Relaxed);
         let log = Path::new(SCRATCH).join(format!("{number:02}-{label}.log"));
@@ -35,13 +39,23 @@ impl Process {
 
     /// Stops it from running. The kernel still accepts connections on its ports.
     pub fn freeze(&self) {
-        kill(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGSTOP).unwrap();
+        kill(
+            Pid::from_raw(self.child.id().cast_signed()),
+            Signal::SIGSTOP,
+        )
+        .unwrap();
         let status = format!("/proc/{}/status", self.child.id());
-        wait_until("the process stops", || fs::read_to_string(&status).unwrap().contains("(stopped)"));
+        wait_until("the process stops", || {
+            fs::read_to_string(&status).unwrap().contains("(stopped)")
+        });
     }
 
     pub fn thaw(&self) {
-        kill(Pid::from_raw(self.child.id().cast_signed()), Signal::SIGCONT).unwrap();
+        kill(
+            Pid::from_raw(self.child.id().cast_signed()),
+            Signal::SIGCONT,
+        )
+        .unwrap();
     }
 
     pub fn has_ended(&mut self) -> bool {

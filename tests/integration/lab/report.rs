@@ -27,7 +27,8 @@ impl Report {
         for finding in self.list("/findings") {
             let code = finding["code"].as_str().unwrap();
             // Many tests save time with two members.
-            let is_even = code == "even_voter_count" && self["/cluster/voters"].as_u64().is_some_and(|n| n % 2 == 0);
+            let is_even = code == "even_voter_count"
+                && self["/cluster/voters"].as_u64().is_some_and(|n| n % 2 == 0);
             let fine = finding["severity"] == "info" || allowed.contains(&code) || is_even;
             self.ensure(fine, format!("no false alarm {code}"));
         }
@@ -60,13 +61,18 @@ impl Report {
     pub fn has(&self, pointer: &str, expected: impl Into<Value>) -> &Self {
         let (found, expected) = (self.json.pointer(pointer), expected.into());
         let seen = found.map_or("missing".into(), Value::to_string);
-        self.ensure(found == Some(&expected), format!("{pointer} to be {expected}, not {seen}"))
+        self.ensure(
+            found == Some(&expected),
+            format!("{pointer} to be {expected}, not {seen}"),
+        )
     }
 
     /// The number at a JSON pointer lies between `low` and `high`.
     #[track_caller]
     pub fn between(&self, pointer: &str, low: f64, high: f64) -> &Self {
-        let inside = self[pointer].as_f64().is_some_and(|number| (low..=high).contains(&number));
+        let inside = self[pointer]
+            .as_f64()
+            .is_some_and(|number| (low..=high).contains(&number));
         self.ensure(inside, format!("{pointer} between {low} and {high}"))
     }
 
@@ -80,7 +86,9 @@ impl Report {
     /// There is a finding with this code and severity.
     #[track_caller]
     pub fn finds(&self, code: &str, severity: &str) -> &Self {
-        let found = self.findings(code).any(|finding| finding["severity"] == severity);
+        let found = self
+            .findings(code)
+            .any(|finding| finding["severity"] == severity);
         self.ensure(found, format!("{code} as {severity}"))
     }
 
@@ -88,7 +96,9 @@ impl Report {
     #[track_caller]
     pub fn mentions(&self, code: &str, text: impl Display) -> &Self {
         let text = text.to_string();
-        let found = self.findings(code).any(|finding| finding.to_string().contains(&text));
+        let found = self
+            .findings(code)
+            .any(|finding| finding.to_string().contains(&text));
         self.ensure(found, format!("a {code} finding that names {text}"))
     }
 
@@ -101,13 +111,19 @@ impl Report {
     /// `text` is nowhere in the output.
     #[track_caller]
     pub fn hides(&self, text: &str) -> &Self {
-        self.ensure(!self.text.contains(text), format!("no {text:?} in the output"))
+        self.ensure(
+            !self.text.contains(text),
+            format!("no {text:?} in the output"),
+        )
     }
 
     /// The entry of `members` with this name.
     #[track_caller]
     pub fn member(&self, name: &str) -> &Value {
-        let found = self.list("/members").iter().find(|member| member["name"] == name);
+        let found = self
+            .list("/members")
+            .iter()
+            .find(|member| member["name"] == name);
         self.ensure(found.is_some(), format!("a member named {name}"));
         found.unwrap()
     }
@@ -121,12 +137,18 @@ impl Report {
     /// Fails the test, showing the whole result, unless `holds`.
     #[track_caller]
     pub fn ensure(&self, holds: bool, expected: impl Display) -> &Self {
-        assert!(holds, "expected {expected}\nmsg: {}\n{}", self.json["msg"], self.text);
+        assert!(
+            holds,
+            "expected {expected}\nmsg: {}\n{}",
+            self.json["msg"], self.text
+        );
         self
     }
 
     fn findings(&self, code: &str) -> impl Iterator<Item = &Value> {
-        self.list("/findings").iter().filter(move |finding| finding["code"] == code)
+        self.list("/findings")
+            .iter()
+            .filter(move |finding| finding["code"] == code)
     }
 }
 
@@ -149,12 +171,18 @@ impl Report {
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         let errors = String::from_utf8_lossy(&output.stderr);
         let Ok(json @ Value::Object(_)) = serde_json::from_str(&text) else {
-            panic!("expected one JSON object ({})\n{text}\n{errors}", output.status);
+            panic!(
+                "expected one JSON object ({})\n{text}\n{errors}",
+                output.status
+            );
         };
         // Shown with a failure, and by --show-output.
         println!("{}", json["msg"].as_str().unwrap_or_default());
         let report = Self { text, json };
-        report.ensure(errors.is_empty(), format!("nothing on stderr, not {errors}"));
+        report.ensure(
+            errors.is_empty(),
+            format!("nothing on stderr, not {errors}"),
+        );
         report.ensure(output.status.code().is_some(), "an exit, not a signal");
         report.check_form();
         report.check_verdict();
@@ -165,7 +193,10 @@ impl Report {
     #[track_caller]
     fn check_form(&self) {
         if let Err(why) = super::schema::validate(&self.json) {
-            self.ensure(false, format!("a result that fits docs/result.schema.json (see `make docs`), but {why}"));
+            self.ensure(
+                false,
+                format!("a result that fits docs/result.schema.json (see `make docs`), but {why}"),
+            );
         }
         // Ansible or Jinja gives these a meaning of its own.
         for key in "unreachable results skipped attempts retries items keys values".split(' ') {
@@ -180,9 +211,16 @@ impl Report {
     #[track_caller]
     fn check_verdict(&self) {
         let failed = self["/rc"] != 0;
-        self.between("/rc", 0.0, 2.0).has("/failed", failed).has("/changed", false);
-        self.ensure(self["/cause"].is_null() != failed, "a cause exactly on a failure");
-        let one_line = self["/msg"].as_str().is_some_and(|msg| msg.lines().count() == 1);
+        self.between("/rc", 0.0, 2.0)
+            .has("/failed", failed)
+            .has("/changed", false);
+        self.ensure(
+            self["/cause"].is_null() != failed,
+            "a cause exactly on a failure",
+        );
+        let one_line = self["/msg"]
+            .as_str()
+            .is_some_and(|msg| msg.lines().count() == 1);
         self.ensure(one_line, "a msg of one line");
         if failed {
             let told = is_text(&self["/cause/summary"]) && is_text(&self["/cause/fix"]);

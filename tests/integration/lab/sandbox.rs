@@ -46,7 +46,9 @@ pub fn isolate(etcd: &str, test: impl FnOnce()) {
 
 /// A program that `make tools` fetched, such as `net/bin/nft`.
 pub fn tool(path: &str) -> PathBuf {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(".tools").join(path);
+    let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join(".tools")
+        .join(path);
     assert!(path.exists(), "no {}: run `make tools`", path.display());
     path
 }
@@ -61,7 +63,13 @@ fn restart_inside() {
     let mut child = unshare
         .args(["--net", "--pid", "--mount-proc", "--kill-child"])
         .arg(env::current_exe().unwrap())
-        .args(["--exact", &name, "--include-ignored", "--nocapture", "--quiet"])
+        .args([
+            "--exact",
+            &name,
+            "--include-ignored",
+            "--nocapture",
+            "--quiet",
+        ])
         .env(INSIDE, "1")
         .stdin(Stdio::piped())
         .stdout(writer.try_clone().unwrap())
@@ -77,9 +85,14 @@ fn restart_inside() {
     let output = String::from_utf8_lossy(&output);
     let passed = child.wait().unwrap().success() && output.contains(FINISHED);
     // Without the inner harness's own tally, which would read as a second run.
-    let lines = output.lines().filter(|line| !line.starts_with("test result:"));
+    let lines = output
+        .lines()
+        .filter(|line| !line.starts_with("test result:"));
     lines.for_each(|line| println!("{line}"));
-    assert!(!output.starts_with("unshare:"), "the lab needs root or user namespaces");
+    assert!(
+        !output.starts_with("unshare:"),
+        "the lab needs root or user namespaces"
+    );
     if !passed {
         // The test has said why. A second panic message would only bury that.
         panic::resume_unwind(Box::new("failed in the lab"));
@@ -98,6 +111,11 @@ fn mount_scratch(version: &str) {
     ] {
         let target = Path::new(PROGRAMS).join(name);
         fs::write(&target, "").unwrap();
-        succeed(Command::new("mount").args(["-n", "--bind"]).arg(source).arg(target));
+        succeed(
+            Command::new("mount")
+                .args(["-n", "--bind"])
+                .arg(source)
+                .arg(target),
+        );
     }
 }

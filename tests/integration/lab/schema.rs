@@ -13,16 +13,33 @@ pub fn validate(result: &Value) -> Result<(), String> {
 fn fits(root: &Value, schema: &Value, value: &Value, at: &str) -> Result<(), String> {
     let fields = || value.as_object().into_iter().flatten();
     for (keyword, rule) in schema.as_object().unwrap() {
-        let choices = || rule.as_array().map_or(std::slice::from_ref(rule), Vec::as_slice).iter();
-        let ensure = |holds: bool| holds.then_some(()).ok_or_else(|| format!("{at} breaks {keyword} {rule}: {value}"));
+        let choices = || {
+            rule.as_array()
+                .map_or(std::slice::from_ref(rule), Vec::as_slice)
+                .iter()
+        };
+        let ensure = |holds: bool| {
+            holds
+                .then_some(())
+                .ok_or_else(|| format!("{at} breaks {keyword} {rule}: {value}"))
+        };
         match keyword.as_str() {
             "$schema" | "$comment" | "$defs" | "title" | "description" => {}
-            "$ref" => fits(root, root.pointer(&rule.as_str().unwrap()[1..]).unwrap(), value, at)?,
+            "$ref" => fits(
+                root,
+                root.pointer(&rule.as_str().unwrap()[1..]).unwrap(),
+                value,
+                at,
+            )?,
             "type" => ensure(choices().any(|name| has_type(value, name.as_str().unwrap())))?,
             "enum" => ensure(choices().any(|word| word == value))?,
-            "required" => ensure(!value.is_object() || choices().all(|key| fields().any(|(own, _)| key == own)))?,
+            "required" => ensure(
+                !value.is_object() || choices().all(|key| fields().any(|(own, _)| key == own)),
+            )?,
             "anyOf" => {
-                let errors: Option<Vec<_>> = choices().map(|choice| fits(root, choice, value, at).err()).collect();
+                let errors: Option<Vec<_>> = choices()
+                    .map(|choice| fits(root, choice, value, at).err())
+                    .collect();
                 errors.map_or(Ok(()), |errors| Err(errors.join(", and ")))?;
             }
             "items" => {
@@ -36,7 +53,9 @@ fn fits(root: &Value, schema: &Value, value: &Value, at: &str) -> Result<(), Str
                 }
             }
             "additionalProperties" if rule == false => {
-                if let Some((key, _)) = fields().find(|(key, _)| schema["properties"].get(key).is_none()) {
+                if let Some((key, _)) =
+                    fields().find(|(key, _)| schema["properties"].get(key).is_none())
+                {
                     return Err(format!("{at}.{key} is not in the schema"));
                 }
             }
@@ -64,10 +83,26 @@ fn a_result_that_strays_from_the_schema_is_caught() {
     for (from, to, place) in [
         (r#""rc": 2"#, r#""rc": 2.5"#, "result.rc breaks type"),
         (r#""rc": 2,"#, "", "result breaks required"),
-        (r#""rc": 2"#, r#""rc": 2, "extra": 1"#, "result.extra is not in"),
-        (r#""state": "unknown""#, r#""state": "fine""#, "result.state breaks enum"),
-        (r#""code": "module_unusable""#, r#""code": "other""#, "result.cause.code breaks enum"),
-        (r#""warnings": []"#, r#""warnings": [1]"#, "result.warnings[0] breaks type"),
+        (
+            r#""rc": 2"#,
+            r#""rc": 2, "extra": 1"#,
+            "result.extra is not in",
+        ),
+        (
+            r#""state": "unknown""#,
+            r#""state": "fine""#,
+            "result.state breaks enum",
+        ),
+        (
+            r#""code": "module_unusable""#,
+            r#""code": "other""#,
+            "result.cause.code breaks enum",
+        ),
+        (
+            r#""warnings": []"#,
+            r#""warnings": [1]"#,
+            "result.warnings[0] breaks type",
+        ),
     ] {
         let why = validate(&serde_json::from_str(&good.replace(from, to)).unwrap()).unwrap_err();
         assert!(why.contains(place), "{why}");

@@ -1,0 +1,375 @@
+//! The evidence arranged by member: which cluster this is, who is in it, and which probe reached whom.
+
+mod change;
+mod member;
+mod standing;
+mod target;
+
+pub use self::change::Forecast;
+pub use self::member::{Health, Member};
+pub use self::standing::{Quorum, State};
+pub use self::target::Target;
+use crate::base::text::unique;
+use crate::base::url::Url;
+use crate::formats::listing::Listing;
+use crate::model::{Evidence, Origin, Port, Probe};
+
+pub struct View<'a> {
+    pub evidence: &'a Evidence,
+    /// Of several clusters that answered, the one that the caller means.
+    pub cluster_id: Option<u64>,
+    pub roster: Roster,
+    pub members: Vec<Member<'a>>,
+    /// The local etcd has to do with the endpoints, and is not another cluster's that happens to be here.
+    pub is_related: bool,
+}
+
+/// Where the list of members comes from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Roster {
+    /// A running member.
+    Live,
+    /// The stopped local member's database, which may be out of date.
+    Stored,
+    /// The bootstrap settings, which may be out of date and have no IDs.
+    Configured,
+    Unknown,
+}
+
+impl<'a> View<'a> {
+    pub fn new(evidence: &'a Evidence) -> Self {
+        let is_related = is_related(evidence);
+        let cluster_id = choose_cluster(evidence, is_related);
+        let (roster, listings) = match live_list(evidence, cluster_id) {
+            Some(listings) => (Roster::Live, listings.to_vec()),
+            None if is_related && stored_list(evidence, cluster_id).is_some() => (
+                Roster::Stored,
+                stored_list(evidence, cluster_id).unwrap_or_default(),
+            ),
+            None if is_related && !evidence.configured_peers().is_empty() => {
+                (Roster::Configured, configured(evidence))
+            }
+            None => (Roster::Unknown, Vec::new()),
+        };
+        let mut view = Self {
+            evidence,
+            cluster_id,
+            roster,
+            members: Vec::new(),
+            is_related,
+        };
+        view.members = member::assemble(&view, listings);
+        view
+    }
+
+    pub fn local(&self) -> Option<&Member<'a>> {
+        self.members.iter().find(|member| member.is_local)
+    }
+
+    pub fn member(&self, id: u64) -> Option<&Member<'a>> {
+        self.members.iter().find(|member| member.id() == Some(id))
+    }
+
+    pub fn voters(&self) -> impl Iterator<Item = &Member<'a>> {
+        self.members
+            .iter()
+            .filter(|member| !member.listing.is_learner)
+    }
+
+    pub fn owner(&self, probe: &Probe) -> Option<&Member<'a>> {
+        self.members
+            .iter()
+            .find(|member| member.probes().any(|own| std::ptr::eq(own, probe)))
+    }
+
+    /// The probes that this cluster answered.
+    pub fn answered(&self) -> impl Iterator<Item = &'a Probe> {
+        self.evidence
+            .probes
+            .iter()
+            .filter(|probe| probe.answer().is_some() && !self.is_foreign(probe))
+    }
+
+    /// Whether another cluster answered it.
+    pub fn is_foreign(&self, probe: &Probe) -> bool {
+        probe
+            .cluster_id()
+            .is_some_and(|id| Some(id) != self.cluster_id)
+    }
+
+    /// Whether a part that has broken away answered it. `force-new-cluster` keeps the cluster's ID, so only the
+    /// leaders and the lists show that.
+    pub fn is_split_off(&self, probe: &Probe) -> bool {
+        let is_unknown_to_it = |other: &Probe| {
+            let ids = other.opinion().map(|theirs| [theirs.member, theirs.leader]);
+            other.served()
+                && ids.is_some_and(|ids| {
+                    ids.iter()
+                        .all(|id| !probe.lists(*id) && self.member(*id).is_some())
+                })
+        };
+        probe.served()
+            && probe.opinion().is_some()
+            && !self.is_foreign(probe)
+            && self.answered().any(is_unknown_to_it)
+    }
+
+    /// Whether the probe's failure would mean anything. A guess proves nothing, and a peer port owes a stranger nothing.
+    pub fn is_telling(&self, probe: &Probe) -> bool {
+        probe.origin != Origin::Guessed
+            && (probe.port == Port::Client || self.is_related && self.evidence.dials_as_member())
+    }
+
+    /// Whether a linearizable read succeeded.
+    pub fn serves(&self) -> bool {
+        self.answered().any(Probe::served)
+    }
+
+    /// The leader, by the word of the member that is furthest ahead and knows of all the others.
+    pub fn leader(&self) -> Option<&Member<'a>> {
+        let is_whole = |probe: &&Probe| {
+            probe.members().is_empty() || probe.members().len() >= self.members.len()
+        };
+        let statuses = self
+            .answered()
+            .filter_map(|probe| Some((probe, probe.status()?)));
+        let told = statuses
+            .filter_map(|(probe, status)| Some((probe, status, self.member(status.leader?)?)));
+        told.max_by_key(|(probe, status, _)| (is_whole(probe), status.raft_index))
+            .map(|(.., leader)| leader)
+    }
+
+    /// Whether an etcd runs on this host with the local settings.
+    pub fn local_runs(&self) -> bool {
+        let is_etcd = |probe: &Probe| {
+            probe.answer().is_some() || !probe.link.chain.is_empty() || probe.hangs()
+        };
+        self.evidence.instance.process.is_some()
+            || self
+                .evidence
+                .probes
+                .iter()
+                .any(|probe| self.evidence.is_bound(probe) && is_etcd(probe))
+    }
+
+    /// Whether whatever would stop the local etcd from starting matters now: it is down, or its start is in question.
+    pub fn start_matters(&self) -> bool {
+        self.evidence.params.require.is_about_next_start() || !self.local_runs()
+    }
+
+    /// Whether the local etcd serves as a member of this cluster.
+    pub fn local_serves(&self) -> bool {
+        self.local().map_or_else(
+            || {
+                self.answered()
+                    .any(|probe| probe.served() && self.evidence.is_bound(probe))
+            },
+            Member::serves,
+        )
+    }
+
+    /// What findings call the local etcd. Installers reuse names, so only a member goes by its own.
+    pub fn local_label(&self) -> String {
+        self.local()
+            .map_or_else(|| self.evidence.host.name.clone(), Member::label)
+    }
+
+    /// Whom a probe concerns: a member, the local etcd, or else just its address.
+    pub fn label(&self, probe: &Probe) -> String {
+        match self.owner(probe) {
+            Some(member) => member.label(),
+            None if self.evidence.is_bound(probe) => self.local_label(),
+            None => probe.url.authority(),
+        }
+    }
+
+    /// "etcd1 (10.0.0.1:2379)", or the address alone.
+    pub fn place(&self, probe: &Probe) -> String {
+        match self
+            .owner(probe)
+            .filter(|member| !member.listing.name.is_empty())
+        {
+            Some(member) => format!("{} ({})", member.label(), probe.url.authority()),
+            None => probe.url.authority(),
+        }
+    }
+
+    /// A list of places, with each member once.
+    pub fn places(&self, probes: impl IntoIterator<Item = &'a Probe>) -> String {
+        let mut seen = std::collections::BTreeSet::new();
+        crate::base::text::list(
+            probes
+                .into_iter()
+                .filter(|probe| seen.insert(self.label(probe)))
+                .map(|probe| self.place(probe)),
+        )
+    }
+
+    /// The start of an etcdctl command that reaches the cluster as we did.
+    pub fn etcdctl(&self) -> String {
+        let best = self
+            .answered()
+            .filter(|probe| probe.port == Port::Client)
+            .max_by_key(|probe| probe.served());
+        self.etcdctl_at(best.map_or(&self.evidence.endpoints[0], |probe| &probe.url))
+    }
+
+    pub fn etcdctl_at(&self, url: &Url) -> String {
+        let client = &self.evidence.client;
+        let files = [
+            ("cacert", client.ca_path()),
+            ("cert", client.cert_path()),
+            ("key", client.key_path()),
+        ];
+        let flags = files.into_iter().filter_map(|(flag, path)| {
+            Some(format!(" --{flag}={}", crate::base::text::quote(path?)))
+        });
+        format!(
+            "etcdctl --endpoints={}{}",
+            crate::base::text::quote(url),
+            flags.filter(|_| url.tls).collect::<String>()
+        )
+    }
+}
+
+fn is_related(evidence: &Evidence) -> bool {
+    let configured = evidence.configured_peers().into_iter().map(|(_, url)| url);
+    let known: Vec<Url> = configured
+        .chain(evidence.advertised(Port::Client))
+        .chain(evidence.advertised(Port::Peer))
+        .collect();
+    // A package starts an etcd of its own on loopback, which must not answer for a cluster that is yet to be set up.
+    let is_private = evidence.instance.process.is_some()
+        && evidence.settings().is_some()
+        && known
+            .iter()
+            .chain(&evidence.bound(Port::Client))
+            .all(|url| url.is_loopback() && !url.is_wildcard());
+    let misses_it = |url: &Url| {
+        is_private
+            && !url.is_loopback()
+            && evidence
+                .probe(Port::Client, url)
+                .is_some_and(|probe| !probe.connected())
+    };
+    let is_known = |url: &Url| {
+        evidence.is_this_host(url) && !misses_it(url)
+            || known.iter().any(|known| evidence.same_host(known, url))
+    };
+    let lists_us = |probe: &Probe| probe.is_endpoint() && lists_local(evidence, probe);
+    evidence.params.endpoints.is_empty()
+        || evidence.endpoints.iter().any(is_known)
+        || evidence.probes.iter().any(lists_us)
+}
+
+fn lists_local(evidence: &Evidence, probe: &Probe) -> bool {
+    let own = evidence.advertised(Port::Peer);
+    let mut listed = probe
+        .members()
+        .iter()
+        .flat_map(|listing| &listing.peer_urls);
+    listed.any(|url| !url.is_loopback() && own.iter().any(|own| evidence.same_place(own, url)))
+}
+
+/// A cluster that a given endpoint leads to, then one that knows this host, then the one with the most voices.
+fn choose_cluster(evidence: &Evidence, is_related: bool) -> Option<u64> {
+    let counts =
+        |probe: &&Probe| is_related || probe.is_endpoint() || probe.origin == Origin::Guessed;
+    let ids = unique(
+        evidence
+            .probes
+            .iter()
+            .filter(counts)
+            .filter_map(Probe::cluster_id),
+    );
+    let weight = |id: &u64| {
+        let probes = || {
+            evidence
+                .probes
+                .iter()
+                .filter(|probe| probe.cluster_id() == Some(*id))
+        };
+        (
+            probes().any(|probe| probe.origin == Origin::Given),
+            probes().any(|probe| {
+                probe.is_endpoint() || evidence.is_bound(probe) || lists_local(evidence, probe)
+            }),
+            unique(
+                probes()
+                    .filter_map(Probe::ip)
+                    .filter(|ip| !evidence.host.has(*ip)),
+            )
+            .len(),
+            probes().any(Probe::served),
+        )
+    };
+    ids.into_iter().rev().max_by_key(weight)
+}
+
+/// The freshest list: one from a member that served and knows all that did, and of those the one that has applied most.
+fn live_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<&[Listing]> {
+    let own = evidence
+        .probes
+        .iter()
+        .filter(|probe| probe.cluster_id() == cluster_id && !probe.members().is_empty());
+    let published = |probe: &Probe| {
+        probe
+            .members()
+            .iter()
+            .filter(|listing| !listing.client_urls.is_empty())
+            .count()
+    };
+    let serving: Vec<_> = own
+        .clone()
+        .filter(|probe| probe.served())
+        .filter_map(Probe::member_id)
+        .collect();
+    let freshness = |probe: &&Probe| {
+        let knows_all = serving.iter().all(|id| probe.lists(*id));
+        (
+            probe.served(),
+            knows_all,
+            probe.status().map(|status| status.applied_index),
+            published(probe),
+        )
+    };
+    own.max_by_key(freshness).map(Probe::members)
+}
+
+/// What the local member last knew. The settings supply the names that its database lacks.
+fn stored_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<Vec<Listing>> {
+    evidence
+        .data
+        .log
+        .filter(|log| cluster_id.is_none_or(|id| id == log.cluster_id))?;
+    let (mut listings, configured) = (
+        evidence.data.stored.as_ref()?.members.clone(),
+        evidence.configured_peers(),
+    );
+    for listing in listings
+        .iter_mut()
+        .filter(|listing| listing.name.is_empty())
+    {
+        let entry = configured
+            .iter()
+            .find(|(_, url)| listing.peer_urls.contains(url));
+        listing.name = entry.map(|(name, _)| name.clone()).unwrap_or_default();
+    }
+    Some(listings)
+}
+
+fn configured(evidence: &Evidence) -> Vec<Listing> {
+    let mut listings: Vec<Listing> = Vec::new();
+    for (name, url) in evidence.configured_peers() {
+        match listings.iter_mut().find(|listing| listing.name == name) {
+            Some(listing) => listing.peer_urls.push(url),
+            None => listings.push(Listing {
+                name,
+                peer_urls: vec![url],
+                ..Listing::default()
+            }),
+        }
+    }
+    listings.truncate(Listing::MOST);
+    listings
+}

@@ -1,0 +1,212 @@
+//! What can be proved of the cluster as a whole.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Member, Roster, View};
+use crate::base::quorum::Voters;
+use crate::model::{Origin, Port, Probe, Read, Trace};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Healthy,
+    Degraded,
+    Unavailable,
+    Absent,
+    #[default]
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Quorum {
+    Held,
+    Lost,
+    #[default]
+    Unknown,
+}
+
+impl View<'_> {
+    /// Installers delete data on `Lost`, so that takes a real member list and proof about a majority.
+    pub fn quorum(&self) -> Quorum {
+        let possible = self.count_voters(|member| !self.is_ruled_out(member));
+        match () {
+            () if self.serves() => Quorum::Held,
+            // Another cluster serves at one of the addresses. It may be this one, restored already.
+            () if self.evidence.probes.iter().any(Probe::served) => Quorum::Unknown,
+            () if self.knows_voters() && !possible.have_quorum() => Quorum::Lost,
+            () => Quorum::Unknown,
+        }
+    }
+
+    /// How long the voters that answer may take to elect a leader. Zero if they are too few.
+    pub fn election_time(&self) -> Duration {
+        let configured = self
+            .evidence
+            .settings()
+            .and_then(|settings| settings.value("election-timeout").parse().ok());
+        // Each waits a random time of up to twice the timeout before it stands.
+        let longest = Duration::from_millis(configured.unwrap_or(1000u64).saturating_mul(2));
+        if self.count_voters(|member| member.answers()).have_quorum() {
+            longest
+        } else {
+            Duration::ZERO
+        }
+    }
+
+    /// Whether the member list is this cluster's own. A stored one that lacks an endpoint or a configured peer may be
+    /// another cluster's.
+    pub fn knows_voters(&self) -> bool {
+        let is_stray = |probe: &Probe| {
+            probe.origin <= Origin::Configured
+                && !self.evidence.is_this_host(&probe.url)
+                && self.owner(probe).is_none()
+        };
+        // Some releases do not store a promotion, so a stored learner may be a voter by now.
+        let is_sound = !self.evidence.probes.iter().any(is_stray)
+            && self.voters().count() == self.members.len();
+        self.roster == Roster::Live || self.roster == Roster::Stored && is_sound
+    }
+
+    pub fn count_voters(&self, is_up: impl Fn(&Member) -> bool) -> Voters {
+        Voters {
+            all: self.voters().count(),
+            up: self.voters().filter(|member| is_up(member)).count(),
+        }
+    }
+
+    /// Whether the member is proved not to be part of a serving majority. A refusal is no proof: firewalls refuse too.
+    pub fn is_ruled_out(&self, member: &Member) -> bool {
+        let runs_here = member.is_local && self.is_data_in_use(member);
+        let is_gone =
+            self.is_assumed_down(member) && !member.probes().any(Probe::spoke) && !runs_here;
+        member.reports_no_leader() || is_gone || member.is_local && self.local_is_stopped()
+    }
+
+    pub fn is_assumed_down(&self, member: &Member) -> bool {
+        let is_named = |word: &String| {
+            self.find(word)
+                .ok()
+                .flatten()
+                .is_some_and(|named| std::ptr::eq(named, member))
+        };
+        self.evidence.params.assume_down.iter().any(is_named)
+    }
+
+    /// This is the local member's own host, no process in any namespace runs on its data, and nothing listens for it.
+    pub fn local_is_stopped(&self) -> bool {
+        let evidence = self.evidence;
+        let Some(local) = self.local() else {
+            return false;
+        };
+        let listens = evidence
+            .host
+            .listeners
+            .as_ref()
+            .is_none_or(|listeners| !listeners.is_empty());
+        let may_be_it = evidence
+            .other_processes
+            .iter()
+            .any(|process| process.log.is_none());
+        let was_asked = evidence
+            .probes
+            .iter()
+            .any(|probe| evidence.is_bound(probe) && probe.done)
+            || evidence.settings().is_none() && local.refuses();
+        was_asked
+            && self.is_host_of(local)
+            && !self.local_runs()
+            && !listens
+            && !self.is_data_in_use(local)
+            && !may_be_it
+    }
+
+    /// Whether a process runs on the member's data on this host, though perhaps in another network namespace.
+    pub fn is_data_in_use(&self, member: &Member) -> bool {
+        let evidence = self.evidence;
+        let mut open_logs = evidence
+            .other_processes
+            .iter()
+            .filter_map(|process| process.log);
+        evidence.data.is_locked || open_logs.any(|log| Some(log.member_id) == member.id())
+    }
+
+    /// A clone of the host has the member's files too, and so has a container that mounts them.
+    fn is_host_of(&self, member: &Member) -> bool {
+        let evidence = self.evidence;
+        let bound = [evidence.bound(Port::Client), evidence.bound(Port::Peer)].concat();
+        let mut addresses = bound.iter().chain(&member.listing.peer_urls);
+        let has_its_address = addresses.any(|url| !url.is_loopback() && evidence.is_this_host(url));
+        let has_its_log = evidence
+            .data
+            .log
+            .is_some_and(|log| Some(log.member_id) == member.id());
+        let binds_only_here =
+            !bound.is_empty() && bound.iter().all(|url| evidence.is_this_host(url));
+        has_its_address || has_its_log && binds_only_here
+    }
+
+    /// Every endpoint and configured peer refuses, and this host has no trace of a cluster.
+    pub fn is_absent(&self) -> bool {
+        let evidence = self.evidence;
+        let is_empty = evidence.has_data() == Some(false) && evidence.instance.process.is_none();
+        self.all_refuse() && is_empty && evidence.doubt_about_peers().is_none()
+    }
+
+    /// The gRPC proxy that is the only way to the cluster, and so hides its members.
+    pub fn hiding_proxy(&self) -> Option<&Probe> {
+        if self.roster == Roster::Live {
+            return None;
+        }
+        self.answered().find(|probe| probe.is_grpc_proxy())
+    }
+
+    /// A cluster exists, and was seen not to serve.
+    pub fn is_unavailable(&self) -> bool {
+        let fails_to_read = |probe: &Probe| {
+            probe.reports_no_leader() || probe.read().is_some_and(|read| *read != Read::Learner)
+        };
+        // With a member that we merely cannot talk to, the rest may be serving.
+        let is_unasked =
+            |probe: &Probe| probe.port == Port::Client && probe.spoke() && probe.answer().is_none();
+        let waits = |member: &Member| {
+            let is_awake = member.peer.iter().any(|probe| probe.spoke());
+            is_awake
+                && member.client.iter().any(|probe| probe.hangs())
+                && !self.evidence.probes.iter().any(is_unasked)
+        };
+        let may_run = self.evidence.data.is_locked
+            || self
+                .evidence
+                .traces
+                .iter()
+                .any(|trace| matches!(trace, Trace::Process { .. }));
+        let is_stopped = self.all_refuse()
+            && self.is_related
+            && self.evidence.has_data() == Some(true)
+            && !may_run;
+        !self.serves()
+            && (self.answered().any(fails_to_read) || self.members.iter().any(waits) || is_stopped)
+    }
+
+    /// An address that this host is only said to have is left out, since a wrong one would hide that nothing runs.
+    fn all_refuse(&self) -> bool {
+        let counts = |probe: &&Probe| match probe.origin {
+            Origin::Given | Origin::Found => true,
+            Origin::Guessed => probe.connected(),
+            _ => {
+                self.owner(probe).is_some_and(|member| !member.is_local) && probe.port == Port::Peer
+                    || probe.connected()
+            }
+        };
+        !self.evidence.probes.is_empty()
+            && self
+                .evidence
+                .probes
+                .iter()
+                .filter(counts)
+                .all(Probe::refused)
+    }
+}

@@ -1,0 +1,8 @@
+//! What every layer needs: text, URLs, secrets and the arithmetic of majorities.
+
+pub mod file_error;
+pub mod lists;
+pub mod quorum;
+pub mod secrets;
+pub mod text;
+pub mod url;

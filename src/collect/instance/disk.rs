@@ -1,0 +1,79 @@
+//! The files that settings are looked for in: this host's, or a tree that a test has laid out.
+
+use std::fs;
+use std::io::Read;
+use std::path::PathBuf;
+
+use crate::base::file_error::FileError;
+use crate::collect::files;
+
+/// A file, and why it gave no content.
+pub type Unread = (String, FileError);
+
+/// The most names taken from one directory.
+const MOST_ENTRIES: usize = 10_000;
+
+#[derive(Default)]
+pub struct Disk {
+    /// Put before every path. Empty for this host.
+    pub root: String,
+}
+
+impl Disk {
+    pub fn bytes(&self, path: &str) -> Result<Vec<u8>, Unread> {
+        files::read(self.at(path)).map_err(|error| (path.into(), error))
+    }
+
+    pub fn text(&self, path: &str) -> Result<String, Unread> {
+        self.bytes(path)
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    }
+
+    pub fn list(&self, directory: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.at(directory))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .take(MOST_ENTRIES);
+        entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .collect()
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        fs::symlink_metadata(self.at(path)).is_ok()
+    }
+
+    /// Whether it is certainly absent, and not just hidden from this user.
+    pub fn lacks(&self, path: &str) -> bool {
+        fs::metadata(self.at(path)).is_err_and(|error| FileError::from(error) == FileError::Missing)
+    }
+
+    pub fn link(&self, path: &str) -> Option<String> {
+        fs::read_link(self.at(path))
+            .ok()?
+            .into_os_string()
+            .into_string()
+            .ok()
+    }
+
+    pub fn is_script(&self, path: &str) -> bool {
+        let mut start = [0; 2];
+        files::open(self.at(path)).is_ok_and(|mut file| file.read_exact(&mut start).is_ok())
+            && start == *b"#!"
+    }
+
+    pub fn is_same_file(&self, a: &str, b: &str) -> bool {
+        use std::os::unix::fs::MetadataExt;
+        let identity = |path| {
+            fs::metadata(self.at(path))
+                .ok()
+                .map(|file| (file.dev(), file.ino()))
+        };
+        a == b || identity(a).is_some_and(|a| Some(a) == identity(b))
+    }
+
+    fn at(&self, path: &str) -> PathBuf {
+        format!("{}{path}", self.root).into()
+    }
+}

@@ -1,0 +1,62 @@
+//! Every etcd that this host runs or could start, whichever port it is for.
+
+use super::disk::Disk;
+use super::{installed, process};
+use crate::formats::settings::Settings;
+
+pub struct Neighbour {
+    /// None for settings on disk.
+    pub pid: Option<u32>,
+    /// Empty if they are not known.
+    pub client_ports: Vec<u16>,
+    pub data_dir: Option<String>,
+}
+
+/// The processes of all namespaces in sight, and the installers' files.
+pub fn all() -> Vec<Neighbour> {
+    let disk = Disk::default();
+    let mut neighbours = Vec::new();
+    for running in process::in_any_namespace(&disk) {
+        // Its variables are hidden, so an unset flag does not mean etcd's default.
+        let is_known = |settings: &Settings| {
+            !running.is_veiled || settings.get("listen-client-urls").is_some()
+        };
+        neighbours.push(match running.settings {
+            Ok(ref settings) if is_known(settings) => Neighbour::of(Some(running.pid), settings),
+            _ => Neighbour {
+                pid: Some(running.pid),
+                client_ports: Vec::new(),
+                data_dir: None,
+            },
+        });
+    }
+    let installed = installed::search(&disk, Vec::new()).found;
+    neighbours.extend(
+        installed
+            .iter()
+            .map(|found| Neighbour::of(None, &found.settings)),
+    );
+    neighbours
+}
+
+impl Neighbour {
+    fn of(pid: Option<u32>, settings: &Settings) -> Self {
+        let mut client_ports = Vec::new();
+        if settings.is_sure_of("listen-client-urls") {
+            client_ports.extend(
+                settings
+                    .urls("listen-client-urls")
+                    .iter()
+                    .map(|url| url.port),
+            );
+        }
+        let data_dir = settings
+            .get("data-dir")
+            .map(|setting| setting.value.clone());
+        Self {
+            pid,
+            client_ports: crate::base::text::unique(client_ports),
+            data_dir,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! The etcd processes on this host.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use super::disk::{Disk, Unread};
+use super::launch::{Launch, Root};
+use super::{account, command};
+use crate::formats::settings::shell::Word;
+use crate::formats::settings::{Account, Program, Settings};
+
+pub struct Running {
+    pub pid: u32,
+    /// Or the config file that hides them.
+    pub settings: Result<Settings, Unread>,
+    /// This user may see only its command line.
+    pub is_veiled: bool,
+    /// The systemd service that it belongs to.
+    pub unit: Option<String>,
+}
+
+/// Those that share this network namespace.
+pub fn running(disk: &Disk) -> Vec<Running> {
+    // Unlike the link to a namespace, any user may look at its files, and each namespace has its own.
+    let network = |process: &str| {
+        fs::metadata(format!("/proc/{process}/net/dev"))
+            .ok()
+            .map(|file| file.ino())
+    };
+    let own_network = network("self");
+    etcd_pids()
+        .filter(|pid| network(&pid.to_string()) == own_network)
+        .filter_map(|pid| read(disk, pid))
+        .collect()
+}
+
+pub fn in_any_namespace(disk: &Disk) -> Vec<Running> {
+    etcd_pids().filter_map(|pid| read(disk, pid)).collect()
+}
+
+/// Servers, proxies and gateways alike.
+pub fn etcd_pids() -> impl Iterator<Item = u32> {
+    let is_etcd = |pid: &u32| {
+        fs::read_to_string(format!("/proc/{pid}/comm"))
+            .is_ok_and(|name| command::is_etcd(name.trim_end()))
+    };
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
+        .filter(is_etcd)
+}
+
+fn read(disk: &Disk, pid: u32) -> Option<Running> {
+    let source = format!("etcd process {pid}");
+    let text = |file: &str| disk.text(&format!("/proc/{pid}/{file}")).ok();
+    let link = |file: &str| disk.link(&format!("/proc/{pid}/{file}"));
+    let words = |text: String| {
+        text.split_terminator('\0')
+            .map(|word| Word::new(word, &source))
+            .collect::<Vec<_>>()
+    };
+    let arguments = words(text("cmdline")?)
+        .get(1..)
+        .filter(|arguments| command::serves(arguments))?
+        .to_vec();
+    let environment = text("environ").map(words);
+    let mut launch = Launch {
+        source: source.clone(),
+        arguments: Some(arguments),
+        root: if environment.is_some() {
+            Root::Process(pid)
+        } else {
+            Root::Host
+        },
+        directory: link("cwd"),
+        user: text("status").and_then(|status| user(disk, &status)),
+        program: link("exe").map(|_| Program::File(format!("/proc/{pid}/exe"))),
+        ..Launch::default()
+    };
+    environment
+        .iter()
+        .flatten()
+        .for_each(|word| launch.assign(word));
+    let unit = text("cgroup").and_then(|groups| {
+        Some(
+            groups
+                .split(['/', '\n'])
+                .rfind(|part| part.ends_with(".service"))?
+                .into(),
+        )
+    });
+    Some(Running {
+        pid,
+        settings: launch.settings(disk),
+        is_veiled: environment.is_none(),
+        unit,
+    })
+}
+
+fn user(disk: &Disk, status: &str) -> Option<Account> {
+    let numbers = |key: &str| {
+        let line = status
+            .lines()
+            .find_map(|line| line.strip_prefix(key))
+            .unwrap_or_default();
+        line.split_whitespace()
+            .filter_map(|number| number.parse::<u32>().ok())
+    };
+    // The last of the four IDs is the one that counts for files.
+    let gids = numbers("Gid:")
+        .next_back()
+        .into_iter()
+        .chain(numbers("Groups:"));
+    Some(account::numbered(
+        disk,
+        numbers("Uid:").next_back()?,
+        gids.collect(),
+    ))
+}

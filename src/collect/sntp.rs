@@ -1,0 +1,431 @@
+//! An SNTP client (RFC 4330): how far this host's clock is from a time server's.
+
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+
+use tokio::net::UdpSocket;
+use tokio::time::timeout;
+
+const TRIES: usize = 3;
+const WAIT: Duration = Duration::from_millis(500);
+
+const LENGTH: usize = 48;
+const CLIENT: u8 = 3;
+const SERVER: u8 = 4;
+/// Seconds from 1900, where NTP counts from, to 1970.
+const UNIX_IN_NTP: f64 = 2_208_988_800.0;
+/// After this many seconds a timestamp wraps, first in 2036. Also the number of ticks in a second.
+const ERA: f64 = 4_294_967_296.0;
+/// The start of 2026. A server is taken to be within 68 years of this or of our clock, whichever is later.
+const EARLIEST_PIVOT: f64 = 1_767_225_600.0;
+/// The most error, in seconds, that a server may admit to: NTP's MAXDISP.
+const MOST_ROOT_DISTANCE: f64 = 16.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reading {
+    /// This clock minus the server's, in seconds. It is right to within half the round trip.
+    pub offset: f64,
+    pub round_trip: f64,
+}
+
+/// The error is a clause that follows the server's name, such as "does not answer".
+pub async fn ask(server: SocketAddr) -> Result<Reading, String> {
+    exchange(server).await.unwrap_or_else(|error| {
+        Err(match error.kind() {
+            io::ErrorKind::ConnectionRefused => "refuses the connection".into(),
+            _ => format!("cannot be reached: {error}"),
+        })
+    })
+}
+
+async fn exchange(server: SocketAddr) -> io::Result<Result<Reading, String>> {
+    let any: IpAddr = if server.is_ipv4() {
+        Ipv4Addr::UNSPECIFIED.into()
+    } else {
+        Ipv6Addr::UNSPECIFIED.into()
+    };
+    let socket = UdpSocket::bind(SocketAddr::new(any, 0)).await?;
+    // Once connected, the kernel drops datagrams from other sources and reports a refusal.
+    socket.connect(server).await?;
+    socket.writable().await?;
+    let start = Instant::now();
+    let mut client = Client::new(unix_now());
+    for _ in 0..TRIES {
+        let mut nonce = [0; 8];
+        aws_lc_rs::rand::fill(&mut nonce)
+            .map_err(|_| io::Error::other("this host gives no random numbers"))?;
+        socket
+            .send(&client.request(nonce, start.elapsed().as_secs_f64()))
+            .await?;
+        let receive = async {
+            let mut buffer = [0; LENGTH];
+            loop {
+                let length = socket.recv(&mut buffer).await?;
+                if let Some(outcome) =
+                    client.receive(&buffer[..length], start.elapsed().as_secs_f64())
+                {
+                    return Ok(outcome);
+                }
+            }
+        };
+        if let Ok(outcome) = timeout(WAIT, receive).await {
+            return outcome;
+        }
+    }
+    Ok(Err(client.ignored.unwrap_or("does not answer").into()))
+}
+
+fn unix_now() -> f64 {
+    let since = SystemTime::now().duration_since(UNIX_EPOCH);
+    since.map_or_else(
+        |before| -before.duration().as_secs_f64(),
+        |since| since.as_secs_f64(),
+    )
+}
+
+/// The protocol, without socket or clock. Times are seconds after `start`, so a step of the clock does no harm.
+struct Client {
+    /// Unix time by this host's clock.
+    start: f64,
+    /// Each request's nonce and time. A late reply to an earlier one still counts.
+    sent: Vec<([u8; 8], f64)>,
+    /// What was wrong with the last packet that was ignored.
+    ignored: Option<&'static str>,
+}
+
+impl Client {
+    fn new(start: f64) -> Self {
+        Self {
+            start,
+            sent: Vec::new(),
+            ignored: None,
+        }
+    }
+
+    /// The nonce takes the place of the transmit timestamp, which a server only echoes.
+    fn request(&mut self, nonce: [u8; 8], now: f64) -> [u8; LENGTH] {
+        self.sent.push((nonce, now));
+        let mut packet = [0; LENGTH];
+        packet[0] = 4 << 3 | CLIENT;
+        packet[40..].copy_from_slice(&nonce);
+        packet
+    }
+
+    /// Gives nothing if the packet is no reply to one of the requests.
+    fn receive(&mut self, packet: &[u8], now: f64) -> Option<Result<Reading, String>> {
+        let Some(reply) = Reply::parse(packet) else {
+            self.ignored = Some("answers with something other than an NTP reply");
+            return None;
+        };
+        let Some(&(_, sent)) = self.sent.iter().find(|(nonce, _)| *nonce == reply.origin) else {
+            self.ignored = Some("sends a reply that does not match the request");
+            return None;
+        };
+        Some(
+            reply
+                .check()
+                .and_then(|()| reply.reading(self.start + sent, now - sent)),
+        )
+    }
+}
+
+struct Reply {
+    leap: u8,
+    stratum: u8,
+    root_distance: f64,
+    reference_id: [u8; 4],
+    origin: [u8; 8],
+    received: u64,
+    transmitted: u64,
+}
+
+impl Reply {
+    fn parse(packet: &[u8]) -> Option<Self> {
+        let packet: &[u8; LENGTH] = packet.first_chunk()?;
+        let (version, mode) = (packet[0] >> 3 & 7, packet[0] & 7);
+        let (words, stamps) = (packet.as_chunks::<4>().0, packet.as_chunks::<8>().0);
+        // The root delay is signed, and slightly negative on some servers.
+        let (delay, dispersion) = (i32::from_be_bytes(words[1]), u32::from_be_bytes(words[2]));
+        (mode == SERVER && (3..=4).contains(&version)).then(|| Self {
+            leap: packet[0] >> 6,
+            stratum: packet[1],
+            root_distance: (f64::from(delay).abs() / 2.0 + f64::from(dispersion)) / 65536.0,
+            reference_id: words[3],
+            origin: stamps[3],
+            received: u64::from_be_bytes(stamps[4]),
+            transmitted: u64::from_be_bytes(stamps[5]),
+        })
+    }
+
+    /// Whether the server is fit to be a reference.
+    fn check(&self) -> Result<(), String> {
+        let code = String::from_utf8_lossy(&self.reference_id);
+        // INIT and STEP are how ntpd says that it has no time yet.
+        let is_kiss =
+            code.bytes().all(|byte| byte.is_ascii_uppercase()) && code != "INIT" && code != "STEP";
+        if self.stratum == 0 && is_kiss {
+            Err(format!("sends a kiss-of-death ({code})"))
+        } else if self.leap == 3 || !(1..=15).contains(&self.stratum) {
+            Err("is not synchronised itself".into())
+        } else if self.received == 0 || self.transmitted == 0 {
+            Err("sends a reply without a time".into())
+        } else if self.root_distance >= MOST_ROOT_DISTANCE {
+            Err(format!(
+                "says that its own time may be off by {:.0} s",
+                self.root_distance
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// `sent` is the Unix time of the request, and `elapsed` how long the reply took.
+    fn reading(&self, sent: f64, elapsed: f64) -> Result<Reading, String> {
+        let held = self.transmitted.wrapping_sub(self.received) as i64 as f64 / ERA;
+        // The slack is for a server whose clock ticks coarsely.
+        if !(-0.1..=elapsed + 0.1).contains(&held) {
+            return Err("sends times that contradict each other".into());
+        }
+        let in_first_era = self.received as f64 / ERA - UNIX_IN_NTP;
+        let received =
+            in_first_era + ((sent.max(EARLIEST_PIVOT) - in_first_era) / ERA).round() * ERA;
+        let round_trip = (elapsed - held).max(0.0);
+        Ok(Reading {
+            offset: sent + round_trip / 2.0 - received,
+            round_trip,
+        })
+    }
+}
+
+#[cfg(test)]
+pub(crate) const FUZZ: crate::fuzz::Parser = crate::fuzz::Parser {
+    name: "sntp",
+    seeds: || vec![[&[0x24, 2][..], &[0; 22], b"12345678", &[0xee; 16]].concat()],
+    run: |packet| {
+        let mut client = Client::new(EARLIEST_PIVOT);
+        client.request(*b"12345678", 0.0);
+        let reading = client
+            .receive(packet, 0.5)?
+            .inspect_err(|why| crate::fuzz::assert_printable(why))
+            .ok()?;
+        assert!(
+            reading.offset.abs() <= ERA / 2.0 + 1.0 && (0.0..1.0).contains(&reading.round_trip),
+            "{reading:?}"
+        );
+        Some(())
+    },
+};
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    const NONCE: [u8; 8] = *b"12345678";
+    const NOW: f64 = 1_800_000_000.0;
+    const WRAP: f64 = ERA - UNIX_IN_NTP;
+
+    fn stamp(unix: f64) -> [u8; 8] {
+        (((unix + UNIX_IN_NTP).rem_euclid(ERA) * ERA) as u64).to_be_bytes()
+    }
+
+    fn reply(origin: &[u8], received: f64, transmitted: f64) -> Vec<u8> {
+        [
+            &[0x24, 2][..],
+            &[0; 22],
+            origin,
+            &stamp(received),
+            &stamp(transmitted),
+        ]
+        .concat()
+    }
+
+    fn judge(ours: f64, packet: &[u8], elapsed: f64) -> Option<Result<Reading, String>> {
+        let mut client = Client::new(ours);
+        client.request(NONCE, 0.0);
+        client.receive(packet, elapsed)
+    }
+
+    /// The verdict on a good reply with some bytes overwritten.
+    fn patched(patches: &[(usize, &[u8])]) -> Option<Result<Reading, String>> {
+        let mut packet = reply(&NONCE, NOW, NOW);
+        for &(at, bytes) in patches {
+            packet[at..at + bytes.len()].copy_from_slice(bytes);
+        }
+        judge(NOW, &packet, 0.0)
+    }
+
+    /// A server 100 s ahead, which sends the packets that `script` makes of its nth reply.
+    async fn ask_mock(script: fn(usize, Vec<u8>) -> Vec<Vec<u8>>) -> Result<Reading, String> {
+        let socket = UdpSocket::bind(SocketAddr::from(([127, 0, 0, 1], 0)))
+            .await
+            .unwrap();
+        let address = socket.local_addr().unwrap();
+        tokio::spawn(async move {
+            for nth in 0.. {
+                let mut request = [0; 64];
+                let (length, client) = socket.recv_from(&mut request).await.unwrap();
+                assert_eq!((length, request[0]), (LENGTH, 0x23));
+                let now = unix_now() + 100.0;
+                for packet in script(nth, reply(&request[40..LENGTH], now, now)) {
+                    socket.send_to(&packet, client).await.unwrap();
+                }
+            }
+        });
+        ask(address).await
+    }
+
+    #[test]
+    fn an_unfit_server_is_no_reference() {
+        let error = |patches: &[(usize, &[u8])]| patched(patches).unwrap().unwrap_err();
+        assert_eq!(
+            error(&[(0, &[0xe4, 0]), (12, b"RATE")]),
+            "sends a kiss-of-death (RATE)"
+        );
+        assert_eq!(
+            error(&[(0, &[0xe4, 0]), (12, b"INIT")]),
+            "is not synchronised itself"
+        );
+        for start in [[0xe4, 2], [0x24, 0], [0x24, 16]] {
+            assert_eq!(error(&[(0, &start)]), "is not synchronised itself");
+        }
+        for at in [32, 40] {
+            assert_eq!(error(&[(at, &[0; 8])]), "sends a reply without a time");
+            assert_eq!(
+                error(&[(at, &stamp(NOW + 5.0))]),
+                "sends times that contradict each other"
+            );
+        }
+        assert_eq!(
+            error(&[(4, &[0, 20, 0, 0, 0, 10])]),
+            "says that its own time may be off by 20 s"
+        );
+    }
+
+    #[test]
+    fn version_3_a_leap_second_and_a_negative_root_delay_are_fine() {
+        for patch in [(0, &[0x1c][..]), (0, &[0x64]), (4, &[0xff; 4])] {
+            assert_eq!(
+                patched(&[patch]),
+                Some(Ok(Reading {
+                    offset: 0.0,
+                    round_trip: 0.0
+                }))
+            );
+        }
+    }
+
+    #[test]
+    fn another_mode_version_or_origin_is_ignored_even_in_a_kiss() {
+        assert_eq!(patched(&[(0, &[0x23])]), None);
+        assert_eq!(patched(&[(0, &[0x2c])]), None);
+        assert_eq!(patched(&[(1, &[0]), (12, b"DENY"), (24, b"x")]), None);
+    }
+
+    #[test]
+    fn the_era_is_right_around_2036_and_for_a_clock_stuck_at_1970() {
+        for (ours, theirs) in [
+            (WRAP - 9.0, WRAP + 9.0),
+            (WRAP + 9.0, WRAP - 9.0),
+            (0.0, NOW),
+            (0.0, WRAP + 1e9),
+            (NOW, 5.0),
+        ] {
+            assert_eq!(
+                judge(ours, &reply(&NONCE, theirs, theirs), 0.0)
+                    .unwrap()
+                    .unwrap()
+                    .offset,
+                ours - theirs
+            );
+        }
+        let across = judge(WRAP - 0.5, &reply(&NONCE, WRAP - 0.25, WRAP + 0.25), 1.0);
+        assert_eq!(
+            across,
+            Some(Ok(Reading {
+                offset: 0.0,
+                round_trip: 0.5
+            }))
+        );
+    }
+
+    #[test]
+    fn a_late_reply_is_timed_from_its_own_request() {
+        let mut client = Client::new(NOW);
+        client.request(NONCE, 0.0);
+        client.request([9; 8], 0.5);
+        let reading = client.receive(&reply(&NONCE, NOW + 0.375, NOW + 0.375), 0.75);
+        assert_eq!(
+            reading,
+            Some(Ok(Reading {
+                offset: 0.0,
+                round_trip: 0.75
+            }))
+        );
+    }
+
+    #[tokio::test]
+    async fn a_lost_request_and_bogus_packets_do_not_spoil_the_reading() {
+        let script = |nth, good| {
+            if nth == 0 {
+                vec![]
+            } else {
+                vec![vec![], reply(&NONCE, NOW, NOW), good]
+            }
+        };
+        let reading = ask_mock(script).await.unwrap();
+        assert!(
+            (reading.offset + 100.0).abs() <= reading.round_trip / 2.0 + 0.1,
+            "{reading:?}"
+        );
+    }
+
+    #[tokio::test]
+    async fn silence_nonsense_and_a_refusal_are_told_apart() {
+        // A connected socket keeps the port taken, and is no match for datagrams from elsewhere.
+        let taken = std::net::UdpSocket::bind(SocketAddr::from(([127, 0, 0, 1], 0))).unwrap();
+        let closed = taken.local_addr().unwrap();
+        taken.connect(closed).unwrap();
+        let (silent, odd, refused) = tokio::join!(
+            ask_mock(|_, _| vec![]),
+            ask_mock(|_, _| vec![vec![1]]),
+            ask(closed)
+        );
+        assert_eq!(silent.unwrap_err(), "does not answer");
+        assert_eq!(
+            odd.unwrap_err(),
+            "answers with something other than an NTP reply"
+        );
+        assert_eq!(refused.unwrap_err(), "refuses the connection");
+    }
+
+    proptest! {
+        #![proptest_config(crate::testing::seeded())]
+
+        #[test]
+        fn the_offset_is_right_to_half_the_round_trip(
+            ours in 0.0..3.8e9f64, theirs in 1.7e9..3.8e9f64,
+            out in 0.0..0.5f64, held in 0.0..0.5, back in 0.0..0.5f64,
+        ) {
+            let packet = reply(&NONCE, theirs + out, theirs + out + held);
+            let reading = judge(ours, &packet, out + held + back).unwrap().unwrap();
+            prop_assert!((reading.round_trip - (out + back)).abs() < 1e-5);
+            prop_assert!((reading.offset - (ours - theirs) - (back - out) / 2.0).abs() < 1e-5);
+        }
+
+        #[test]
+        fn no_packet_counts_without_the_nonce(packet in proptest::collection::vec(any::<u8>(), 0..80)) {
+            prop_assert_eq!(judge(NOW, &packet, 0.1), None);
+        }
+
+        #[test]
+        fn any_reply_gives_a_sane_reading_or_a_printable_error(stratum in 0..18u8, id: [u8; 4], time: [u8; 8]) {
+            match patched(&[(1, &[stratum]), (12, &id), (32, &time), (40, &time)]).unwrap() {
+                Ok(reading) => prop_assert!((1..16).contains(&stratum) && reading.offset.abs() <= ERA / 2.0),
+                Err(clause) => prop_assert!(clause.bytes().all(|byte| (b' '..=b'~').contains(&byte))),
+            }
+        }
+    }
+}

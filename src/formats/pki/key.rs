@@ -1,0 +1,60 @@
+//! Private keys, read as `tls.X509KeyPair` reads them.
+
+use super::signature::{Key, KeyKind};
+use super::{Certificate, pem};
+use std::fmt;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct PrivateKey {
+    pub(crate) key: Arc<Key>,
+    pub(crate) kind: KeyKind,
+}
+
+impl PrivateKey {
+    pub fn matches(&self, certificate: &Certificate) -> bool {
+        Key::public(&certificate.public_key).is_some_and(|key| self.key.has_public_part_of(&key))
+    }
+}
+
+impl fmt::Debug for PrivateKey {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "PrivateKey({:?})", self.kind)
+    }
+}
+
+/// The first key in a file. An error completes a sentence that starts with the file's path.
+pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
+    let is_key = |block: &pem::Block| {
+        block.label == b"PRIVATE KEY" || block.label.ends_with(b" PRIVATE KEY")
+    };
+    let blocks = pem::blocks(text);
+    let Some(block) = blocks.iter().find(|block| is_key(block)) else {
+        return Err(
+            if pem::hidden_by_mark(text).is_some_and(|lost| is_key(&lost)) {
+                pem::HIDDEN_BY_MARK.into()
+            } else if blocks.iter().any(|block| block.label == b"CERTIFICATE") {
+                "holds a certificate and no PEM private key".into()
+            } else {
+                pem::explain_absence(text, "private key")
+            },
+        );
+    };
+    // The label does not choose the format: Go tries each of them.
+    match Key::private(&block.der) {
+        Some((_, None)) => Err(format!("holds a key that etcd cannot use; {USABLE}")),
+        Some((key, Some(kind))) => Ok(PrivateKey {
+            key: Arc::new(key),
+            kind,
+        }),
+        None if block.encrypted || block.label == b"ENCRYPTED PRIVATE KEY" => {
+            Err("is an encrypted key, which etcd cannot read".into())
+        }
+        None => Err(format!(
+            "holds a key that is damaged or of an unusual kind; {USABLE}"
+        )),
+    }
+}
+
+const USABLE: &str =
+    "any etcd takes RSA from 1024 bits, Ed25519, and P-256, P-384 or P-521 by name";

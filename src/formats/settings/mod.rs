@@ -1,0 +1,227 @@
+//! etcd's settings by flag name, each with the place that it came from.
+
+pub mod config_file;
+pub mod env_file;
+pub mod flags;
+pub mod shell;
+pub mod unit;
+pub mod values;
+pub mod version;
+pub mod yaml;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::base::url::Url;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// The file that an operator would edit, or the process.
+    pub source: String,
+    /// What etcd would use, by flag name. Paths are as this host sees them.
+    pub values: BTreeMap<String, Setting>,
+    /// etcd's whole environment, by variable name.
+    pub environment: BTreeMap<String, Setting>,
+    /// Whom etcd runs as. None if unknown.
+    pub user: Option<Account>,
+    /// What was found wrong while reading, in that order.
+    pub flaws: Vec<Flaw>,
+    /// Why there may be more settings than these, so that nothing follows from one being unset.
+    pub gap: Option<String>,
+    /// Flags whose values are only known once etcd is started, as with `$(hostname)`.
+    pub unresolved: BTreeSet<String>,
+    /// Paths as etcd sees them, where `values` has them otherwise.
+    pub inner_paths: BTreeMap<String, String>,
+    /// The file of `--config-file`, which then holds all the values.
+    pub config_file: Option<String>,
+    pub program: Option<Program>,
+    pub log: Option<Log>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Program {
+    /// A path, or a name to look for.
+    File(String),
+    Image(String),
+}
+
+/// Where etcd's standard error goes.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Log {
+    Unit(String),
+    /// A container of a static pod, whose name the kubelet extends by the node's.
+    Pod {
+        namespace: String,
+        name: String,
+        container: String,
+    },
+    File(String),
+}
+
+/// Something in a file that its reader would refuse or pass over.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Flaw {
+    pub source: String,
+    pub kind: FlawKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum FlawKind {
+    /// It keeps any etcd from starting. `fix` is a clause without a stop.
+    Refused { what: String, fix: String },
+    /// The same, for two things that exclude each other.
+    Clash { what: String, fix: String },
+    /// A config file's value is not of the type that its key takes.
+    WrongType { flag: String, wanted: &'static str },
+    /// A line that was meant to set this flag has no effect.
+    Lost {
+        flag: String,
+        why: String,
+        fix: String,
+    },
+    /// etcd passes over a variable or a key, which was probably meant to be `flag`.
+    Misspelt { name: String, flag: &'static str },
+    /// The name of a flag on the command line, which not every etcd has.
+    Doubtful { flag: String },
+    /// A flag is on the command line, and its variable is set at `variable`.
+    Shadows { flag: String, variable: String },
+}
+
+impl Flaw {
+    pub fn refused(
+        source: impl Into<String>,
+        what: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            source: source.into(),
+            kind: FlawKind::Refused {
+                what: what.into(),
+                fix: fix.into(),
+            },
+        }
+    }
+
+    pub fn lost(
+        source: impl Into<String>,
+        flag: &str,
+        why: impl Into<String>,
+        fix: impl Into<String>,
+    ) -> Self {
+        Self {
+            source: source.into(),
+            kind: FlawKind::Lost {
+                flag: flag.into(),
+                why: why.into(),
+                fix: fix.into(),
+            },
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Account {
+    pub name: String,
+    pub uid: u32,
+    /// The primary group and the supplementary ones.
+    pub gids: Vec<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub value: String,
+    /// `file:line`, or the process.
+    pub source: String,
+}
+
+impl Settings {
+    pub fn get(&self, flag: &str) -> Option<&Setting> {
+        self.values
+            .get(flag)
+            .filter(|setting| !setting.value.is_empty())
+    }
+
+    /// The value, or etcd's default.
+    pub fn value(&self, flag: &str) -> &str {
+        let default = match flag {
+            "name" => "default",
+            "listen-client-urls" | "advertise-client-urls" => "http://localhost:2379",
+            "listen-peer-urls" | "initial-advertise-peer-urls" => "http://localhost:2380",
+            "initial-cluster-state" => "new",
+            "initial-cluster-token" => "etcd-cluster",
+            "heartbeat-interval" => "100",
+            "election-timeout" => "1000",
+            _ => "",
+        };
+        self.get(flag).map_or(default, |setting| &setting.value)
+    }
+
+    /// Where a value is set, or would be.
+    pub fn source_of(&self, flag: &str) -> &str {
+        self.values
+            .get(flag)
+            .map_or(&self.source, |setting| &setting.source)
+    }
+
+    /// A flag as the operator writes it here: a variable, a key or a flag.
+    pub fn spelling(&self, flag: &str) -> String {
+        let is_variable = |flag: &str| {
+            self.variable(&flags::variable(flag))
+                .is_some_and(|own| Some(&own.source) == self.get(flag).map(|set| &set.source))
+        };
+        match self.values.contains_key(flag) {
+            _ if self.config_file.is_some() => self::config_file::key(flag),
+            true if is_variable(flag) => flags::variable(flag),
+            false if self.values.keys().any(|flag| is_variable(flag)) => flags::variable(flag),
+            _ => format!("--{flag}"),
+        }
+    }
+
+    /// The value as etcd is given it, before a path is turned into this host's.
+    pub fn written(&self, flag: &str) -> &str {
+        self.inner_paths
+            .get(flag)
+            .map_or_else(|| self.value(flag), String::as_str)
+    }
+
+    /// Whether `value` is what etcd will have, and not a default or a placeholder for something unseen.
+    pub fn is_sure_of(&self, flag: &str) -> bool {
+        let is_out_of_sight =
+            self.get(flag).is_none() && (self.gap.is_some() || self.inner_paths.contains_key(flag));
+        !self.unresolved.contains(flag) && !is_out_of_sight
+    }
+
+    /// Whether etcd would run in a container, whose mounts these settings have followed.
+    pub fn is_contained(&self) -> bool {
+        matches!(self.program, Some(Program::Image(_))) || matches!(self.log, Some(Log::Pod { .. }))
+    }
+
+    pub fn is_on(&self, flag: &str) -> bool {
+        matches!(self.value(flag), "1" | "t" | "T" | "true" | "True" | "TRUE")
+    }
+
+    pub fn variable(&self, name: &str) -> Option<&Setting> {
+        self.environment
+            .get(name)
+            .filter(|setting| !setting.value.is_empty())
+    }
+
+    /// The TCP URLs of a list. Unix sockets and malformed items are left out; a missing host is the wildcard.
+    pub fn urls(&self, flag: &str) -> Vec<Url> {
+        self.value(flag)
+            .split(',')
+            .filter_map(|url| Url::parse(&url.replace("://:", "://0.0.0.0:")).ok())
+            .collect()
+    }
+
+    /// The members that `initial-cluster` names, with their peer URLs.
+    pub fn initial_cluster(&self) -> Vec<(String, Url)> {
+        let entry = |entry: &str| {
+            let (name, url) = entry.split_once('=')?;
+            Some((name.to_owned(), Url::parse(url).ok()?))
+        };
+        self.value("initial-cluster")
+            .split(',')
+            .filter_map(entry)
+            .collect()
+    }
+}

@@ -1,0 +1,38 @@
+//! The IDs that etcd derives from its bootstrap settings.
+
+use std::collections::BTreeMap;
+
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+
+/// The cluster that a first start with these settings founds. Members meet only if theirs are equal.
+pub fn cluster_id(initial_cluster: &str, token: &str) -> Option<u64> {
+    let mut members: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for entry in initial_cluster.split(',').filter(|entry| !entry.is_empty()) {
+        let (name, url) = entry.split_once('=')?;
+        // etcd hashes a URL as Go prints it, which for anything unusual is not as it was written.
+        let is_plain = url.starts_with("http") && !url.contains(['%', '+', ';', '&', '"', '\'']);
+        members
+            .entry(name)
+            .or_default()
+            .push(is_plain.then(|| url.trim())?);
+    }
+    let member_id = |mut urls: Vec<&str>| {
+        urls.sort_unstable();
+        hash((urls.concat() + token).as_bytes())
+    };
+    let mut ids: Vec<_> = members
+        .into_values()
+        .map(member_id)
+        .collect::<Option<_>>()?;
+    ids.sort_unstable();
+    hash(ids.as_flattened())
+        .filter(|_| !ids.is_empty())
+        .map(u64::from_be_bytes)
+}
+
+fn hash(bytes: &[u8]) -> Option<[u8; 8]> {
+    digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes)
+        .as_ref()
+        .first_chunk()
+        .copied()
+}

@@ -1,0 +1,246 @@
+//! The readers on files that are built here, whole and damaged. The integration tests give them etcd's own.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proptest::collection::{btree_map, btree_set, vec};
+use proptest::prelude::*;
+use prost::Message;
+
+use super::backend::{self, Membership};
+use super::bolt::{self, Pair};
+use super::{ids, wal};
+
+const PAGE: usize = 1024;
+const ENTRY: i64 = 2;
+
+pub(crate) fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> Vec<u8> {
+    let metadata = wal::Metadata {
+        member_id,
+        cluster_id,
+    }
+    .encode_to_vec();
+    let first = [
+        (wal::CHECKSUM, seed, Vec::new()),
+        (wal::METADATA, wal::crc32c(seed, &metadata), metadata),
+    ];
+    let frame = |(kind, crc, data)| {
+        let record = wal::Record { kind, crc, data }.encode_to_vec();
+        let padding = record.len().next_multiple_of(8) - record.len();
+        let flag = if padding == 0 {
+            0
+        } else {
+            (0x80 | padding as u64) << 56
+        };
+        [
+            &(record.len() as u64 | flag).to_le_bytes()[..],
+            &record,
+            &vec![0; padding],
+        ]
+        .concat()
+    };
+    first
+        .into_iter()
+        .chain(then.iter().map(|kind| (*kind, 1, vec![7])))
+        .flat_map(frame)
+        .chain([0; 64])
+        .collect()
+}
+
+pub(crate) struct File(pub Vec<u8>);
+
+impl File {
+    /// Buckets of up to `per_leaf` rows lie inline, and larger ones under a branch.
+    pub fn of(members: &BTreeMap<u64, String>, removed: &BTreeSet<u64>, per_leaf: usize) -> Self {
+        let row = |(id, name): (&u64, &String)| {
+            let json =
+                serde_json::json!({"id": id, "name": name, "peerURLs": ["http://10.0.0.1:2380"]});
+            (
+                format!("{id:x}").into_bytes(),
+                json.to_string().into_bytes(),
+            )
+        };
+        let gone: Vec<_> = removed
+            .iter()
+            .map(|id| (format!("{id:x}").into_bytes(), b"removed".to_vec()))
+            .collect();
+        let mut file = Self(vec![0; 2 * PAGE]);
+        let buckets = [
+            (
+                b"members".to_vec(),
+                file.bucket(&members.iter().map(row).collect::<Vec<_>>(), per_leaf),
+            ),
+            (b"members_removed".to_vec(), file.bucket(&gone, per_leaf)),
+        ];
+        let root = file.append(leaf(&buckets));
+        file.commit(0, root, 1);
+        file
+    }
+
+    fn bucket(&mut self, pairs: &[Pair], per_leaf: usize) -> Vec<u8> {
+        if pairs.len() <= per_leaf {
+            return [vec![0; 16], leaf(pairs)].concat();
+        }
+        let leaves: Vec<_> = pairs
+            .chunks(per_leaf)
+            .map(|chunk| self.append(leaf(chunk)))
+            .collect();
+        [self.append(branch(&leaves)).to_ne_bytes(), [0; 8]].concat()
+    }
+
+    fn append(&mut self, mut page: Vec<u8>) -> u64 {
+        let (id, pages) = ((self.0.len() / PAGE) as u64, page.len().div_ceil(PAGE));
+        page.resize(pages * PAGE, 0);
+        page[..8].copy_from_slice(&id.to_ne_bytes());
+        page[12..16].copy_from_slice(&(pages as u32 - 1).to_ne_bytes());
+        self.0.extend(page);
+        id
+    }
+
+    fn commit(&mut self, slot: usize, root: u64, transaction: u64) {
+        let mut meta = [bolt::MAGIC, 2, PAGE as u32, 0]
+            .map(u32::to_ne_bytes)
+            .concat();
+        meta.extend([root, 0, 0, 0, transaction].map(u64::to_ne_bytes).concat());
+        meta.extend(bolt::fnv1a(&meta).to_ne_bytes());
+        self.0[slot * PAGE + 16..][..64].copy_from_slice(&meta);
+    }
+}
+
+fn header(kind: u16, count: usize) -> Vec<u8> {
+    [
+        &[0; 8][..],
+        &kind.to_ne_bytes(),
+        &(count as u16).to_ne_bytes(),
+        &[0; 4],
+    ]
+    .concat()
+}
+
+fn leaf(pairs: &[Pair]) -> Vec<u8> {
+    let (mut page, mut content) = (header(bolt::LEAF, pairs.len()), Vec::<u8>::new());
+    for (index, (key, value)) in pairs.iter().enumerate() {
+        let distance = (pairs.len() - index) * 16 + content.len();
+        page.extend(
+            [0, distance, key.len(), value.len()]
+                .map(|number| (number as u32).to_ne_bytes())
+                .concat(),
+        );
+        content.extend(key.iter().chain(value));
+    }
+    [page, content].concat()
+}
+
+fn branch(children: &[u64]) -> Vec<u8> {
+    let elements = children
+        .iter()
+        .flat_map(|id| [[0; 8], id.to_ne_bytes()].concat());
+    header(bolt::BRANCH, children.len())
+        .into_iter()
+        .chain(elements)
+        .collect()
+}
+
+fn small() -> File {
+    File::of(
+        &[(0xa, "a".into()), (0xb, "b".into()), (0xc, "c".into())].into(),
+        &[0xd].into(),
+        2,
+    )
+}
+
+#[test]
+fn the_checksums_are_the_standard_ones() {
+    assert_eq!(wal::crc32c(0, b"123456789"), 0xe306_9283);
+    assert_eq!(bolt::fnv1a(b"a"), 0xaf63_dc4c_8601_ec8c);
+}
+
+#[test]
+fn a_default_install_has_its_well_known_id() {
+    assert_eq!(
+        ids::cluster_id("default=http://localhost:2380", "etcd-cluster"),
+        Some(0xcdf8_1819_4e3a_8c32)
+    );
+    for odd in ["", "a", "a=\"http://b:1\"", "a=http://b%41:1"] {
+        assert_eq!(ids::cluster_id(odd, "t"), None, "{odd}");
+    }
+}
+
+#[test]
+fn a_log_is_blank_only_until_it_receives_something() {
+    let is_blank = |seed, then: &[i64]| wal::head(&log(seed, 1, 2, then)).unwrap().is_blank;
+    assert!(is_blank(0, &[wal::SNAPSHOT]) && is_blank(0, &[wal::SNAPSHOT, wal::STATE, wal::STATE]));
+    assert!(!is_blank(0, &[wal::SNAPSHOT, wal::STATE, ENTRY]));
+    assert!(!is_blank(0, &[wal::SNAPSHOT, wal::SNAPSHOT]));
+    assert!(!is_blank(77, &[wal::STATE]), "a later file of the log");
+}
+
+#[test]
+fn the_later_commit_counts_unless_it_is_torn() {
+    let mut file = small();
+    let empty = file.bucket(&[], 1);
+    let root = file.append(leaf(&[
+        (b"members".to_vec(), empty.clone()),
+        (b"members_removed".to_vec(), empty),
+    ]));
+    file.commit(1, root, 2);
+    assert_eq!(backend::membership(&file.0), Some(Membership::default()));
+    file.0[PAGE + 40] ^= 1;
+    assert_eq!(backend::membership(&file.0).unwrap().members.len(), 3);
+}
+
+#[test]
+fn pages_in_a_loop_are_unknown() {
+    let mut file = small();
+    let next = (file.0.len() / PAGE) as u64;
+    let root = file.append(branch(&[next, next]));
+    file.commit(1, root, 2);
+    assert_eq!(backend::membership(&file.0), None);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn a_log_gives_its_ids(seed: u32, member in 1..=u64::MAX, cluster in 1..=u64::MAX) {
+        let head = wal::head(&log(seed, member, cluster, &[ENTRY])).unwrap();
+        prop_assert_eq!((head.member_id, head.cluster_id), (member, cluster));
+    }
+
+    #[test]
+    fn a_damaged_log_never_gives_other_ids(hits in vec((0..80usize, any::<u8>()), 0..4), length in 0..160usize) {
+        let mut bytes = log(9, u64::MAX - 5, 1 << 60, &[ENTRY]);
+        hits.iter().for_each(|(at, byte)| bytes[*at] = *byte);
+        bytes.truncate(length);
+        prop_assert!(wal::head(&bytes).is_none_or(|head| (head.member_id, head.cluster_id) == (u64::MAX - 5, 1 << 60)));
+    }
+
+    #[test]
+    fn a_database_gives_its_members(
+        members in btree_map(any::<u64>(), "[a-z]{0,200}", 0..20),
+        removed in btree_set(any::<u64>(), 0..200),
+        per_leaf in 1..30usize,
+    ) {
+        let read = backend::membership(&File::of(&members, &removed, per_leaf).0).unwrap();
+        prop_assert_eq!(read.members.into_iter().map(|row| (row.id, row.name)).collect::<Vec<_>>(), Vec::from_iter(members));
+        prop_assert_eq!(read.removed, Vec::from_iter(removed));
+    }
+
+    #[test]
+    fn a_damaged_database_invents_no_member(hits in vec((0..6usize, 0..200usize, any::<u8>()), 1..4), cut in 0..2 * PAGE) {
+        let mut bytes = small().0;
+        hits.iter().for_each(|(page, at, byte)| bytes[page * PAGE + at] = *byte);
+        for bytes in [&bytes[..], &bytes[..bytes.len() - cut]] {
+            let rows = backend::membership(bytes).unwrap_or_default().members;
+            prop_assert!(rows.iter().all(|row| (0xa..=0xc).contains(&row.id)));
+        }
+    }
+
+    #[test]
+    fn a_cluster_id_depends_on_the_token_and_not_on_names_or_order(ports in btree_set(1..9999u16, 1..6)) {
+        let entries = |prefix: &str| ports.iter().map(|port| format!("{prefix}{port}=http://h:{port}")).collect::<Vec<_>>();
+        let reversed: Vec<_> = entries("b").into_iter().rev().collect();
+        let id = ids::cluster_id(&entries("a").join(","), "t");
+        prop_assert_eq!(id, ids::cluster_id(&reversed.join(","), "t"));
+        prop_assert_ne!(id, ids::cluster_id(&reversed.join(","), "u"));
+    }
+}

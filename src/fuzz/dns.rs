@@ -1,0 +1,93 @@
+//! Name servers' replies, and the resolver's files.
+
+use simple_dns::TYPE;
+
+use super::{Parser, assert_printable, seeds, text};
+use crate::collect::dns::hosts::Hosts;
+use crate::collect::dns::settings::Settings;
+use crate::formats::dns::{MOST_RECORDS, Query, Record, Reply, is_domain_name};
+
+pub const REPLIES: &[Parser] = &[Parser {
+    name: "dns",
+    seeds: replies,
+    run: reply,
+}];
+
+pub const FILES: &[Parser] = &[
+    Parser {
+        name: "hosts",
+        seeds: || seeds(["# a\n10.0.0.1\tb A.test. # c\r\nfe80::1%eth0 a.test\n"]),
+        run: hosts,
+    },
+    Parser {
+        name: "resolv-conf",
+        seeds: || {
+            seeds([
+                "nameserver 10.0.0.1 x\nnameserver ::1\nsearch a.test b.\noptions ndots:2 timeout:1 attempts:9 use-vc\n",
+                "; a\ndomain test\nsortlist 10.0.0.0/255.0.0.0 10.1.0.0\nlookup file\nfamily inet4\noptions no-aaaa\n",
+            ])
+        },
+        run: resolv_conf,
+    },
+];
+
+const KINDS: [TYPE; 4] = [TYPE::A, TYPE::AAAA, TYPE::PTR, TYPE::SRV];
+
+fn replies() -> Vec<Vec<u8>> {
+    let data: [&[u8]; 4] = [
+        &[10, 0, 0, 1],
+        &[1; 16],
+        b"\x01b\xc0\x0c",
+        b"\0\x01\0\x02\x09\x4c\x01b\xc0\x0e",
+    ];
+    let reply = |(kind, data): (TYPE, &[u8])| {
+        let kind = [u16::from(kind).to_be_bytes(), [0, 1]].concat();
+        let start = b"\0\x07\x81\x80\0\x01\0\x01\0\0\0\0\x01a\x04test\0";
+        [
+            &start[..],
+            &kind,
+            b"\xc0\x0c",
+            &kind,
+            &[0, 0, 0, 9, 0, data.len() as u8],
+            data,
+        ]
+        .concat()
+    };
+    KINDS.into_iter().zip(data).map(reply).collect()
+}
+
+fn reply(bytes: &[u8]) -> Option<()> {
+    let reply = KINDS
+        .into_iter()
+        .find_map(|kind| Query::new(7, "a.test", kind)?.read_reply(bytes))?;
+    let Reply::Records(records) = reply else {
+        return None;
+    };
+    assert!((1..=MOST_RECORDS).contains(&records.len()));
+    for record in records {
+        match record {
+            Record::Address(_) => {}
+            Record::Service(srv) => assert_printable(&srv.target),
+            Record::Name(name) => assert_printable(&name),
+        }
+    }
+    Some(())
+}
+
+fn hosts(bytes: &[u8]) -> Option<()> {
+    let hosts = Hosts(text(bytes));
+    let names = hosts.names(hosts.addresses("a.test").first()?.to_canonical());
+    assert!(
+        names.len() == MOST_RECORDS || names.iter().any(|name| name.eq_ignore_ascii_case("a.test"))
+    );
+    Some(())
+}
+
+fn resolv_conf(bytes: &[u8]) -> Option<()> {
+    // The kernel would be asked about an address's zone.
+    let settings = Settings::parse(&text(bytes).replace('%', ""), "h.test", 53);
+    assert!((1..=3).contains(&settings.servers.len()) && !settings.patience.is_zero());
+    let names = settings.candidates("a");
+    assert!(names.contains(&"a".into()) && names.iter().all(|name| is_domain_name(name)));
+    Some(())
+}

@@ -1,0 +1,94 @@
+//! This host: its addresses, its sockets and its clock.
+
+use std::net::{IpAddr, SocketAddr};
+
+use ipnet::IpNet;
+
+use super::Offset;
+
+#[derive(Clone, Debug, Default)]
+pub struct Host {
+    pub name: String,
+    /// Empty if they could not be listed.
+    pub interfaces: Vec<Interface>,
+    /// The kernel lets programs bind addresses that the host lacks.
+    pub binds_anywhere: bool,
+    /// Listening TCP sockets; None if they were not read.
+    pub listeners: Option<Vec<Listener>>,
+    /// Read only when a probe has failed.
+    pub routes: Vec<Route>,
+    /// When the local etcd's process started, in Unix time.
+    pub etcd_started: Option<f64>,
+    /// Whether anyone is connected to the local etcd's peer port. Read only when it advertises another host's address.
+    pub is_dialled: Option<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Interface {
+    pub name: String,
+    pub address: IpNet,
+}
+
+#[derive(Clone, Debug)]
+pub struct Listener {
+    pub address: SocketAddr,
+    /// The process's ID and name, where they were looked up and may be seen.
+    pub owner: Option<(u32, String)>,
+    /// The systemd service that the process belongs to.
+    pub service: Option<String>,
+    /// It is on `[::]`, and takes IPv4 as well.
+    pub is_dual_stack: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Route {
+    pub network: IpNet,
+    /// `*` for a route that discards.
+    pub interface: String,
+    /// It leads to containers or VMs of this host, or nowhere.
+    pub is_inner: bool,
+}
+
+impl Host {
+    pub fn route_to(&self, ip: IpAddr) -> Option<&Route> {
+        self.routes
+            .iter()
+            .rev()
+            .filter(|route| route.network.contains(&ip))
+            .max_by_key(|route| route.network.prefix_len())
+    }
+
+    pub fn has(&self, ip: IpAddr) -> bool {
+        ip.is_loopback()
+            || ip.is_unspecified()
+            || self.interfaces.iter().any(|own| own.address.addr() == ip)
+    }
+
+    /// The interfaces whose addresses another host could use.
+    pub fn outward(&self) -> impl Iterator<Item = &Interface> {
+        self.interfaces
+            .iter()
+            .filter(|interface| match interface.address.addr() {
+                IpAddr::V4(ip) => !ip.is_loopback() && !ip.is_link_local(),
+                IpAddr::V6(ip) => !ip.is_loopback() && !ip.is_unicast_link_local(),
+            })
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Clock {
+    /// Each server that was named, and its reading or why it is no reference.
+    pub servers: Vec<(String, Result<Offset, String>)>,
+    /// This clock minus the controller's, when the module started.
+    pub controller: Option<f64>,
+    /// Whether the kernel holds its clock to be synchronised.
+    pub synchronised: Option<bool>,
+}
+
+/// The last fatal line of the local member's log, bounded and with secrets masked.
+#[derive(Clone, Debug)]
+pub struct LastWords {
+    pub line: String,
+    /// The journal's unit, or a file.
+    pub source: String,
+}

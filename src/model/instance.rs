@@ -1,0 +1,46 @@
+//! The local etcd: its process, and the files of its next start.
+
+use crate::base::file_error::FileError;
+use crate::formats::settings::Settings;
+
+/// The etcd on this host that serves, or would serve, one client port.
+#[derive(Clone, Debug, Default)]
+pub struct Instance {
+    pub process: Option<Process>,
+    /// What the next start would read.
+    pub files: Option<Settings>,
+    /// Files that may be this instance's and could not be read.
+    pub unreadable: Vec<(String, FileError)>,
+    /// The major and minor version of the installed etcd. None if unknown, or if no rule needs it.
+    pub version: Option<(u32, u32)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: u32,
+    /// None when this user may not see them.
+    pub settings: Option<Settings>,
+}
+
+impl Instance {
+    /// The settings in force, or those of the next start.
+    pub fn settings(&self, next_start: bool) -> Option<&Settings> {
+        self.files
+            .as_ref()
+            .filter(|_| next_start)
+            .or(self.current())
+    }
+
+    /// The settings in force: the process's, or else the files'.
+    pub fn current(&self) -> Option<&Settings> {
+        let running = self
+            .process
+            .as_ref()
+            .and_then(|process| process.settings.as_ref());
+        // Behind a missing or ruined file, etcd's defaults would only be a wrong guess.
+        running
+            .into_iter()
+            .chain(&self.files)
+            .find(|settings| settings.gap.is_none() || !settings.values.is_empty())
+    }
+}

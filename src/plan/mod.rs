@@ -1,0 +1,405 @@
+//! Decides what to probe next, and when the answer is certain enough to stop.
+
+mod inquiry;
+
+pub use self::inquiry::Inquiry;
+use std::time::Duration;
+
+use crate::analysis::{Member, Roster, View};
+use crate::base::url::Url;
+use crate::model::{Failure, Origin, Port, Probe, Require, Stage};
+
+/// The most probes beyond the endpoints, however many URLs the servers name.
+const MOST_FOLLOWED: usize = 128;
+/// After this long a pending probe is suspect, and others are sent to explain it.
+const SUSPECT: Duration = Duration::from_millis(200);
+/// For a probe that can only add a warning. It outlasts the first retransmission of a lost SYN.
+const GRACE: Duration = Duration::from_millis(1200);
+
+pub struct Plan {
+    /// To be started now.
+    pub probes: Vec<Probe>,
+    pub inquiries: Vec<Inquiry>,
+    pub is_content: bool,
+}
+
+pub fn next(view: &View) -> Plan {
+    let evidence = view.evidence;
+    let mut probes: Vec<Probe> = Vec::new();
+    let room = (evidence.endpoints.len() + MOST_FOLLOWED).saturating_sub(evidence.probes.len());
+    for (url, port, origin) in wanted(view) {
+        let is_new = evidence.probe(port, &url).is_none()
+            && !probes.iter().any(|new| new.port == port && new.url == url);
+        if is_new && probes.len() < room {
+            probes.push(Probe::new(url, port, origin));
+        }
+    }
+    let is_content = probes.is_empty()
+        && evidence
+            .probes
+            .iter()
+            .all(|probe| probe.done || is_given_up(view, probe));
+    let inquiries = inquiries(view)
+        .into_iter()
+        .chain(metrics(view))
+        .chain(second_look(view))
+        .chain(out_of_sight(view))
+        .collect();
+    Plan {
+        probes,
+        inquiries,
+        is_content: is_content && !awaits_discovery(view),
+    }
+}
+
+/// Whether the round lasts until this inquiry has ended. The others matter only while their probe is pending.
+pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
+    match inquiry {
+        Inquiry::Callers { .. } | Inquiry::SecondLook(_) | Inquiry::BehindProxy(_) => true,
+        Inquiry::PeerRead { .. } => view.serves(),
+        Inquiry::Metrics { .. } => view.serves() || view.answered().any(depends_on_go),
+        Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
+    }
+}
+
+/// Other ways to the members that no client URL leads to.
+fn out_of_sight(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
+    let proxies = evidence
+        .probes
+        .iter()
+        .filter(|probe| probe.is_grpc_proxy() && evidence.is_this_host(&probe.url));
+    let mut inquiries: Vec<_> = proxies
+        .map(|probe| Inquiry::BehindProxy(probe.url.port))
+        .collect();
+    let timeout = if is_met_anyway(view) {
+        GRACE
+    } else {
+        evidence.params.timeout
+    };
+    for member in view
+        .members
+        .iter()
+        .filter(|member| member.is_private() && view.serves())
+    {
+        let answered = member
+            .peer
+            .iter()
+            .find(|probe| probe.answer().is_some() && !view.is_foreign(probe));
+        inquiries.extend(answered.map(|probe| Inquiry::PeerRead {
+            url: probe.url.clone(),
+            timeout,
+        }));
+    }
+    inquiries
+}
+
+/// A page of metrics costs a member more than all other requests together, so not every member is asked.
+fn metrics(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
+    let is_demanded = evidence.params.demands_all_metrics();
+    let first = view.local().or_else(|| view.leader());
+    let is_wanted = |member: &&Member| {
+        is_demanded
+            || first.is_some_and(|first| std::ptr::eq(first, *member))
+            || view.lag(member).is_some()
+            || member.replies().any(depends_on_go)
+    };
+    let inquiry = |member: &Member| {
+        let is_own = |probe: &&Probe| evidence.is_bound(probe);
+        let client = member.replies().find(is_own).or(member.replies().next())?;
+        Some(Inquiry::Metrics {
+            member: member.label(),
+            client: client.url.clone(),
+        })
+    };
+    view.members
+        .iter()
+        .filter(is_wanted)
+        .filter_map(inquiry)
+        .collect()
+}
+
+/// Whether its certificate is at fault depends on the Go version in the metrics.
+fn depends_on_go(probe: &Probe) -> bool {
+    !probe.link.tolerated.is_empty()
+}
+
+fn second_look(view: &View) -> Option<Inquiry> {
+    let in_step = || {
+        view.members
+            .iter()
+            .filter(|member| view.lag(member).is_none())
+    };
+    let opinions: Vec<_> = in_step()
+        .filter_map(|member| member.replies().find_map(Probe::opinion))
+        .collect();
+    let first = opinions.first()?;
+    let differs = opinions
+        .iter()
+        .any(|other| (other.leader, &other.members) != (first.leader, &first.members));
+    // Those yet to answer are asked too, since it takes a third to tell which of two is the odd one.
+    let url = |member: &Member| {
+        Some(
+            member
+                .replies()
+                .next()
+                .or(member.client.iter().copied().find(|probe| !probe.done))?
+                .url
+                .clone(),
+        )
+    };
+    differs.then(|| Inquiry::SecondLook(in_step().filter_map(url).collect()))
+}
+
+fn inquiries(view: &View) -> Vec<Inquiry> {
+    let evidence = view.evidence;
+    let stalled = evidence
+        .probes
+        .iter()
+        .filter(|probe| !probe.done && probe.elapsed > SUSPECT);
+    let inquiry = |probe: &Probe| match probe.failure() {
+        Some(Failure::Silent(Stage::Tcp)) => probe
+            .ip()
+            .filter(|ip| !evidence.is_alive(*ip))
+            .map(Inquiry::SignOfLife),
+        _ if probe.port == Port::Peer
+            && probe.connected()
+            && !evidence.is_this_host(&probe.url) =>
+        {
+            Some(Inquiry::SmallSegments(probe.url.clone()))
+        }
+        _ => None,
+    };
+    let mut inquiries: Vec<_> = stalled.filter_map(inquiry).collect();
+    inquiries.dedup();
+    let is_refused = |probe: &Probe| {
+        probe.is_dropped_after_handshake() || probe.is_held_after_handshake() && is_suspect(probe)
+    };
+    if view.local_runs()
+        && evidence
+            .probes
+            .iter()
+            .any(|probe| is_refused(probe) && view.is_telling(probe))
+    {
+        let own = evidence
+            .host
+            .interfaces
+            .iter()
+            .map(|interface| interface.address.addr());
+        let known = evidence
+            .probes
+            .iter()
+            .filter_map(Probe::ip)
+            .chain(own)
+            .collect();
+        inquiries.push(Inquiry::Callers {
+            ports: evidence
+                .bound(Port::Peer)
+                .iter()
+                .map(|url| url.port)
+                .collect(),
+            known,
+        });
+    }
+    inquiries
+}
+
+fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
+    let evidence = view.evidence;
+    let mut wanted = Vec::new();
+    let mut want = |urls: Vec<Url>, port, origin| {
+        wanted.extend(urls.iter().map(|url| (url.dialable(), port, origin)))
+    };
+    let origin = if evidence.params.endpoints.is_empty() {
+        Origin::Found
+    } else {
+        Origin::Given
+    };
+    want(evidence.endpoints.clone(), Port::Client, origin);
+    want(evidence.behind_proxy.clone(), Port::Client, Origin::Listed);
+
+    let origin = if view.roster == Roster::Configured {
+        Origin::Configured
+    } else {
+        Origin::Listed
+    };
+    for member in &view.members {
+        want(member.client_targets.clone(), Port::Client, origin);
+        want(member.peer_targets.clone(), Port::Peer, origin);
+        if member.client.is_empty()
+            && member
+                .peer
+                .iter()
+                .any(|probe| is_suspect(probe) && !probe.refused())
+        {
+            let like = &evidence.endpoints[0];
+            want(
+                member
+                    .peer_targets
+                    .iter()
+                    .map(|url| like.with_host(&url.host))
+                    .collect(),
+                Port::Client,
+                Origin::Guessed,
+            );
+        }
+    }
+    want(
+        evidence
+            .configured_peers()
+            .into_iter()
+            .map(|(_, url)| url)
+            .collect(),
+        Port::Peer,
+        Origin::Configured,
+    );
+
+    for port in [Port::Client, Port::Peer] {
+        let advertised = evidence.advertised(port);
+        let mut own = evidence.probes.iter().filter(|probe| probe.port == port);
+        let is_unproven = own
+            .clone()
+            .any(|probe| advertised.contains(&probe.url) && is_suspect(probe))
+            && !own.any(|probe| probe.answer().is_some() && evidence.is_bound(probe));
+        want(advertised, port, Origin::Configured);
+        if is_unproven {
+            let is_here = |url: &Url| url.ip().is_none_or(|ip| evidence.host.has(ip));
+            want(
+                evidence.bound(port).into_iter().filter(is_here).collect(),
+                port,
+                Origin::Bound,
+            );
+        }
+    }
+
+    if view.roster == Roster::Unknown {
+        let hanging = evidence
+            .probes
+            .iter()
+            .filter(|probe| probe.is_endpoint() && probe.hangs() && is_suspect(probe));
+        want(
+            hanging.filter_map(|probe| probe.url.usual_peer()).collect(),
+            Port::Peer,
+            Origin::Guessed,
+        );
+    }
+    if goes_well(view) {
+        wanted
+            .retain(|(url, port, _)| *port == Port::Client || !evidence.vouches_for_peer_port(url));
+    }
+    wanted
+}
+
+/// While this holds, the local member's own peer port has nothing to add, and its handshake is spared.
+fn goes_well(view: &View) -> bool {
+    let is_well = |probe: &Probe| match probe.done {
+        true => {
+            !probe.members().is_empty()
+                && !view.is_foreign(probe)
+                && (probe.port == Port::Peer || probe.served())
+        }
+        false => probe.elapsed <= SUSPECT,
+    };
+    view.evidence.probes.iter().all(is_well)
+        && (view.roster != Roster::Live || view.local().is_some())
+}
+
+fn is_suspect(probe: &Probe) -> bool {
+    probe.answer().is_none() && (probe.done || probe.elapsed > SUSPECT)
+}
+
+/// Whether a pending probe has had as long as its answer is worth.
+fn is_given_up(view: &View, probe: &Probe) -> bool {
+    // On a slow network or a busy host everything takes longer, so waits grow with what the others took.
+    let answered = view
+        .evidence
+        .probes
+        .iter()
+        .filter(|other| other.done && other.connected() && !other.is_dropped_after_handshake());
+    let pace = answered
+        .map(|other| other.elapsed)
+        .max()
+        .unwrap_or_default()
+        * 3;
+    let member = view.owner(probe);
+    let is_on_narrow_path = view
+        .evidence
+        .small_segments_work
+        .iter()
+        .any(|url| url.host == probe.url.host);
+    let patience = match probe.port {
+        _ if is_on_narrow_path || view.evidence.stranger.is_some() => GRACE,
+        Port::Peer if view.is_joining() || member.is_some_and(Member::is_private) => GRACE,
+        Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {
+            GRACE
+        }
+        _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
+        _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
+        Port::Peer
+            if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) =>
+        {
+            GRACE
+        }
+        Port::Client if member.is_some_and(Member::is_private) && view.serves() => GRACE,
+        _ if view.evidence.awaits_discovery(probe) => SUSPECT,
+        Port::Client if member.is_some_and(|member| view.lag(member).is_some()) => GRACE,
+        Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
+        _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
+        Port::Client
+            if view.evidence.params.require == Require::Startable && !probe.connected() =>
+        {
+            GRACE
+        }
+        _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
+        _ => return false,
+    };
+    probe.elapsed > patience + pace
+}
+
+/// A member keeps its client port waiting until it has joined a quorum, and then no wait of ours will get an answer.
+fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool {
+    let Some(member) = member else {
+        return view.evidence.is_bound(probe)
+            && view
+                .local()
+                .is_some_and(|local| waits_for_quorum(view, probe, Some(local)));
+    };
+    let is_barred = |member: &Member| {
+        member
+            .peer
+            .iter()
+            .any(|peer| peer.done && peer.answer().is_none() && view.is_telling(peer))
+    };
+    let is_out = |member: &&Member| !member.answers() && (is_barred(member) || member.refuses());
+    let no_majority = view.voters().filter(is_out).count() * 2 >= view.voters().count();
+    let never_joined = view.roster == Roster::Live && member.listing.client_urls.is_empty();
+    let is_not_frozen = member.peer.iter().any(|peer| peer.spoke() || peer.done);
+    is_not_frozen && (never_joined || no_majority || is_barred(member))
+}
+
+fn is_met_anyway(view: &View) -> bool {
+    let targets = || view.targets().unwrap_or_default();
+    match view.evidence.params.require {
+        Require::Quorum
+        | Require::Known
+        | Require::Absent
+        | Require::Listed
+        | Require::QuorumLost => view.serves(),
+        Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => view
+            .forecast()
+            .is_some_and(|forecast| forecast.is_safe() && forecast.is_safe_if_misnamed()),
+        Require::Member => targets()
+            .iter()
+            .all(|target| target.member.is_some_and(Member::serves)),
+        Require::Healthy | Require::Startable => false,
+    }
+}
+
+/// Whether the round should go on for an answer that is still missing.
+fn awaits_discovery(view: &View) -> bool {
+    let (evidence, found) = (view.evidence, &view.evidence.discovery);
+    let is_moot = found.is_slow && view.serves() && !evidence.params.require.is_about_next_start();
+    found.given.as_ref().is_some_and(|visit| !visit.done)
+        || found.own_is_pending() && evidence.is_bootstrapping() && !is_moot
+}
