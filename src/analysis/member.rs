@@ -1,5 +1,6 @@
 //! One member, and the probes that reached or missed it.
 
+use super::MemberRef;
 use serde::{Deserialize, Serialize};
 
 use super::{Roster, View};
@@ -18,6 +19,8 @@ pub struct Member<'a> {
     pub peer: Vec<&'a Probe>,
     /// The fate of a read through its peer port, if it was asked for one.
     pub peer_read: Option<&'a Read>,
+    /// Another host found it up at about the same time.
+    pub serves_another_host: bool,
     /// Each of its client URLs was answered, by whichever member.
     is_answered_for: bool,
     cluster_id: Option<u64>,
@@ -39,13 +42,12 @@ impl<'a> Member<'a> {
         Some(self.listing.id).filter(|id| *id != 0)
     }
 
-    /// Its name; until its first start it has only a peer URL.
-    pub fn label(&self) -> String {
-        match (self.listing.name.as_str(), self.listing.peer_urls.first()) {
-            ("", Some(url)) => url.to_string(),
-            ("", None) => format!("{:x}", self.listing.id),
-            (name, _) => name.into(),
-        }
+    pub fn reference(&self) -> MemberRef {
+        MemberRef::from(&self.listing)
+    }
+
+    pub fn is(&self, other: &Member) -> bool {
+        self.reference() == other.reference()
     }
 
     pub fn probes(&self) -> impl Iterator<Item = &'a Probe> {
@@ -78,6 +80,7 @@ impl<'a> Member<'a> {
             |probe: &Probe| probe.read() == Some(&Read::Learner) && !probe.reports_no_leader();
         self.replies().any(|probe| probe.served() || learns(probe))
             || self.peer_read == Some(&Read::Served)
+            || self.serves_another_host && self.is_unasked()
     }
 
     pub fn reports_no_leader(&self) -> bool {
@@ -114,8 +117,12 @@ impl<'a> Member<'a> {
             && self.peer.iter().any(|probe| probe.spoke())
     }
 
-    /// It runs, and there is no way to ask it for a read from here.
+    /// It runs, and neither this host nor another could ask it for a read.
     pub fn is_unseen(&self) -> bool {
+        self.is_unasked() && !self.serves_another_host
+    }
+
+    fn is_unasked(&self) -> bool {
         self.is_private() && self.peer_read.is_none()
     }
 
@@ -191,6 +198,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
             client,
             peer,
             peer_read,
+            serves_another_host: false,
             is_answered_for,
             cluster_id,
             roster,

@@ -1,13 +1,25 @@
 //! The evidence arranged by member: which cluster this is, who is in it, and which probe reached whom.
+//!
+//! A [`View`] is one host's. A [`Survey`] adds up the [`HostSummary`] of each of any number of hosts.
 
 mod change;
+mod clock;
+mod hearsay;
+mod key;
 mod member;
 mod standing;
+mod summary;
+mod survey;
 mod target;
 
-pub use self::change::Forecast;
+pub use self::change::{BrokenLink, Forecast};
+pub use self::clock::{CONTROLLER_MARGIN, ClockReference, ClockSource};
+pub use self::hearsay::exchange;
+pub use self::key::{MemberKey, MemberRef};
 pub use self::member::{Health, Member};
 pub use self::standing::{Quorum, State};
+pub use self::summary::{Bootstrap, HostSummary, MemberSummary, SilentAddress, Sourced};
+pub use self::survey::{MissingHost, NoResult, Survey};
 pub use self::target::Target;
 use crate::base::text::unique;
 use crate::base::url::Url;
@@ -22,6 +34,7 @@ pub struct View<'a> {
     pub members: Vec<Member<'a>>,
     /// The local etcd has to do with the endpoints, and is not another cluster's that happens to be here.
     pub is_related: bool,
+    links_seen_elsewhere: Vec<hearsay::Links>,
 }
 
 /// Where the list of members comes from.
@@ -57,6 +70,7 @@ impl<'a> View<'a> {
             roster,
             members: Vec::new(),
             is_related,
+            links_seen_elsewhere: Vec::new(),
         };
         view.members = member::assemble(&view, listings);
         view
@@ -77,9 +91,11 @@ impl<'a> View<'a> {
     }
 
     pub fn owner(&self, probe: &Probe) -> Option<&Member<'a>> {
-        self.members
-            .iter()
-            .find(|member| member.probes().any(|own| std::ptr::eq(own, probe)))
+        self.members.iter().find(|member| {
+            member
+                .probes()
+                .any(|own| own.port == probe.port && own.url == probe.url)
+        })
     }
 
     /// The probes that this cluster answered.
@@ -115,7 +131,7 @@ impl<'a> View<'a> {
     }
 
     /// Whether the probe's failure would mean anything. A guess proves nothing, and a peer port owes a stranger nothing.
-    pub fn is_telling(&self, probe: &Probe) -> bool {
+    pub fn failure_is_conclusive(&self, probe: &Probe) -> bool {
         probe.origin != Origin::Guessed
             && (probe.port == Port::Client || self.is_related && self.evidence.dials_as_member())
     }
@@ -169,17 +185,22 @@ impl<'a> View<'a> {
     }
 
     /// What findings call the local etcd. Installers reuse names, so only a member goes by its own.
-    pub fn local_label(&self) -> String {
-        self.local()
-            .map_or_else(|| self.evidence.host.name.clone(), Member::label)
+    pub fn local_reference(&self) -> MemberRef {
+        self.local().map_or_else(
+            || MemberRef::on_host(&self.evidence.host.name),
+            Member::reference,
+        )
     }
 
     /// Whom a probe concerns: a member, the local etcd, or else just its address.
-    pub fn label(&self, probe: &Probe) -> String {
+    pub fn reference_for(&self, probe: &Probe) -> MemberRef {
         match self.owner(probe) {
-            Some(member) => member.label(),
-            None if self.evidence.is_bound(probe) => self.local_label(),
-            None => probe.url.authority(),
+            Some(member) => member.reference(),
+            None if self.evidence.is_bound(probe) => self.local_reference(),
+            None => MemberRef {
+                key: MemberKey::Address(probe.url.authority()),
+                label: probe.url.authority(),
+            },
         }
     }
 
@@ -189,7 +210,7 @@ impl<'a> View<'a> {
             .owner(probe)
             .filter(|member| !member.listing.name.is_empty())
         {
-            Some(member) => format!("{} ({})", member.label(), probe.url.authority()),
+            Some(member) => format!("{} ({})", member.reference(), probe.url.authority()),
             None => probe.url.authority(),
         }
     }
@@ -200,7 +221,7 @@ impl<'a> View<'a> {
         crate::base::text::list(
             probes
                 .into_iter()
-                .filter(|probe| seen.insert(self.label(probe)))
+                .filter(|probe| seen.insert(self.reference_for(probe)))
                 .map(|probe| self.place(probe)),
         )
     }
@@ -370,6 +391,6 @@ fn configured(evidence: &Evidence) -> Vec<Listing> {
             }),
         }
     }
-    listings.truncate(Listing::MOST);
+    listings.truncate(Listing::MAX);
     listings
 }

@@ -29,18 +29,6 @@ pub enum Quorum {
 }
 
 impl View<'_> {
-    /// Installers delete data on `Lost`, so that takes a real member list and proof about a majority.
-    pub fn quorum(&self) -> Quorum {
-        let possible = self.count_voters(|member| !self.is_ruled_out(member));
-        match () {
-            () if self.serves() => Quorum::Held,
-            // Another cluster serves at one of the addresses. It may be this one, restored already.
-            () if self.evidence.probes.iter().any(Probe::served) => Quorum::Unknown,
-            () if self.knows_voters() && !possible.have_quorum() => Quorum::Lost,
-            () => Quorum::Unknown,
-        }
-    }
-
     /// How long the voters that answer may take to elect a leader. Zero if they are too few.
     pub fn election_time(&self) -> Duration {
         let configured = self
@@ -77,20 +65,12 @@ impl View<'_> {
         }
     }
 
-    /// Whether the member is proved not to be part of a serving majority. A refusal is no proof: firewalls refuse too.
-    pub fn is_ruled_out(&self, member: &Member) -> bool {
-        let runs_here = member.is_local && self.is_data_in_use(member);
-        let is_gone =
-            self.is_assumed_down(member) && !member.probes().any(Probe::spoke) && !runs_here;
-        member.reports_no_leader() || is_gone || member.is_local && self.local_is_stopped()
-    }
-
     pub fn is_assumed_down(&self, member: &Member) -> bool {
         let is_named = |word: &String| {
             self.find(word)
                 .ok()
                 .flatten()
-                .is_some_and(|named| std::ptr::eq(named, member))
+                .is_some_and(|named| named.is(member))
         };
         self.evidence.params.assume_down.iter().any(is_named)
     }
@@ -101,15 +81,11 @@ impl View<'_> {
         let Some(local) = self.local() else {
             return false;
         };
-        let listens = evidence
-            .host
-            .listeners
-            .as_ref()
-            .is_none_or(|listeners| !listeners.is_empty());
+        let listens = !evidence.host.listeners.is_seen_empty();
         let may_be_it = evidence
             .other_processes
-            .iter()
-            .any(|process| process.log.is_none());
+            .seen()
+            .is_none_or(|others| others.iter().any(|process| process.log.is_none()));
         let was_asked = evidence
             .probes
             .iter()
@@ -128,6 +104,7 @@ impl View<'_> {
         let evidence = self.evidence;
         let mut open_logs = evidence
             .other_processes
+            .items()
             .iter()
             .filter_map(|process| process.log);
         evidence.data.is_locked || open_logs.any(|log| Some(log.member_id) == member.id())
@@ -151,7 +128,9 @@ impl View<'_> {
     /// Every endpoint and configured peer refuses, and this host has no trace of a cluster.
     pub fn is_absent(&self) -> bool {
         let evidence = self.evidence;
-        let is_empty = evidence.has_data() == Some(false) && evidence.instance.process.is_none();
+        let is_empty = evidence.has_data() == Some(false)
+            && evidence.traces.is_seen_empty()
+            && evidence.instance.process.is_none();
         self.all_refuse() && is_empty && evidence.doubt_about_peers().is_none()
     }
 
@@ -181,6 +160,7 @@ impl View<'_> {
             || self
                 .evidence
                 .traces
+                .items()
                 .iter()
                 .any(|trace| matches!(trace, Trace::Process { .. }));
         let is_stopped = self.all_refuse()

@@ -1,6 +1,7 @@
 //! The members that an argument names.
 
 use super::{Member, Roster, View};
+use super::{MemberKey, MemberRef};
 use crate::base::secrets::mask_credentials;
 use crate::base::text::{clip, list};
 use crate::base::url::{Url, host_and_port};
@@ -9,7 +10,7 @@ use crate::model::{Port, Require};
 
 /// A member that the requirement is about, whether or not the cluster has it.
 pub struct Target<'v, 'a> {
-    pub label: String,
+    pub reference: MemberRef,
     pub member: Option<&'v Member<'a>>,
     /// Its peer URLs, as far as they are known.
     pub peer_urls: Vec<Url>,
@@ -18,7 +19,7 @@ pub struct Target<'v, 'a> {
 
 impl Target<'_, '_> {
     pub fn is(&self, member: &Member) -> bool {
-        self.member.is_some_and(|own| std::ptr::eq(own, member))
+        self.member.is_some_and(|own| own.is(member))
     }
 }
 
@@ -39,7 +40,7 @@ impl<'a> View<'a> {
                     .try_for_each(|url| self.check_new_peer_url(url, &setting.source))?;
             }
             return Ok(vec![Target {
-                label: self.local_label(),
+                reference: self.local_reference(),
                 member,
                 peer_urls,
                 is_local: true,
@@ -48,10 +49,9 @@ impl<'a> View<'a> {
         let mut targets: Vec<Target> = Vec::new();
         for word in &self.evidence.params.member {
             let target = self.target(word)?;
-            if !targets
-                .iter()
-                .any(|known| known.label == target.label && known.peer_urls == target.peer_urls)
-            {
+            if !targets.iter().any(|known| {
+                known.reference == target.reference && known.peer_urls == target.peer_urls
+            }) {
                 targets.push(target);
             }
         }
@@ -60,7 +60,6 @@ impl<'a> View<'a> {
 
     /// The member with exactly this name, hex ID or peer URL.
     pub fn find(&self, word: &str) -> Result<Option<&Member<'a>>, String> {
-        let id = u64::from_str_radix(word.trim_start_matches("0x"), 16).ok();
         let url = Url::parse(word).ok();
         let has_url = |member: &Member| {
             url.as_ref().is_some_and(|url| {
@@ -71,9 +70,7 @@ impl<'a> View<'a> {
                     .any(|own| self.evidence.same_place(own, url))
             })
         };
-        let is_meant = |member: &&Member| {
-            member.listing.name == word || id.is_some() && member.id() == id || has_url(member)
-        };
+        let is_meant = |member: &&Member| member.listing.is_named(word) || has_url(member);
         match self.members.iter().filter(is_meant).collect::<Vec<_>>()[..] {
             [] => Ok(None),
             [member] => Ok(Some(member)),
@@ -122,7 +119,7 @@ impl<'a> View<'a> {
             Err(format!(
                 "member takes an exact name, a hex ID or a peer URL; if '{}' means {}, its ID is {:x}",
                 clip(word, 80),
-                member.label(),
+                member.reference(),
                 member.listing.id
             ))
         })
@@ -134,7 +131,11 @@ impl<'a> View<'a> {
         if target.peer_urls.iter().any(|url| url.ip().is_some()) {
             return false;
         }
-        let word = target.label.trim_start_matches("0x").to_lowercase();
+        let word = target
+            .reference
+            .label
+            .trim_start_matches("0x")
+            .to_lowercase();
         // An ID is printed without its leading zeros.
         let is_id = word.len() >= 12 && u64::from_str_radix(&word, 16).is_ok();
         let is_like_it =
@@ -160,7 +161,7 @@ impl<'a> View<'a> {
         match self.members.iter().find(serves_there) {
             Some(member) => Err(unusable(format!(
                 "it is a client URL of {}",
-                member.label()
+                member.reference()
             ))),
             None => Ok(()),
         }
@@ -169,7 +170,7 @@ impl<'a> View<'a> {
     fn target(&self, word: &str) -> Result<Target<'_, 'a>, String> {
         Ok(match self.find(word)? {
             Some(member) => Target {
-                label: member.label(),
+                reference: member.reference(),
                 member: Some(member),
                 peer_urls: member.listing.peer_urls.clone(),
                 is_local: member.is_local,
@@ -193,13 +194,17 @@ impl<'a> View<'a> {
                     .iter()
                     .any(|own| peer_urls.contains(own))
                     || peer_urls.iter().any(is_here);
-                let label = if is_local {
-                    self.local_label()
+                let unlisted = MemberRef {
+                    key: MemberKey::Unlisted(word.into()),
+                    label: clip(word, 80),
+                };
+                let reference = if is_local {
+                    self.local_reference()
                 } else {
-                    clip(word, 80)
+                    unlisted
                 };
                 Target {
-                    label,
+                    reference,
                     member: None,
                     peer_urls,
                     is_local,

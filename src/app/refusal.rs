@@ -3,7 +3,7 @@
 use crate::base::secrets::Secrets;
 use crate::collect::host;
 use crate::report::outcome::{Local, Outcome};
-use crate::rules::finding::Finding;
+use crate::rules::Finding;
 use crate::verdict::Verdict;
 
 impl Outcome {

@@ -3,7 +3,8 @@
 use std::io;
 
 /// Why a file gave no content. It prints as the rest of a sentence that begins with the path.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FileError {
     Missing,
     Forbidden,

@@ -6,10 +6,10 @@ use chrono::DateTime;
 
 /// "a", "a and b", "a, b and c". Long lists are cut and say by how much.
 pub fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
-    const MOST: usize = 9;
+    const MAX: usize = 9;
     let mut items = unique(items.into_iter().map(|item| item.to_string()));
-    if items.len() > MOST {
-        let more = items.split_off(MOST - 1).len();
+    if items.len() > MAX {
+        let more = items.split_off(MAX - 1).len();
         items.push(format!("{more} more"));
     }
     match items.split_last() {

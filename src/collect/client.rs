@@ -9,7 +9,7 @@ use super::net::{Connection, Dialer};
 use super::probes::Slot;
 use crate::base::url::Url;
 use crate::formats::listing::Listing;
-use crate::model::{Alarm, Failure, Login, Opinion, Read, Status};
+use crate::model::{Alarm, Failure, Login, Read, ReportedMembership, Status};
 
 /// How often a member is asked whether it still has a leader, while its read is pending.
 const RECHECK: Duration = Duration::from_millis(250);
@@ -55,7 +55,7 @@ async fn converse(
 }
 
 /// Asks a member again who leads and who belongs.
-pub async fn opinion(url: &Url, dialer: Dialer<'_>) -> Option<Opinion> {
+pub async fn opinion(url: &Url, dialer: Dialer<'_>) -> Option<ReportedMembership> {
     let session = Session::new(dialer.connect(url, grpc::ALPN, &|_, _| ()).await.ok()?, url)
         .await
         .ok()?;
@@ -64,7 +64,7 @@ pub async fn opinion(url: &Url, dialer: Dialer<'_>) -> Option<Opinion> {
         client.status().await.ok()?,
         client.member_list().await.ok()?,
     );
-    Opinion::new(
+    ReportedMembership::new(
         status.header()?.member_id(),
         status.leader(),
         list.members().iter().map(|member| member.id()),
@@ -236,7 +236,7 @@ fn status(response: &StatusResponse) -> Status {
             .errors()
             .iter()
             .filter_map(|error| alarm(error))
-            .take(Listing::MOST)
+            .take(Listing::MAX)
             .collect(),
     }
 }

@@ -25,7 +25,7 @@ const USUAL: [&str; 4] = [
 pub const EVENTS_PORT: u16 = 2383;
 pub const EVENTS_DIR: &str = "/var/lib/etcd-events";
 /// etcd keeps five log files, and more only while it cannot take a snapshot.
-const MOST_ENTRIES: usize = 4096;
+const MAX_ENTRIES: usize = 4096;
 
 pub fn inspect(given: Option<&str>, settings: Option<&Settings>, port: u16) -> DataDir {
     let set = |flag| {
@@ -164,7 +164,7 @@ fn files_ending_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>, Fi
     let entries = match fs::read_dir(directory).map_err(FileError::from) {
         Err(FileError::Missing) => return Ok(Vec::new()),
         entries => entries?
-            .take(MOST_ENTRIES)
+            .take(MAX_ENTRIES)
             .flatten()
             .map(|entry| entry.path()),
     };

@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use ipnet::IpNet;
 
+use crate::model::Fact;
 use crate::model::{Host, Interface, Listener};
 
 pub fn describe() -> Host {
@@ -30,8 +31,8 @@ pub fn describe() -> Host {
             .filter_map(interface)
             .collect(),
         binds_anywhere: nonlocal("ipv4") || nonlocal("ipv6"),
-        listeners: None,
-        routes: Vec::new(),
+        listeners: Fact::NotLookedAt,
+        routes: Fact::NotLookedAt,
         etcd_started: None,
         is_dialled: None,
     }

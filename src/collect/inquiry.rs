@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::net::{Dialer, http, tcp};
 use super::{client, host, peer};
 use crate::base::url::Url;
-use crate::model::{Failure, Opinion, Stage};
+use crate::model::{Failure, ReportedMembership, Stage};
 
 /// SSH, and a port that is closed nearly everywhere.
 const KNOCKED: [u16; 2] = [22, 9];
@@ -44,7 +44,10 @@ pub async fn answers_in_small_segments(url: &Url, dialer: Dialer<'_>) -> bool {
 }
 
 /// An election or a change of members is over in less than the pause.
-pub async fn second_look<'a>(urls: &[Url], dialer: impl Fn(&Url) -> Dialer<'a>) -> Vec<Opinion> {
+pub async fn second_look<'a>(
+    urls: &[Url],
+    dialer: impl Fn(&Url) -> Dialer<'a>,
+) -> Vec<ReportedMembership> {
     tokio::time::sleep(Duration::from_millis(300)).await;
     let ask = |url| tokio::time::timeout(Duration::from_secs(1), client::opinion(url, dialer(url)));
     futures_util::future::join_all(urls.iter().map(ask))

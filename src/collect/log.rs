@@ -10,7 +10,7 @@ use super::{files, program};
 use crate::base::secrets::Secrets;
 use crate::base::text::{clip, printable};
 use crate::formats::settings::Log;
-use crate::model::LastWords;
+use crate::model::FatalLogLine;
 
 /// How much of a log's end is read. A Go panic prints every goroutine after its one telling line.
 const TAIL: u64 = 256 << 10;
@@ -40,7 +40,7 @@ const FATAL_STARTS: [&str; 5] = [
     "flag needs an argument",
 ];
 
-pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
+pub fn last_words(log: &Log, secrets: &Secrets) -> Option<FatalLogLine> {
     let from_file = |path: &Path| {
         Some((
             last_fatal(tail(path)?.lines().rev())?,
@@ -72,7 +72,7 @@ pub fn last_words(log: &Log, secrets: &Secrets) -> Option<LastWords> {
             (last_fatal(text.lines())?, format!("The journal of {unit}"))
         }
     };
-    Some(LastWords {
+    Some(FatalLogLine {
         line: quotable(&line, secrets),
         source,
     })

@@ -29,10 +29,12 @@ use anyhow::Context;
 
 pub use self::discovery::Memory;
 use crate::analysis::View;
+use crate::base::file_error::FileError;
 use crate::base::lists::split_urls;
 use crate::base::secrets::Secrets;
 use crate::base::url::{CLIENT_PORT, Url};
 use crate::formats::settings::Settings;
+use crate::model::Fact;
 use crate::model::{Clock, Evidence, Failure, Instance, Login, Params, Port};
 
 /// `controller` is this clock minus the controller's, taken once when the module started.
@@ -90,7 +92,7 @@ pub fn round(
         .iter()
         .all(|probe| probe.done && probe.answer().is_some());
     if some_failed {
-        evidence.host.routes = routes::read();
+        evidence.host.routes = Fact::Seen(routes::read());
         let is_translated = evidence
             .advertised(Port::Peer)
             .iter()
@@ -105,11 +107,11 @@ pub fn round(
             started.and_then(|started| host::is_dialled(&peer_ports, started));
     }
     if some_failed || params.require.is_about_next_start() {
-        evidence.host.listeners = host::listeners(&ports);
-        evidence.pem_inodes = access::survey_pem_files(&evidence);
+        evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
+        evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
     }
     if some_failed && !View::new(&evidence).serves() {
-        evidence.other_processes = traces::other_processes(&evidence);
+        evidence.other_processes = Fact::Seen(traces::other_processes(&evidence));
     }
     let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
     if some_failed
@@ -118,7 +120,7 @@ pub fn round(
         && evidence.instance.process.is_none()
     {
         let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
-        evidence.traces = traces::find(&evidence, port_is_named);
+        evidence.traces = Fact::Seen(traces::find(&evidence, port_is_named));
     }
     if some_failed && !View::new(&evidence).local_runs() {
         let log = evidence
@@ -126,7 +128,8 @@ pub fn round(
             .files
             .as_ref()
             .and_then(|files| files.log.as_ref());
-        evidence.last_words = log.and_then(|log| log::last_words(log, &evidence.secrets));
+        evidence.last_words =
+            Fact::Seen(log.and_then(|log| log::last_words(log, &evidence.secrets)));
     }
     if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
         evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);

@@ -28,7 +28,7 @@ use crate::plan::{self, Inquiry};
 /// How often the plan is consulted while nothing happens.
 const TICK: Duration = Duration::from_millis(25);
 /// The most connections that are kept open for a page of metrics. Each holds one of the budget's seats.
-const MOST_SHARED: usize = 9;
+const MAX_SHARED: usize = 9;
 
 pub async fn run(evidence: Evidence, deadline: Instant, memory: &Memory) -> Evidence {
     let round = Round::new(evidence);
@@ -269,7 +269,7 @@ impl Round {
             }
             Inquiry::Callers { ports, known } => {
                 let stranger = inquiry::stranger(&ports, &known).await;
-                self.evidence.borrow_mut().stranger = stranger;
+                self.evidence.borrow_mut().unknown_peer_ip = stranger;
             }
             Inquiry::Metrics { client, .. } => {
                 let url = metrics::place(&self.evidence.borrow(), &client);
@@ -366,7 +366,7 @@ impl Slot<'_> {
 
     pub fn share(&self, url: &Url, session: &grpc::Session) {
         let shared = &mut *self.round.shared.borrow_mut();
-        if url.tls && shared.len() < MOST_SHARED {
+        if url.tls && shared.len() < MAX_SHARED {
             shared.insert(url.clone(), session.clone());
         }
     }

@@ -20,7 +20,7 @@ const ERA: f64 = 4_294_967_296.0;
 /// The start of 2026. A server is taken to be within 68 years of this or of our clock, whichever is later.
 const EARLIEST_PIVOT: f64 = 1_767_225_600.0;
 /// The most error, in seconds, that a server may admit to: NTP's MAXDISP.
-const MOST_ROOT_DISTANCE: f64 = 16.0;
+const MAX_ROOT_DISTANCE: f64 = 16.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
@@ -170,7 +170,7 @@ impl Reply {
             Err("is not synchronised itself".into())
         } else if self.received == 0 || self.transmitted == 0 {
             Err("sends a reply without a time".into())
-        } else if self.root_distance >= MOST_ROOT_DISTANCE {
+        } else if self.root_distance >= MAX_ROOT_DISTANCE {
             Err(format!(
                 "says that its own time may be off by {:.0} s",
                 self.root_distance

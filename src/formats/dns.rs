@@ -6,7 +6,7 @@ use simple_dns::rdata::{OPT, RData};
 use simple_dns::{CLASS, Name, Packet, PacketFlag, Question, RCODE, TYPE};
 
 /// The most records that one question yields.
-pub const MOST_RECORDS: usize = 64;
+pub const MAX_RECORDS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Srv {
@@ -119,7 +119,7 @@ impl Query {
             .filter(|answer| answer.rdata.type_code() == self.kind);
         let records: Vec<_> = wanted
             .filter_map(|answer| Record::new(&answer.rdata))
-            .take(MOST_RECORDS)
+            .take(MAX_RECORDS)
             .collect();
         if records.is_empty() {
             Reply::NoSuchName
@@ -315,7 +315,7 @@ mod tests {
         ) {
             let query = Query::new(id, &name, TYPE::A).unwrap();
             let body: Vec<u8> = ips.iter().flat_map(|ip| [&ADDRESS[..12], ip].concat()).collect();
-            let wanted = ips.iter().take(MOST_RECORDS).map(|&ip| Record::Address(ip.into())).collect();
+            let wanted = ips.iter().take(MAX_RECORDS).map(|&ip| Record::Address(ip.into())).collect();
             let message = reply(&query, 0x8180, ips.len() as u8, &body);
             prop_assert_eq!(query.read_reply(&message), Some(Reply::Records(wanted)));
         }

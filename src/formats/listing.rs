@@ -16,7 +16,7 @@ pub struct Listing {
 
 impl Listing {
     /// The most members in a list. etcd's authors advise seven.
-    pub const MOST: usize = 64;
+    pub const MAX: usize = 64;
 
     /// Keeps what a server may send to a size that fits a result. Unix sockets are left out.
     pub fn new(
@@ -40,6 +40,18 @@ impl Listing {
             client_urls: urls(client_urls),
             is_learner,
         }
+    }
+
+    /// Whether the word is exactly its name, its hex ID or one of its peer URLs.
+    pub fn is_named(&self, word: &str) -> bool {
+        let is_id =
+            self.id != 0 && u64::from_str_radix(word.trim_start_matches("0x"), 16) == Ok(self.id);
+        let is_at = |url: Url| {
+            self.peer_urls
+                .iter()
+                .any(|own| own.authority() == url.authority())
+        };
+        self.name == word || is_id || Url::parse(word).is_ok_and(is_at)
     }
 
     /// About how many bytes it takes in memory.

@@ -5,7 +5,7 @@
 pub struct Fsyncs(Vec<(f64, u64)>);
 
 const BUCKET: &str = "etcd_disk_wal_fsync_duration_seconds_bucket{le=\"";
-const MOST_BUCKETS: usize = 64;
+const MAX_BUCKETS: usize = 64;
 
 impl Fsyncs {
     /// Reads Prometheus's text format. None without a sound histogram.
@@ -20,7 +20,7 @@ impl Fsyncs {
         let buckets: Vec<_> = metrics
             .lines()
             .filter_map(bucket)
-            .take(MOST_BUCKETS)
+            .take(MAX_BUCKETS)
             .collect();
         let rises = buckets.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1);
         (rises && buckets.first()?.0 >= 0.0 && buckets.last()?.0 == f64::INFINITY)

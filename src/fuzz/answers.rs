@@ -103,6 +103,6 @@ fn members(bytes: &[u8]) -> Option<()> {
         body: bytes.to_vec().into(),
     })
     .ok()?;
-    assert!(id == 0x1f && members.len() <= Listing::MOST);
+    assert!(id == 0x1f && members.len() <= Listing::MAX);
     Some(())
 }

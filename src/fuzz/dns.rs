@@ -5,7 +5,7 @@ use simple_dns::TYPE;
 use super::{Parser, assert_printable, seeds, text};
 use crate::collect::dns::hosts::Hosts;
 use crate::collect::dns::settings::Settings;
-use crate::formats::dns::{MOST_RECORDS, Query, Record, Reply, is_domain_name};
+use crate::formats::dns::{MAX_RECORDS, Query, Record, Reply, is_domain_name};
 
 pub const REPLIES: &[Parser] = &[Parser {
     name: "dns",
@@ -63,7 +63,7 @@ fn reply(bytes: &[u8]) -> Option<()> {
     let Reply::Records(records) = reply else {
         return None;
     };
-    assert!((1..=MOST_RECORDS).contains(&records.len()));
+    assert!((1..=MAX_RECORDS).contains(&records.len()));
     for record in records {
         match record {
             Record::Address(_) => {}
@@ -78,7 +78,7 @@ fn hosts(bytes: &[u8]) -> Option<()> {
     let hosts = Hosts(text(bytes));
     let names = hosts.names(hosts.addresses("a.test").first()?.to_canonical());
     assert!(
-        names.len() == MOST_RECORDS || names.iter().any(|name| name.eq_ignore_ascii_case("a.test"))
+        names.len() == MAX_RECORDS || names.iter().any(|name| name.eq_ignore_ascii_case("a.test"))
     );
     Some(())
 }

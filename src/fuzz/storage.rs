@@ -40,7 +40,7 @@ pub const PARSERS: &[Parser] = &[
                 .into()
         },
         run: |bytes| {
-            backend::membership(bytes).map(|read| assert!(read.members.len() <= Listing::MOST))
+            backend::membership(bytes).map(|read| assert!(read.members.len() <= Listing::MAX))
         },
     },
     Parser {

@@ -52,13 +52,13 @@ pub struct Visit {
     pub service: Option<Url>,
     pub proxy: Option<Proxy>,
     pub is_v3: bool,
-    pub outcome: Result<Told, Setback>,
+    pub outcome: Result<DiscoveryReply, DiscoveryError>,
     pub done: bool,
 }
 
 /// What was learnt of the token.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Told {
+pub enum DiscoveryReply {
     /// A `/new` URL gave a token.
     Available,
     /// The members in the order of their registration.
@@ -84,7 +84,7 @@ pub struct Registration {
 
 /// Why the service gave no answer.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Setback {
+pub enum DiscoveryError {
     Service(Failure),
     /// The rest of a sentence that begins with the service.
     Reply(String),
@@ -123,7 +123,7 @@ impl Evidence {
                 .any(|url| self.same_host(url, &probe.url))
         };
         let waits = |visit: &Visit| match &visit.outcome {
-            Ok(Told::Token { size, members }) => {
+            Ok(DiscoveryReply::Token { size, members }) => {
                 members.len() < *size && (is_own() || members.iter().any(is_registered))
             }
             Ok(_) => false,
@@ -162,7 +162,7 @@ impl Evidence {
             Some(Err(_)) => {
                 Some("the discovery service, which names the peers, gave no answer".into())
             }
-            Some(Ok(Told::Token { size, members })) => self
+            Some(Ok(DiscoveryReply::Token { size, members })) => self
                 .is_left_out(*size, members)
                 .then(|| "other members have used up the discovery token".into()),
             Some(Ok(_)) => None,
@@ -171,7 +171,8 @@ impl Evidence {
     }
 
     fn registered_peers(&self) -> Option<Vec<(String, Url)>> {
-        let Ok(Told::Token { size, members }) = &self.discovery.own.as_ref()?.outcome else {
+        let Ok(DiscoveryReply::Token { size, members }) = &self.discovery.own.as_ref()?.outcome
+        else {
             return None;
         };
         let name = self
@@ -317,7 +318,7 @@ impl Record<'_> {
 impl Visit {
     /// One that has not been answered yet.
     pub fn pending(service: Option<Url>) -> Self {
-        let outcome = Err(Setback::Service(Failure::Silent(Stage::Dns)));
+        let outcome = Err(DiscoveryError::Service(Failure::Silent(Stage::Dns)));
         Self {
             service,
             proxy: None,

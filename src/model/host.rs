@@ -4,6 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
 
+use super::Fact;
 use super::Offset;
 
 #[derive(Clone, Debug, Default)]
@@ -13,10 +14,10 @@ pub struct Host {
     pub interfaces: Vec<Interface>,
     /// The kernel lets programs bind addresses that the host lacks.
     pub binds_anywhere: bool,
-    /// Listening TCP sockets; None if they were not read.
-    pub listeners: Option<Vec<Listener>>,
+    /// The TCP sockets that listen on the local member's ports.
+    pub listeners: Fact<Vec<Listener>>,
     /// Read only when a probe has failed.
-    pub routes: Vec<Route>,
+    pub routes: Fact<Vec<Route>>,
     /// When the local etcd's process started, in Unix time.
     pub etcd_started: Option<f64>,
     /// Whether anyone is connected to the local etcd's peer port. Read only when it advertises another host's address.
@@ -52,6 +53,7 @@ pub struct Route {
 impl Host {
     pub fn route_to(&self, ip: IpAddr) -> Option<&Route> {
         self.routes
+            .items()
             .iter()
             .rev()
             .filter(|route| route.network.contains(&ip))
@@ -87,7 +89,7 @@ pub struct Clock {
 
 /// The last fatal line of the local member's log, bounded and with secrets masked.
 #[derive(Clone, Debug)]
-pub struct LastWords {
+pub struct FatalLogLine {
     pub line: String,
     /// The journal's unit, or a file.
     pub source: String,

@@ -3,6 +3,7 @@
 mod credentials;
 mod data;
 pub mod discovery;
+mod fact;
 mod host;
 mod instance;
 mod probe;
@@ -10,6 +11,7 @@ mod request;
 mod require;
 mod traces;
 
+pub use self::fact::Fact;
 pub use self::instance::{Instance, Process};
 pub use self::request::{ANY_WARNING, Login, Params};
 pub use self::require::Require;
@@ -17,9 +19,10 @@ use std::net::{IpAddr, Ipv4Addr};
 
 pub use self::credentials::{Credentials, PemFile, Unreadable};
 pub use self::data::{DataDir, Inode, Need};
-pub use self::host::{Clock, Host, Interface, LastWords, Listener, Route};
+pub use self::host::{Clock, FatalLogLine, Host, Interface, Listener, Route};
 pub use self::probe::{
-    Alarm, Answer, Failure, Link, Offset, Opinion, Origin, Port, Probe, Read, Stage, Status,
+    Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,
+    Status,
 };
 pub use self::traces::{OtherProcess, Trace};
 use crate::base::file_error::FileError;
@@ -48,13 +51,13 @@ pub struct Evidence {
     pub unreadable_config: Option<FileError>,
     pub data: DataDir,
     /// Looked for only when nothing answered and the local member has no log. Proof comes first.
-    pub traces: Vec<Trace>,
+    pub traces: Fact<Vec<Trace>>,
     /// Looked for only when the cluster does not serve.
-    pub other_processes: Vec<OtherProcess>,
+    pub other_processes: Fact<Vec<OtherProcess>>,
     /// The local member's certificates and keys, each after its parents. Not looked at while all is well.
-    pub pem_inodes: Vec<Inode>,
+    pub pem_inodes: Fact<Vec<Inode>>,
     /// Looked for only when the local member is stopped.
-    pub last_words: Option<LastWords>,
+    pub last_words: Fact<Option<FatalLogLine>>,
     /// What we show to client ports, and check them with.
     pub client: Credentials,
     /// The local member's files for its client port.
@@ -76,14 +79,14 @@ pub struct Evidence {
     /// Stalled peer ports that answered when the segments were kept small.
     pub small_segments_work: Vec<Url>,
     /// An address that is no member's and was seen connecting to the local peer port.
-    pub stranger: Option<IpAddr>,
+    pub unknown_peer_ip: Option<IpAddr>,
     pub discovery: discovery::Discovery,
     /// By the client URL of each member whose metrics were asked for; or why they were not had.
     pub fsyncs: Vec<(Url, Result<Fsyncs, String>)>,
     /// Of the Go that etcd was built with, from the metrics: 19 for Go 1.19.
     pub go_minor: Option<u32>,
     /// What the members said when they were asked again, because they disagreed.
-    pub second_look: Vec<Opinion>,
+    pub second_look: Vec<ReportedMembership>,
     pub secrets: Secrets,
 }
 
@@ -99,12 +102,12 @@ impl Evidence {
             instance: Instance::default(),
             unreadable_config: None,
             data: DataDir::empty(""),
-            traces: Vec::new(),
-            other_processes: Vec::new(),
+            traces: Fact::NotLookedAt,
+            other_processes: Fact::NotLookedAt,
             behind_proxy: Vec::new(),
             peer_reads: Vec::new(),
-            pem_inodes: Vec::new(),
-            last_words: None,
+            pem_inodes: Fact::NotLookedAt,
+            last_words: Fact::NotLookedAt,
             client: Credentials::default(),
             server: Credentials::default(),
             peer: Credentials::default(),
@@ -114,7 +117,7 @@ impl Evidence {
             probes: Vec::new(),
             alive: Vec::new(),
             small_segments_work: Vec::new(),
-            stranger: None,
+            unknown_peer_ip: None,
             discovery: discovery::Discovery::default(),
             fsyncs: Vec::new(),
             go_minor: None,
@@ -128,16 +131,22 @@ impl Evidence {
             .settings(self.params.require.is_about_next_start())
     }
 
+    /// The last fatal line of the stopped local member's log, if it has one.
+    pub fn fatal_log_line(&self) -> Option<&FatalLogLine> {
+        self.last_words.seen()?.as_ref()
+    }
+
     /// Whether this host has etcd data. None if that cannot be seen.
     pub fn has_data(&self) -> Option<bool> {
         let is_elsewhere = self
             .traces
+            .items()
             .iter()
             .any(|trace| matches!(trace, Trace::Data { .. }));
         if self.data.has_wal == Ok(true) || self.data.has_data_without_log || is_elsewhere {
             return Some(true);
         }
-        (self.data.has_wal.is_ok() && self.traces.is_empty()).then_some(false)
+        (self.data.has_wal.is_ok() && self.traces.items().is_empty()).then_some(false)
     }
 
     /// Whether every file that the caller named could be read.

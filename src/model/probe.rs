@@ -121,7 +121,7 @@ pub struct Status {
 
 /// What one member holds true of its cluster, by IDs.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Opinion {
+pub struct ReportedMembership {
     pub member: u64,
     pub leader: u64,
     /// Sorted.
@@ -221,9 +221,9 @@ impl Probe {
     }
 
     /// None unless it told of a leader and of the members.
-    pub fn opinion(&self) -> Option<Opinion> {
+    pub fn opinion(&self) -> Option<ReportedMembership> {
         let (member, leader) = (self.member_id()?, self.status()?.leader?);
-        Opinion::new(
+        ReportedMembership::new(
             member,
             leader,
             self.members().iter().map(|listing| listing.id),
@@ -280,9 +280,9 @@ impl Probe {
     }
 }
 
-impl Opinion {
+impl ReportedMembership {
     pub fn new(member: u64, leader: u64, members: impl Iterator<Item = u64>) -> Option<Self> {
-        let mut members: Vec<_> = members.take(Listing::MOST).collect();
+        let mut members: Vec<_> = members.take(Listing::MAX).collect();
         members.sort_unstable();
         (leader != 0 && !members.is_empty()).then_some(Self {
             member,
@@ -327,9 +327,9 @@ impl Port {
 
 impl Listing {
     pub fn list(members: impl Iterator<Item = Self>) -> Result<Vec<Self>, Failure> {
-        let members: Vec<_> = members.take(Self::MOST + 1).collect();
-        let too_many = || Failure::NotEtcd(format!("a list of over {} members", Self::MOST));
-        if members.len() > Self::MOST {
+        let members: Vec<_> = members.take(Self::MAX + 1).collect();
+        let too_many = || Failure::NotEtcd(format!("a list of over {} members", Self::MAX));
+        if members.len() > Self::MAX {
             Err(too_many())
         } else {
             Ok(members)

@@ -1,5 +1,6 @@
 //! Follow-up questions that tell apart faults which look alike to a probe.
 
+use crate::analysis::MemberRef;
 use std::net::IpAddr;
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ pub enum Inquiry {
     /// Who connects to these local ports, other than from the known addresses?
     Callers { ports: Vec<u16>, known: Vec<IpAddr> },
     /// What do this member's metrics say?
-    Metrics { member: String, client: Url },
+    Metrics { member: MemberRef, client: Url },
     /// Do the members at these client URLs still disagree?
     SecondLook(Vec<Url>),
     /// Where does the gRPC proxy on this local port send its requests?

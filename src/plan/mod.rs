@@ -10,7 +10,7 @@ use crate::base::url::Url;
 use crate::model::{Failure, Origin, Port, Probe, Require, Stage};
 
 /// The most probes beyond the endpoints, however many URLs the servers name.
-const MOST_FOLLOWED: usize = 128;
+const MAX_FOLLOWED: usize = 128;
 /// After this long a pending probe is suspect, and others are sent to explain it.
 const SUSPECT: Duration = Duration::from_millis(200);
 /// For a probe that can only add a warning. It outlasts the first retransmission of a lost SYN.
@@ -26,7 +26,7 @@ pub struct Plan {
 pub fn next(view: &View) -> Plan {
     let evidence = view.evidence;
     let mut probes: Vec<Probe> = Vec::new();
-    let room = (evidence.endpoints.len() + MOST_FOLLOWED).saturating_sub(evidence.probes.len());
+    let room = (evidence.endpoints.len() + MAX_FOLLOWED).saturating_sub(evidence.probes.len());
     for (url, port, origin) in wanted(view) {
         let is_new = evidence.probe(port, &url).is_none()
             && !probes.iter().any(|new| new.port == port && new.url == url);
@@ -101,7 +101,7 @@ fn metrics(view: &View) -> Vec<Inquiry> {
     let first = view.local().or_else(|| view.leader());
     let is_wanted = |member: &&Member| {
         is_demanded
-            || first.is_some_and(|first| std::ptr::eq(first, *member))
+            || first.is_some_and(|first| first.is(member))
             || view.lag(member).is_some()
             || member.replies().any(depends_on_go)
     };
@@ -109,7 +109,7 @@ fn metrics(view: &View) -> Vec<Inquiry> {
         let is_own = |probe: &&Probe| evidence.is_bound(probe);
         let client = member.replies().find(is_own).or(member.replies().next())?;
         Some(Inquiry::Metrics {
-            member: member.label(),
+            member: member.reference(),
             client: client.url.clone(),
         })
     };
@@ -180,7 +180,7 @@ fn inquiries(view: &View) -> Vec<Inquiry> {
         && evidence
             .probes
             .iter()
-            .any(|probe| is_refused(probe) && view.is_telling(probe))
+            .any(|probe| is_refused(probe) && view.failure_is_conclusive(probe))
     {
         let own = evidence
             .host
@@ -329,12 +329,12 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         .iter()
         .any(|url| url.host == probe.url.host);
     let patience = match probe.port {
-        _ if is_on_narrow_path || view.evidence.stranger.is_some() => GRACE,
+        _ if is_on_narrow_path || view.evidence.unknown_peer_ip.is_some() => GRACE,
         Port::Peer if view.is_joining() || member.is_some_and(Member::is_private) => GRACE,
         Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {
             GRACE
         }
-        _ if view.serves() && !view.is_telling(probe) => Duration::from_millis(50),
+        _ if view.serves() && !view.failure_is_conclusive(probe) => Duration::from_millis(50),
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
         Port::Peer
             if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) =>
@@ -369,7 +369,7 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
         member
             .peer
             .iter()
-            .any(|peer| peer.done && peer.answer().is_none() && view.is_telling(peer))
+            .any(|peer| peer.done && peer.answer().is_none() && view.failure_is_conclusive(peer))
     };
     let is_out = |member: &&Member| !member.answers() && (is_barred(member) || member.refuses());
     let no_majority = view.voters().filter(is_out).count() * 2 >= view.voters().count();

@@ -2,15 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::View;
-use crate::base::text::{commas, digest, unique};
-use crate::base::url::Url;
-use crate::model::{Failure, Origin, Port, Probe, Stage};
-use crate::rules::finding::Weight;
+use crate::analysis::{Sourced, Survey};
+use crate::base::text::unique;
+use crate::rules::Weight;
 use crate::verdict::Verdict;
-
-/// A longer CA file is a system bundle or the like, and is not compared.
-const MOST_AUTHORITIES: usize = 4;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,6 +22,9 @@ pub struct Facts {
     /// The cluster that this host's etcd is in, if that is not the one in the result.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub own_cluster: Option<String>,
+    /// The `host:port`s at which another cluster served a read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_cluster_serves_at: Vec<String>,
     /// This host's own `host:port`s that accept connections.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub listens_at: Vec<String>,
@@ -47,152 +45,44 @@ pub struct Facts {
     pub bootstrap: Option<Sourced<(String, String)>>,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sourced<T> {
-    pub value: T,
-    pub source: String,
-}
-
 impl Facts {
-    pub fn of(view: &View, verdict: &Verdict) -> Self {
-        let evidence = view.evidence;
-        let places = |fits: &dyn Fn(&Probe) -> bool| {
-            let outward = evidence
-                .probes
-                .iter()
-                .filter(|probe| !probe.url.is_loopback() && probe.origin != Origin::Guessed);
-            unique(
-                outward
-                    .filter(|probe| fits(probe))
-                    .map(|probe| probe.url.authority()),
-            )
+    /// Those of the survey's only host.
+    pub(crate) fn of_host(survey: &Survey, verdict: &Verdict) -> Self {
+        let Some(host) = survey.hosts.first() else {
+            return Self::default();
         };
-        let is_own = |probe: &Probe| {
-            evidence.is_this_host(&probe.url)
-                || probe.answer().is_some()
-                    && view.owner(probe).is_some_and(|member| member.is_local)
-        };
-        let is_missed = |probe: &Probe| match probe.failure() {
-            Some(Failure::Refused | Failure::NoRoute) => true,
-            Some(Failure::Silent(Stage::Tcp)) => probe.elapsed.as_secs() > 0,
-            _ => false,
-        };
-        let faults = verdict
-            .findings
+        let findings = verdict.findings.iter().map(|(_, finding)| finding);
+        let faults =
+            findings.filter(|finding| finding.weight >= Weight::Fault && !finding.answers_request);
+        let voters = host
+            .members
             .iter()
-            .filter(|(_, finding)| finding.weight >= Weight::Fault && !finding.answers_request);
-        let foreign = || {
-            evidence
-                .probes
-                .iter()
-                .filter(|probe| view.is_foreign(probe))
-        };
-        let ruled_out = view
-            .voters()
-            .filter(|member| view.knows_voters() && view.is_ruled_out(member));
+            .filter(|member| host.knows_voters && !member.listing.is_learner);
+        let ruled_out = voters
+            .filter(|voter| survey.is_ruled_out(voter))
+            .filter_map(|voter| voter.id());
         Self {
-            require: evidence.params.require.name().into(),
-            time: Some(evidence.now),
-            faults: unique(faults.map(|(_, finding)| finding.code.name.to_owned())),
-            ruled_out: ruled_out
-                .filter_map(|member| Some(format!("{:x}", member.id()?)))
-                .collect(),
-            own_cluster: foreign()
-                .find(|probe| evidence.is_bound(probe))
-                .and_then(Probe::cluster_id)
-                .map(|id| format!("{id:x}")),
-            listens_at: unique(
-                places(&|probe| probe.connected() && is_own(probe))
-                    .into_iter()
-                    .chain(unprobed(view)),
-            ),
-            started: evidence.host.etcd_started,
-            cannot_reach: places(&|probe| is_missed(probe) && !is_own(probe)),
-            stray: stray(view),
-            trust: trust(view),
-            bootstrap: bootstrap(view).filter(|_| {
-                !view.serves() || view.members.len() == 1 || foreign().next().is_some()
-            }),
+            require: survey.params.require.name().into(),
+            time: host.time,
+            faults: unique(faults.map(|finding| finding.code.name.to_owned())),
+            ruled_out: ruled_out.map(|id| format!("{id:x}")).collect(),
+            own_cluster: host.own_cluster_id.map(|id| format!("{id:x}")),
+            other_cluster_serves_at: host.other_cluster_serves_at.clone(),
+            listens_at: host.listens_at.clone(),
+            started: host.etcd_started,
+            cannot_reach: host.cannot_reach.clone(),
+            stray: host
+                .silent_address
+                .clone()
+                .map(|address| (address.advertised, address.bound_ip)),
+            trust: host.trust.clone(),
+            bootstrap: host
+                .bootstrap
+                .clone()
+                .map(|Sourced { value, source }| Sourced {
+                    value: (value.initial_cluster, value.token_digest),
+                    source,
+                }),
         }
     }
-}
-
-/// The peer ports that a serving member was spared a probe of.
-fn unprobed(view: &View) -> Vec<String> {
-    let evidence = view.evidence;
-    let own = view
-        .local()
-        .filter(|local| local.serves())
-        .into_iter()
-        .flat_map(|local| &local.peer_targets);
-    let is_spared = |url: &&Url| {
-        evidence.probe(Port::Peer, url).is_none() && evidence.vouches_for_peer_port(url)
-    };
-    own.filter(|url| !url.is_loopback())
-        .filter(is_spared)
-        .map(Url::authority)
-        .collect()
-}
-
-fn stray(view: &View) -> Option<(String, String)> {
-    let evidence = view.evidence;
-    let listens = evidence
-        .probes
-        .iter()
-        .any(|probe| evidence.is_bound(probe) && probe.connected());
-    let bound = evidence
-        .bound(Port::Client)
-        .into_iter()
-        .find(|url| !url.is_loopback() && !url.is_wildcard())?;
-    let is_silent = |url: &Url| {
-        let failure = evidence.probe(Port::Client, url).and_then(Probe::failure);
-        matches!(
-            failure,
-            Some(Failure::NoRoute | Failure::Silent(Stage::Tcp))
-        )
-    };
-    let foreign = |url: &Url| !evidence.is_this_host(url) && url.host != bound.host;
-    let url = evidence
-        .advertised(Port::Client)
-        .into_iter()
-        .find(|url| !listens && foreign(url) && is_silent(url))?;
-    Some((url.authority(), bound.host))
-}
-
-fn trust(view: &View) -> Option<Sourced<Vec<String>>> {
-    let evidence = view.evidence;
-    let side = if evidence.settings().is_some() {
-        &evidence.peer
-    } else {
-        &evidence.client
-    };
-    let roots = side
-        .roots()
-        .filter(|roots| roots.len() <= MOST_AUTHORITIES)?;
-    // A CA that was renewed with the same key is the same CA.
-    Some(Sourced {
-        value: roots.iter().map(|root| root.key_fingerprint()).collect(),
-        source: side.ca_path()?.into(),
-    })
-}
-
-fn bootstrap(view: &View) -> Option<Sourced<(String, String)>> {
-    let settings = view
-        .evidence
-        .settings()
-        .filter(|settings| settings.value("initial-cluster-state") == "new")?;
-    let mut entries: Vec<_> = settings
-        .initial_cluster()
-        .iter()
-        .map(|(name, url)| format!("{name}={url}"))
-        .collect();
-    entries.sort();
-    let value = (
-        commas(&entries),
-        digest(settings.value("initial-cluster-token").as_bytes()),
-    );
-    (!entries.is_empty()).then(|| Sourced {
-        value,
-        source: settings.source_of("initial-cluster").into(),
-    })
 }

@@ -1,102 +1,123 @@
-//! Keeps a failed result short enough to read, since Ansible prints it on one line.
+//! Writes the findings into a result. A failed one is kept short enough to read, since Ansible prints it on one line.
 
-use super::outcome::Outcome;
-use crate::rules;
-use crate::rules::finding::{Tier, Weight};
-use crate::verdict::{Severity, Verdict};
+use super::outcome::{Entry, Outcome};
+use super::paragraph::Paragraph;
+use crate::rules::Effect;
+use crate::rules::membership::ID_MISMATCH;
+use crate::verdict::Severity;
 
 /// Bytes for everything but the members, and for each of those: 4,000 for three.
 const ROOM: usize = 3_250;
 const ROOM_PER_MEMBER: usize = 250;
 
-/// Gives up the least useful parts, one kind at a time, until it fits. The cause, errors and warnings always stay.
-pub fn shorten(outcome: &mut Outcome, verdict: &Verdict) {
+/// What is given up, the least useful first. Each includes those before it. The cause, errors and warnings always stay.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Cut {
+    Nothing,
+    /// What is info because of `ignore` stays, and so does what answers the request.
+    Notes,
+    /// That a member cannot be reached, or has no leader, mostly follows from the cause.
+    FixesOfSymptoms,
+    /// It is in the summary or the fix as well. `merge` reads the numbers.
+    TextInEvidence,
+    InertBootstrapSettings,
+    /// One mistake is often made on every host.
+    Repeats,
+    /// The result has the fix three times.
+    CommandInMsg,
+    /// The first finding is the cause again.
+    FixOfFirstFinding,
+}
+
+const CUTS: [Cut; 7] = [
+    Cut::Notes,
+    Cut::FixesOfSymptoms,
+    Cut::TextInEvidence,
+    Cut::InertBootstrapSettings,
+    Cut::Repeats,
+    Cut::CommandInMsg,
+    Cut::FixOfFirstFinding,
+];
+
+pub fn write_findings(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
+    write(outcome, paragraphs, Cut::Nothing);
     let room = ROOM + ROOM_PER_MEMBER * outcome.members.len().max(3);
-    let steps: [fn(&mut Outcome, &Verdict); 7] =
-        [notes, symptoms, evidence, bootstrap, repeats, command, twin];
-    for step in steps {
-        if serde_json::to_vec(outcome).is_ok_and(|json| json.len() > room) {
-            step(outcome, verdict);
+    for cut in CUTS {
+        if !outcome.failed || serde_json::to_vec(outcome).is_ok_and(|json| json.len() <= room) {
+            return;
         }
+        write(outcome, paragraphs, cut);
     }
 }
 
-/// What is info because of `ignore` stays, and so does what answers the request.
-fn notes(outcome: &mut Outcome, verdict: &Verdict) {
-    let mut findings = verdict.findings.iter();
-    outcome.findings.retain(|_| {
-        findings
-            .next()
-            .is_none_or(|(_, finding)| finding.weight != Weight::Info || finding.answers_request)
-    });
-}
-
-/// That a member cannot be reached, or has no leader, mostly follows from the cause.
-fn symptoms(outcome: &mut Outcome, _: &Verdict) {
-    for entry in outcome
+fn write(outcome: &mut Outcome, paragraphs: &[Paragraph], cut: Cut) {
+    let is_kept = |paragraph: &&Paragraph| {
+        cut < Cut::Notes || !paragraph.is_note || paragraph.answers_request
+    };
+    let kept = paragraphs.iter().filter(is_kept).enumerate();
+    outcome.findings = kept
+        .map(|(position, paragraph)| entry(paragraph, position == 0, cut))
+        .collect();
+    let warnings = outcome
         .findings
-        .iter_mut()
-        .skip(1)
-        .filter(|entry| entry.severity != Severity::Info)
+        .iter()
+        .filter(|entry| entry.severity == Severity::Warning);
+    outcome.warnings = warnings.map(|entry| entry.summary.clone()).collect();
+
+    let clusters_differ = paragraphs
+        .iter()
+        .any(|paragraph| paragraph.code == &ID_MISMATCH);
+    if cut >= Cut::InertBootstrapSettings
+        && outcome.local.has_data == Some(true)
+        && !clusters_differ
     {
-        if rules::code(&entry.code).is_some_and(|code| code.tier >= Tier::Risk) {
-            (entry.fix, entry.source) = ("Mend the cause first.".into(), None);
-            entry.evidence.clear();
-        }
+        outcome.local.facts.bootstrap = None;
     }
-}
 
-/// Text there is in the summary or the fix as well. `merge` reads the numbers.
-fn evidence(outcome: &mut Outcome, _: &Verdict) {
-    for entry in outcome.findings.iter_mut().chain(&mut outcome.cause) {
-        entry.evidence.retain(|_, value| value.is_number());
-    }
-}
-
-/// One mistake is often made on every host.
-fn repeats(outcome: &mut Outcome, verdict: &Verdict) {
-    for (severity, finding) in &verdict.findings {
-        let entry = outcome
-            .findings
-            .iter_mut()
-            .find(|entry| entry.severity == *severity && entry.code == finding.code.name);
-        if let (Some(entry), Some((summary, fix))) = (entry, &finding.brief) {
-            entry.summary.clone_from(summary);
-            entry.fix = if entry.fix == finding.fix {
-                fix.clone()
-            } else {
-                entry.fix.clone()
-            };
-        }
-    }
-    outcome.quote_findings();
-}
-
-/// The result has the fix three times.
-fn command(outcome: &mut Outcome, _: &Verdict) {
-    if let Some(start) = outcome.msg.find(": etcdctl --") {
-        outcome
-            .msg
-            .replace_range(start.., " (the command is in cause.fix).");
-    }
-}
-
-/// The first finding is the cause again.
-fn twin(outcome: &mut Outcome, _: &Verdict) {
-    if let Some(first) = outcome.findings.first_mut() {
+    let (true, Some(cause), Some(first)) = (
+        outcome.failed,
+        paragraphs.first(),
+        outcome.findings.first_mut(),
+    ) else {
+        return;
+    };
+    let fix = if cut >= Cut::CommandInMsg && cause.first().command.is_some() {
+        format!("{} (the command is in cause.fix).", cause.first().fix)
+    } else {
+        first.fix.clone()
+    };
+    let stop = if first.summary.ends_with(['?', '.']) {
+        ""
+    } else {
+        "."
+    };
+    outcome.msg = format!("{}: {}{stop} {fix}", first.code, first.summary);
+    outcome.cause = Some(first.clone());
+    if cut >= Cut::FixOfFirstFinding {
         first.fix = "See cause.fix.".into();
     }
 }
 
-fn bootstrap(outcome: &mut Outcome, _: &Verdict) {
-    let local = &mut outcome.local;
-    if local.has_data == Some(true)
-        && !local
-            .facts
-            .faults
-            .iter()
-            .any(|code| code == "cluster_id_mismatch")
-    {
-        local.facts.bootstrap = None;
+fn entry(paragraph: &Paragraph, is_cause: bool, cut: Cut) -> Entry {
+    let mut entry = Entry {
+        code: paragraph.code.name.into(),
+        severity: paragraph.severity,
+        summary: paragraph.summary(cut >= Cut::Repeats),
+        fix: paragraph.fix(cut >= Cut::Repeats),
+        subjects: paragraph.subjects.clone(),
+        source: paragraph.source.clone(),
+        evidence: paragraph.evidence.clone(),
+    };
+    let is_symptom = !is_cause
+        && paragraph.severity != Severity::Info
+        && paragraph.code.effect == Effect::Symptom;
+    if cut >= Cut::FixesOfSymptoms && is_symptom {
+        entry.fix = "Fix the cause first.".into();
+        entry.source = None;
+        entry.evidence.clear();
     }
+    if cut >= Cut::TextInEvidence {
+        entry.evidence.retain(|_, value| value.is_number());
+    }
+    entry
 }

@@ -1,6 +1,8 @@
 //! The result, in words and in each form that it is printed in.
 
+mod compose;
 pub mod facts;
 mod length;
 pub mod outcome;
+mod paragraph;
 pub mod terminal;

@@ -1,8 +1,11 @@
 //! Additions that etcd itself would refuse, although the quorum would survive them.
 
-use super::changes::{AT_RISK, absence, bring_back};
-use super::finding::{Code, Finding, Tier, Weight};
+use super::changes::AT_RISK;
+use super::missing::MissingVoters;
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use super::{Diagnosis, Voice, Words};
 use super::{Topic, never_skipped};
+use crate::analysis::MemberRef;
 use crate::analysis::{Forecast, Member, View};
 use crate::base::text::{count, list};
 use crate::formats::settings::{Settings, values, version};
@@ -15,14 +18,32 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-static LEARNER_LIMIT: Code = Code::lasting(
-    Tier::Membership,
-    "learner_limit",
-    "etcd would refuse another learner.",
-    "The listed learners and the new ones are counted against the limit: none in 3.3, one in 3.4 and 3.5, \
+pub static LEARNER_LIMIT: Code = Code {
+    name: "learner_limit",
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "etcd would refuse another learner.",
+    detection: "The listed learners and the new ones are counted against the limit: none in 3.3, one in 3.4 and 3.5, \
      and from 3.6 `max-learners` in this host's settings, or else one.",
-    "Promote or remove the present learner first.",
-);
+    remedy: "Promote or remove the present learner first.",
+};
+
+#[derive(Debug)]
+enum Refusal {
+    TooManyLearners {
+        limit: usize,
+        learners: Vec<(MemberRef, u64)>,
+        etcdctl: String,
+    },
+    /// Without `is_certain`, this host's member does not check, and the others may.
+    TooFewConnected {
+        away: MissingVoters,
+        needed: usize,
+        voters: usize,
+        is_certain: bool,
+    },
+}
 
 fn findings(view: &View) -> Vec<Finding> {
     let Some(forecast) = view.forecast() else {
@@ -55,33 +76,18 @@ fn too_many_learners(view: &View, forecast: &Forecast) -> Option<Finding> {
     if !view.evidence.params.learner || learners.len() + forecast.pending.len() <= limit {
         return None;
     }
-    let names = list(learners.iter().map(|learner| learner.label()));
-    let (summary, fix) = match learners.first() {
-        _ if limit == 0 => (
-            "etcd 3.3 has no learners".into(),
-            "Add the member as a voter.".into(),
-        ),
-        None => (
-            format!("etcd takes only {} at a time", count(limit, "learner")),
-            "Add them one by one.".into(),
-        ),
-        Some(first) => (
-            format!(
-                "etcd takes only {} at a time, and the cluster has {names}",
-                count(limit, "learner")
-            ),
-            format!(
-                "First promote {} once it has caught up, or remove it: {} member promote {:x}",
-                first.label(),
-                view.etcdctl(),
-                first.listing.id
-            ),
-        ),
+    let rows = learners
+        .iter()
+        .map(|learner| (learner.reference(), learner.listing.id))
+        .collect();
+    let refusal = Refusal::TooManyLearners {
+        limit,
+        learners: rows,
+        etcdctl: view.etcdctl(),
     };
     Some(
-        LEARNER_LIMIT
-            .finding(Weight::Fault, summary, fix)
-            .about(learners.iter().map(|learner| learner.label())),
+        Finding::new(Weight::Fault, refusal)
+            .about(learners.iter().map(|learner| learner.reference())),
     )
 }
 
@@ -127,16 +133,17 @@ fn too_few_connected(view: &View, forecast: &Forecast) -> Option<Finding> {
     let is_strict = member_settings(view).is_none_or(|settings| {
         values::truth(settings.value("strict-reconfig-check")) != Some(false)
     });
-    let summary = format!(
-        "etcd {} refuse the addition as an 'unhealthy cluster': {}, and it wants {needed} of {} connected",
-        if is_strict { "would" } else { "may" },
-        list(away.iter().map(|member| absence(view, member))),
-        count(voters, "voter")
-    );
-    let finding = AT_RISK.finding(Weight::fault_if(is_strict), summary, bring_back(forecast));
+    let away = MissingVoters::of(view, forecast, &away);
+    let about = away.members();
+    let refusal = Refusal::TooFewConnected {
+        away,
+        needed,
+        voters,
+        is_certain: is_strict,
+    };
     Some(
-        finding
-            .about(away.iter().map(|member| member.label()))
+        Finding::new(Weight::fault_if(is_strict), refusal)
+            .about(about)
             .retry_if(true),
     )
 }
@@ -160,4 +167,56 @@ fn needs_every_voter(view: &View) -> bool {
 /// A newcomer's settings say nothing of the members that will get the request.
 fn member_settings<'a>(view: &View<'a>) -> Option<&'a Settings> {
     view.local().and(view.evidence.instance.current())
+}
+
+impl Diagnosis for Refusal {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::TooManyLearners { .. } => &LEARNER_LIMIT,
+            Self::TooFewConnected { .. } => &AT_RISK,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::TooManyLearners { limit: 0, .. } => {
+                Words::new("etcd 3.3 has no learners", "Add the member as a voter.")
+            }
+            Self::TooManyLearners {
+                limit,
+                learners,
+                etcdctl,
+            } => {
+                let rule = format!("etcd takes only {} at a time", count(*limit, "learner"));
+                let Some((first, id)) = learners.first() else {
+                    return Words::new(rule, "Add them one by one.");
+                };
+                Words::new(
+                    format!(
+                        "{rule}, and the cluster has {}",
+                        list(learners.iter().map(|(learner, _)| learner))
+                    ),
+                    format!("First remove {first}, or promote it once it has caught up"),
+                )
+                .command(format!("{etcdctl} member promote {id:x}"))
+            }
+            Self::TooFewConnected {
+                away,
+                needed,
+                voters,
+                is_certain,
+            } => {
+                let headline = format!(
+                    "etcd {} refuse the addition",
+                    if *is_certain { "would" } else { "may" }
+                );
+                let summary = format!(
+                    "{headline} as an 'unhealthy cluster': {}, and it wants {needed} of {} connected",
+                    away.reasons().unwrap_or_default(),
+                    count(*voters, "voter")
+                );
+                away.bring_back(summary).headline(headline)
+            }
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::View;
 use crate::base::text::{list, unique};
 use crate::base::url::Url;
@@ -16,9 +16,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static BIND_IP_NOT_LOCAL: Code = Code {
+pub static BIND_IP_NOT_LOCAL: Code = Code {
     name: "bind_ip_not_local",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "etcd is told to listen on an address that this host lacks, so it exits as it starts.",
     detection: "`ip` and the listen URLs are compared with the host's interfaces. A wildcard always passes.",
@@ -27,7 +28,8 @@ static BIND_IP_NOT_LOCAL: Code = Code {
 
 pub static ACCESS_IP_MISMATCH: Code = Code {
     name: "access_ip_mismatch",
-    tier: Tier::Membership,
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
     retry: Retry::No,
     meaning: "etcd advertises an address that it does not listen on, and that does not lead to it.",
     detection: "`access_ip` and the advertised URLs are compared with the listen URLs, and then dialled. \
@@ -40,7 +42,7 @@ fn findings(view: &View) -> Vec<Finding> {
         .into_iter()
         .chain(dead_ends(view).or_else(|| leaves_peers(view)));
     findings
-        .map(|finding| finding.about([view.local_label()]))
+        .map(|finding| finding.about([view.local_reference()]))
         .collect()
 }
 
@@ -80,7 +82,8 @@ fn foreign_binds(view: &View) -> Option<Finding> {
             .map(|interface| format!("{} ({})", interface.address.addr(), interface.name)),
     );
     let is_in_force = is_configured || evidence.settings().is_none();
-    let bites = is_in_force && (view.start_matters() || is_configured && !view.local_serves());
+    let causes_failure =
+        is_in_force && (view.start_matters() || is_configured && !view.local_serves());
     let summary = format!(
         "etcd is told to listen on {ips}, which {} does not have; its addresses are {own}",
         host.name
@@ -90,7 +93,7 @@ fn foreign_binds(view: &View) -> Option<Finding> {
     );
     Some(
         BIND_IP_NOT_LOCAL
-            .finding(Weight::fault_if(bites), summary, fix)
+            .finding(Weight::fault_if(causes_failure), summary, fix)
             .subject(&host.name)
             .source(source),
     )
@@ -126,7 +129,7 @@ fn dead_ends(view: &View) -> Option<Finding> {
         });
     let summary = format!(
         "{} advertises {}, where it cannot be reached: it listens on {}",
-        view.local_label(),
+        view.local_reference(),
         list(dead.iter().map(|(.., url)| url.authority())),
         list(bound.iter().map(Url::authority)),
     );
@@ -182,8 +185,8 @@ fn dead_ends(view: &View) -> Option<Finding> {
     let listening = evidence
         .host
         .listeners
+        .items()
         .iter()
-        .flatten()
         .map(|listener| listener.address.to_string());
     let finding = ACCESS_IP_MISMATCH.finding(weight, summary, fix);
     Some(
@@ -208,7 +211,7 @@ fn leaves_peers(view: &View) -> Option<Finding> {
     let is_left = |url: &Url| is_given_up(view, url) && !evidence.listens_at(Port::Peer, url);
     let summary = format!(
         "the others dial {} at {}, and after a restart it would listen for them on {}",
-        view.local_label(),
+        view.local_reference(),
         list(stored),
         list(evidence.bound(Port::Peer))
     );
@@ -309,7 +312,7 @@ fn is_given_up(view: &View, url: &Url) -> bool {
     };
     !ip.is_loopback()
         && evidence.host.has(ip)
-        && evidence.host.listeners.iter().flatten().any(is_its_socket)
+        && evidence.host.listeners.items().iter().any(is_its_socket)
 }
 
 /// A config file may have been edited since etcd read it. What the member has published is what it runs with.

@@ -1,7 +1,7 @@
 //! Alarms, and the space quota.
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::{Member, View};
 use crate::base::text::{list, size, unique};
 use crate::model::{Alarm, Probe};
@@ -30,27 +30,30 @@ pub const QUOTA: Topic = Topic {
     },
 };
 
-static CORRUPT: Code = Code {
+pub static CORRUPT: Code = Code {
     name: "alarm_corrupt",
-    tier: Tier::Alarm,
+    depth: Depth::Alarm,
+    effect: Effect::SpoilsHealth,
     retry: Retry::No,
     meaning: "A member's data differs from the others', and the cluster refuses writes.",
     detection: "The alarm is in a member's status.",
     remedy: "Take a snapshot from a sound member, replace the corrupt one, and disarm the alarm.",
 };
 
-static NOSPACE: Code = Code {
+pub static NOSPACE: Code = Code {
     name: "alarm_nospace",
-    tier: Tier::Alarm,
+    depth: Depth::Alarm,
+    effect: Effect::SpoilsHealth,
     retry: Retry::No,
     meaning: "A database reached its quota, and the cluster refuses writes. It still has quorum.",
     detection: "The alarm is in a member's status.",
     remedy: "Compact, defragment each member in turn, and disarm the alarm. Or raise `quota-backend-bytes`.",
 };
 
-static NEAR_QUOTA: Code = Code {
+pub static NEAR_QUOTA: Code = Code {
     name: "db_near_quota",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A warning that a database has used 80 % of its quota.",
     detection: "The quota is the member's own from 3.6 on. Before that it is taken from this host's settings, \
@@ -68,8 +71,10 @@ fn findings(view: &View) -> Vec<Finding> {
     );
     let names = |pick: fn(&Alarm) -> Option<u64>| -> Vec<String> {
         let name = |id| {
-            view.member(id)
-                .map_or_else(|| format!("member {id:x}"), Member::label)
+            view.member(id).map_or_else(
+                || format!("member {id:x}"),
+                |member| member.reference().label,
+            )
         };
         alarms.iter().filter_map(pick).map(name).collect()
     };
@@ -169,7 +174,7 @@ fn near_quota(view: &View, member: &Member) -> Option<Finding> {
         .filter(|percent| (80..=100).contains(percent))?;
     let summary = format!(
         "the database of {} is at {percent} % of its {} quota",
-        member.label(),
+        member.reference(),
         size(quota)
     );
     let fix = match status.db_in_use * 2 < status.db_size {
@@ -179,7 +184,7 @@ fn near_quota(view: &View, member: &Member) -> Option<Finding> {
     Some(
         NEAR_QUOTA
             .finding(Weight::Warning, summary, fix)
-            .about([member.label()])
+            .about([member.reference()])
             .with("in_use_bytes", status.db_in_use),
     )
 }

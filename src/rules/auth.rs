@@ -1,6 +1,6 @@
 //! A server's refusal of us.
 
-use super::finding::{Code, Finding, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, input, never_skipped, reach};
 use crate::analysis::View;
 use crate::formats::settings::Setting;
@@ -19,45 +19,55 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-static AUTH_FAILED: Code = Code::lasting(
-    Tier::Refusal,
-    "auth_failed",
-    "etcd does not accept `user` and `password`.",
-    "The login is refused. Where authentication is off, a login is not needed and passes.",
-    "Correct the user or the password.",
-);
+pub static AUTH_FAILED: Code = Code {
+    name: "auth_failed",
+    depth: Depth::Refusal,
+    effect: Effect::RejectsCaller,
+    retry: Retry::No,
+    meaning: "etcd does not accept `user` and `password`.",
+    detection: "The login is refused. Where authentication is off, a login is not needed and passes.",
+    remedy: "Correct the user or the password.",
+};
 
-static CLIENT_CERT_REQUIRED: Code = Code::lasting(
-    Tier::Refusal,
-    "client_cert_required",
-    "The server wants a client certificate, and we have none.",
-    "It asks for one in the handshake, and sends an alert when it gets none. `trusted-ca-file` alone makes etcd ask.",
-    "Pass `client_cert` and `client_key`.",
-);
+pub static CLIENT_CERT_REQUIRED: Code = Code {
+    name: "client_cert_required",
+    depth: Depth::Refusal,
+    effect: Effect::RejectsCaller,
+    retry: Retry::No,
+    meaning: "The server wants a client certificate, and we have none.",
+    detection: "It asks for one in the handshake, and sends an alert when it gets none. `trusted-ca-file` alone makes etcd ask.",
+    remedy: "Pass `client_cert` and `client_key`.",
+};
 
-static CLIENT_CERT_REJECTED: Code = Code::lasting(
-    Tier::Refusal,
-    "client_cert_rejected",
-    "The server refuses our certificate, or a peer the local member's, and no fault shows in it from here.",
-    "The server sends a TLS alert after seeing the certificate.",
-    "Use a certificate from the CA that the server trusts. If that CA was replaced, restart the server. Check its clock.",
-);
+pub static CLIENT_CERT_REJECTED: Code = Code {
+    name: "client_cert_rejected",
+    depth: Depth::Refusal,
+    effect: Effect::RejectsCaller,
+    retry: Retry::No,
+    meaning: "The server refuses our certificate, or a peer the local member's, and no fault shows in it from here.",
+    detection: "The server sends a TLS alert after seeing the certificate.",
+    remedy: "Use a certificate from the CA that the server trusts. If that CA was replaced, restart the server. Check its clock.",
+};
 
-static TLS_FAILED: Code = Code::lasting(
-    Tier::Refusal,
-    "tls_failed",
-    "The TLS handshake fails for a reason other than a certificate's fault.",
-    "There is no common version or cipher suite, or the server cannot load its own certificate.",
-    "Read the server's log, and check its `cipher-suites`, `tls-min-version` and certificate files.",
-);
+pub static TLS_FAILED: Code = Code {
+    name: "tls_failed",
+    depth: Depth::Refusal,
+    effect: Effect::RejectsCaller,
+    retry: Retry::No,
+    meaning: "The TLS handshake fails for a reason other than a certificate's fault.",
+    detection: "There is no common version or cipher suite, or the server cannot load its own certificate.",
+    remedy: "Read the server's log, and check its `cipher-suites`, `tls-min-version` and certificate files.",
+};
 
-static AUTH_REQUIRED: Code = Code::lasting(
-    Tier::Refusal,
-    "auth_required",
-    "A warning that etcd hides its status or its member list from us. The read still proves quorum.",
-    "Authentication is on, and this release refuses those calls without a login.",
-    "Pass `user` and `password`, or a certificate whose common name is a user with the root role.",
-);
+pub static AUTH_REQUIRED: Code = Code {
+    name: "auth_required",
+    depth: Depth::Refusal,
+    effect: Effect::RejectsCaller,
+    retry: Retry::No,
+    meaning: "A warning that etcd hides its status or its member list from us. The read still proves quorum.",
+    detection: "Authentication is on, and this release refuses those calls without a login.",
+    remedy: "Pass `user` and `password`, or a certificate whose common name is a user with the root role.",
+};
 
 fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
@@ -65,7 +75,10 @@ fn findings(view: &View) -> Vec<Finding> {
     let group = |fits: &dyn Fn(&Probe) -> bool| {
         let probes: Vec<_> = failing.iter().filter(|(probe, _)| fits(probe)).collect();
         let weight = probes.iter().map(|(_, weight)| *weight).max()?;
-        let labels: Vec<_> = probes.iter().map(|(probe, _)| view.label(probe)).collect();
+        let labels: Vec<_> = probes
+            .iter()
+            .map(|(probe, _)| view.reference_for(probe))
+            .collect();
         Some((
             weight,
             view.places(probes.iter().map(|(probe, _)| *probe)),

@@ -1,11 +1,13 @@
 //! Whether the quorum survives an addition, a removal, a restart, or just one more failure.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
-use super::{Topic, membership};
-use crate::analysis::{Forecast, Health, Member, Roster, View};
+use super::missing::MissingVoters;
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, membership,
+};
+use crate::analysis::{Forecast, Member, MemberRef, Roster, Target, View};
 use crate::base::quorum::{Change, Voters};
 use crate::base::text::{count, list};
-use crate::model::Require;
+use crate::model::{Probe, Require};
 
 pub const TOPIC: Topic = Topic {
     check: "quorum",
@@ -16,7 +18,8 @@ pub const TOPIC: Topic = Topic {
 
 pub static AT_RISK: Code = Code {
     name: "quorum_at_risk",
-    tier: Tier::Risk,
+    depth: Depth::Risk,
+    effect: Effect::Symptom,
     retry: Retry::If("the return of a member that is down would make the change safe"),
     meaning: "The change would lose the quorum. As a warning: a voter is down, and one more would lose it.",
     detection: "The voters that would be up at the worst moment are counted against the majority of that moment. \
@@ -25,45 +28,95 @@ pub static AT_RISK: Code = Code {
     remedy: "Bring the other voters back or remove the dead ones first. Change one member at a time, and add learners.",
 };
 
-static ALREADY_MADE: Code = Code {
+pub static ALREADY_MADE: Code = Code {
     name: "change_already_made",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "Info that the member to add is in the cluster already, or that the member to remove is not.",
     detection: "`member` is looked up in the member list. The check passes, so that a playbook can run twice.",
     remedy: "Skip the change. `targets` is empty for a member that is not in the cluster.",
 };
 
-static IS_LEADER: Code = Code {
+pub static IS_LEADER: Code = Code {
     name: "member_is_leader",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "Info that the member to restart or remove is the leader, so requests may stall for an election.",
     detection: "The members' status names the leader.",
     remedy: "Hand the lead over first with `etcdctl move-leader`, or take that member last.",
 };
 
+#[derive(Debug)]
+enum Fault {
+    OneFailureLeft {
+        gone: Vec<MemberRef>,
+        voters: Voters,
+    },
+    AlreadyAdded(Vec<MemberRef>),
+    AlreadyRemoved {
+        words: Vec<MemberRef>,
+        members: Vec<MemberRef>,
+    },
+    /// `words` fit no member, and any of `needed` cannot be spared.
+    Misnamed {
+        words: Vec<MemberRef>,
+        needed: Vec<MemberRef>,
+        members: Vec<(MemberRef, u64)>,
+    },
+    RemovesLastVoter(Vec<MemberRef>),
+    Risk {
+        targets: Vec<MemberRef>,
+        change: Change,
+        meanwhile: Voters,
+        missing: MissingVoters,
+        harm: Harm,
+        advice: Advice,
+    },
+    IsLeader {
+        leader: MemberRef,
+        heir: MemberRef,
+        heir_id: u64,
+        etcdctl: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Harm {
+    Stalls,
+    Stops,
+    LosesQuorum,
+    LeavesNoSpare,
+}
+
+#[derive(Debug)]
+enum Advice {
+    BringBack,
+    GiveEndpoints(Vec<MemberRef>),
+    GrowToThree,
+    OneAtATime,
+    AddAsLearner,
+    /// etcd 3.3 has no learners.
+    CheckNewcomer,
+}
+
 fn findings(view: &View) -> Vec<Finding> {
     let Some(forecast) = view.forecast() else {
-        return last_straw(view).into_iter().collect();
+        return one_failure_left(view).into_iter().collect();
     };
-    let mut findings: Vec<_> = misnamed(view, &forecast)
-        .or_else(|| already_made(view, &forecast))
-        .into_iter()
-        .collect();
+    let mut findings = Vec::new();
+    findings.extend(misnamed(view, &forecast).or_else(|| already_made(view, &forecast)));
     if view.evidence.params.require == Require::SafeToRestart {
-        let strangers = forecast
+        let unlisted = forecast
             .pending
             .iter()
             .filter(|target| target.member.is_none());
-        findings.extend(strangers.map(|target| membership::not_added(view, target)));
+        findings.extend(unlisted.map(|target| membership::not_added(view, target)));
     }
     if view.serves() && !forecast.pending.is_empty() {
-        findings.extend(
-            risk(view, &forecast)
-                .into_iter()
-                .chain(leader(view, &forecast)),
-        );
+        findings.extend(risk(view, &forecast));
+        findings.extend(leader(view, &forecast));
     }
     findings
         .into_iter()
@@ -71,40 +124,35 @@ fn findings(view: &View) -> Vec<Finding> {
         .collect()
 }
 
-fn last_straw(view: &View) -> Option<Finding> {
-    let is_there =
-        |member: &Member| member.probes().any(|probe| probe.spoke()) && !member.reports_no_leader();
-    let is_gone =
-        |member: &&Member| !is_there(member) && !member.is_unstarted() && !member.client.is_empty();
-    let (voters, gone) = (
-        view.count_voters(is_there),
-        labels(view.voters().filter(is_gone)),
-    );
-    let is_expected = view.evidence.params.require == Require::Startable;
-    if is_expected
+fn one_failure_left(view: &View) -> Option<Finding> {
+    if view.evidence.params.require == Require::Startable
         || view.roster != Roster::Live
         || !view.serves()
-        || gone.is_empty()
-        || voters.up != voters.majority()
     {
         return None;
     }
-    let summary = format!(
-        "without {}, only {}: one more failure loses the quorum",
-        list(&gone),
-        tally(voters, "are")
+    let is_there = |member: &Member| {
+        view.is_up(member) || member.probes().any(Probe::spoke) && !member.reports_no_leader()
+    };
+    let is_gone =
+        |member: &&Member| !is_there(member) && !member.is_unstarted() && !member.client.is_empty();
+    let gone: Vec<_> = view
+        .voters()
+        .filter(is_gone)
+        .map(Member::reference)
+        .collect();
+    let voters = view.count_voters(is_there);
+    if gone.is_empty() || voters.up != voters.majority() {
+        return None;
+    }
+    let finding = Finding::new(
+        Weight::Warning,
+        Fault::OneFailureLeft {
+            gone: gone.clone(),
+            voters,
+        },
     );
-    let fix = format!(
-        "Bring {} back before you restart or change any other member.",
-        list(&gone)
-    );
-    Some(
-        AT_RISK
-            .finding(Weight::Warning, summary, fix)
-            .about(gone)
-            .source("the member list")
-            .retry_if(true),
-    )
+    Some(finding.about(gone).source("the member list").retry_if(true))
 }
 
 /// The playbook's next task may well find the member that was meant.
@@ -112,231 +160,297 @@ fn misnamed(view: &View, forecast: &Forecast) -> Option<Finding> {
     if forecast.is_safe_if_misnamed() {
         return None;
     }
-    let is_staying = |member: &&Member| !forecast.pending.iter().any(|target| target.is(member));
-    let needed = labels(
-        view.voters()
-            .filter(is_staying)
-            .filter(|member| view.is_up(member)),
-    );
-    let words = list(forecast.doubtful.iter().map(|word| format!("'{word}'")));
-    let mut summary =
-        format!("no member is called {words}, so it is either removed already or a mistake");
-    if needed.is_empty() {
-        summary.push_str(", and the cluster has no quorum");
-    } else {
-        summary.push_str(&format!(
-            ": if it means one of {}, the removal would lose the quorum",
-            list(&needed)
-        ));
-    }
-    let rows = list(
-        view.members
-            .iter()
-            .map(|member| format!("{} ({:x})", member.label(), member.listing.id)),
-    );
-    let fix = format!("Name the member by its ID. The members are {rows}.");
+    let is_needed = |member: &&Member| view.is_up(member) && !is_target(forecast, member);
+    let needed: Vec<_> = view
+        .voters()
+        .filter(is_needed)
+        .map(Member::reference)
+        .collect();
+    let members = view
+        .members
+        .iter()
+        .map(|member| (member.reference(), member.listing.id))
+        .collect();
+    let fault = Fault::Misnamed {
+        words: forecast.doubtful.clone(),
+        needed: needed.clone(),
+        members,
+    };
     Some(
-        AT_RISK
-            .finding(Weight::Fault, summary, fix)
+        Finding::new(Weight::Fault, fault)
             .subjects(needed)
             .retry_if(false),
     )
 }
 
 fn already_made(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let who = list(forecast.settled.iter().map(|target| &target.label));
-    let is = if forecast.settled.len() == 1 {
-        "is"
-    } else {
-        "are"
+    if forecast.settled.is_empty() {
+        return None;
+    }
+    let words = references(&forecast.settled);
+    let fault = match view.evidence.params.require {
+        Require::SafeToAdd => Fault::AlreadyAdded(words),
+        _ => Fault::AlreadyRemoved {
+            words,
+            members: view.members.iter().map(Member::reference).collect(),
+        },
     };
-    let (summary, fix) = match view.evidence.params.require {
-        _ if forecast.settled.is_empty() => return None,
-        Require::SafeToAdd => (
-            format!("{who} {is} in the cluster already"),
-            "Do not add it again. To judge another addition, give the newcomer's peer URL in member.",
-        ),
-        _ => (
-            format!(
-                "{who} {is} not in the cluster, whose members are {}",
-                list(labels(&view.members))
-            ),
-            "There is nothing to remove.",
-        ),
-    };
-    Some(ALREADY_MADE.finding(Weight::Info, summary, fix))
+    Some(Finding::new(Weight::Info, fault))
 }
 
 fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let (then, missing) = (
+    let (targets, meanwhile) = (
+        references(&forecast.pending),
         forecast.now.during(forecast.change),
-        labels(forecast.missing.iter().copied()),
     );
-    let who = list(forecast.pending.iter().map(|target| &target.label));
-    let (act, moment) = match forecast.change {
-        Change::Add(0) if missing.is_empty() => return None,
-        Change::Add(_) => ("adding", "until the newcomer has started"),
-        Change::Remove(_) => ("removing", "afterwards"),
-        Change::Restart(_) => ("restarting", "meanwhile"),
+    if meanwhile.all == 0 {
+        return Some(Finding::new(
+            Weight::Fault,
+            Fault::RemovesLastVoter(targets),
+        ));
+    }
+    let missing = MissingVoters::of(view, forecast, &forecast.missing);
+    let (weight, harm, advice) = assess(view, forecast, meanwhile)?;
+    // A broken link does not come back by itself, as a member that restarts does.
+    let waiting_helps = weight == Weight::Fault
+        && matches!(advice, Advice::BringBack)
+        && forecast.cut_off.is_empty();
+    let about = missing.members();
+    let fault = Fault::Risk {
+        targets: targets.clone(),
+        change: forecast.change,
+        meanwhile,
+        missing,
+        harm,
+        advice,
     };
-    let reasons: Vec<_> = forecast
-        .missing
-        .iter()
-        .map(|member| absence(view, member))
-        .collect();
-    let because = if reasons.is_empty() {
-        String::new()
-    } else {
-        format!("{}, so ", list(reasons))
-    };
-    let figures = format!(
-        "{because}{moment} {}, and it takes {}",
-        tally(then, "would be"),
-        then.majority()
-    );
-    let finding = |weight, effect: &str, fix: String| {
-        let finding = AT_RISK
-            .finding(weight, format!("{act} {who} {effect}: {figures}"), fix)
-            .about(missing.clone());
-        Some(
-            forecast
-                .pending
-                .iter()
-                .map(|target| &target.label)
-                .fold(finding, Finding::subject),
-        )
-    };
-    let is_small = matches!(forecast.change, Change::Restart(_)) && forecast.now.all <= 2;
-    match () {
-        () if forecast.is_second_voter() => {
-            let fix = format!(
-                "If the newcomer fails to start, the cluster stays down. {}",
-                as_learner(view)
-            );
-            finding(Weight::Warning, "stalls the cluster", fix)
-        }
-        () if is_small && view.evidence.params.allow_downtime && !forecast.is_safe() => finding(
-            Weight::Warning,
-            "stops the cluster",
-            "With three voters, a restart needs no downtime.".into(),
-        ),
-        () if !forecast.is_safe() && then.all == 0 => {
-            let summary = format!("removing {who} would leave the cluster without a voter");
-            Some(AT_RISK.finding(
-                Weight::Fault,
-                summary,
-                "Add another voter first, or just stop the cluster.",
-            ))
-        }
-        () if !forecast.is_safe() => {
-            let unseen = labels(
-                forecast
-                    .missing
-                    .iter()
-                    .copied()
-                    .filter(|member| member.is_unseen()),
-            );
-            let mends = forecast.is_safe_with(missing.len() - unseen.len());
-            let fix = match forecast.change {
-                _ if mends => bring_back(forecast),
-                _ if !unseen.is_empty() => {
-                    format!("Give endpoints that lead from here to {}.", list(unseen))
-                }
-                Change::Restart(_) if is_small => {
-                    "Go to three voters first, or set allow_downtime.".into()
-                }
-                _ => "Change one member at a time.".into(),
-            };
-            finding(Weight::Fault, "would lose the quorum", fix)
-                .map(|finding| finding.retry_if(mends))
-        }
+    Some(
+        Finding::new(weight, fault)
+            .about(about)
+            .subjects(targets)
+            .retry_if(waiting_helps),
+    )
+}
 
-        () if then.tolerance() > 0 => None,
-        () if !missing.is_empty() => finding(
-            Weight::Warning,
-            "leaves no voter to spare",
-            bring_back(forecast),
-        ),
-        () if matches!(forecast.change, Change::Add(_)) => {
-            finding(Weight::Info, "leaves no voter to spare", as_learner(view))
+fn assess(view: &View, forecast: &Forecast, meanwhile: Voters) -> Option<(Weight, Harm, Advice)> {
+    let is_small_restart = matches!(forecast.change, Change::Restart(_)) && forecast.now.all <= 2;
+    if forecast.is_second_voter() {
+        return Some((Weight::Warning, Harm::Stalls, safer_addition(view)));
+    }
+    if !forecast.is_safe() && is_small_restart && view.evidence.params.allow_downtime {
+        return Some((Weight::Warning, Harm::Stops, Advice::GrowToThree));
+    }
+    if !forecast.is_safe() {
+        let unseen: Vec<_> = forecast
+            .missing
+            .iter()
+            .filter(|member| member.is_unseen())
+            .map(|member| member.reference())
+            .collect();
+        let advice = if forecast.is_safe_with(forecast.missing.len() - unseen.len()) {
+            Advice::BringBack
+        } else if !unseen.is_empty() {
+            Advice::GiveEndpoints(unseen)
+        } else if is_small_restart {
+            Advice::GrowToThree
+        } else {
+            Advice::OneAtATime
+        };
+        return Some((Weight::Fault, Harm::LosesQuorum, advice));
+    }
+    match forecast.change {
+        _ if meanwhile.tolerance() > 0 => None,
+        _ if !forecast.missing.is_empty() => {
+            Some((Weight::Warning, Harm::LeavesNoSpare, Advice::BringBack))
         }
-        () => None,
+        Change::Add(1..) => Some((Weight::Info, Harm::LeavesNoSpare, safer_addition(view))),
+        _ => None,
     }
 }
 
-/// Why a voter is not counted on.
-pub(super) fn absence(view: &View, member: &Member) -> String {
-    let why = match member.health() {
-        _ if member.is_unstarted() => "has not started",
-        _ if view.lag(member).is_some() => "lags behind",
-        _ if member.serves() && !view.is_up(member) => "has broken away",
-        _ if member.serves() => "cannot be reached on its peer port",
-        Health::Up => "does not serve",
-        Health::Down => "is down",
-        Health::Unknown => "is not known to be up",
-    };
-    format!("{} {why}", member.label())
-}
-
-pub(super) fn bring_back(forecast: &Forecast) -> String {
-    let who = list(labels(forecast.missing.iter().copied()));
-    let back = match forecast
-        .missing
-        .iter()
-        .all(|member| member.health() == Health::Unknown)
-    {
-        true => {
-            format!("First bring {who} back, or mend the way from here; see the other findings.")
-        }
-        false => format!("Bring {who} back first."),
-    };
-    match forecast.missing[..] {
-        [dead] if !dead.probes().any(|probe| probe.spoke()) => {
-            format!(
-                "{back} If it is gone for good: etcdctl member remove {:x}",
-                dead.listing.id
-            )
-        }
-        _ => back,
-    }
-}
-
-fn as_learner(view: &View) -> String {
-    let mut versions = view
+fn safer_addition(view: &View) -> Advice {
+    let mut releases = view
         .members
         .iter()
         .filter_map(|member| member.status()?.release());
-    match versions.any(|release| release < (3, 4)) {
-        true => "Check the newcomer with require=startable first.".into(),
-        false => "A learner is safer: use member add --learner, and member promote once it has caught up.".into(),
+    if releases.any(|release| release < (3, 4)) {
+        Advice::CheckNewcomer
+    } else {
+        Advice::AddAsLearner
     }
 }
 
 fn leader(view: &View, forecast: &Forecast) -> Option<Finding> {
-    let is_target = |member: &Member| forecast.pending.iter().any(|target| target.is(member));
-    let leader = view.leader().filter(|leader| is_target(leader))?;
+    let leader = view.leader().filter(|leader| is_target(forecast, leader))?;
     let heir = view
         .voters()
-        .find(|member| !is_target(member) && view.is_up(member))?;
-    let fix = format!(
-        "To spare clients an election, hand over to {} first: {} move-leader {:x}",
-        heir.label(),
-        view.etcdctl_at(&leader.replies().next()?.url),
-        heir.listing.id
-    );
-    Some(
-        IS_LEADER
-            .finding(
-                Weight::Info,
-                format!("{} is the leader", leader.label()),
-                fix,
-            )
-            .about([leader.label()]),
-    )
+        .find(|member| !is_target(forecast, member) && view.is_up(member))?;
+    let fault = Fault::IsLeader {
+        leader: leader.reference(),
+        heir: heir.reference(),
+        heir_id: heir.listing.id,
+        etcdctl: view.etcdctl_at(&leader.replies().next()?.url),
+    };
+    Some(Finding::new(Weight::Info, fault).about([leader.reference()]))
 }
 
-fn labels<'v, 'a: 'v>(members: impl IntoIterator<Item = &'v Member<'a>>) -> Vec<String> {
-    members.into_iter().map(Member::label).collect()
+fn is_target(forecast: &Forecast, member: &Member) -> bool {
+    forecast.pending.iter().any(|target| target.is(member))
+}
+
+fn references(targets: &[Target]) -> Vec<MemberRef> {
+    targets
+        .iter()
+        .map(|target| target.reference.clone())
+        .collect()
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::AlreadyAdded(_) | Self::AlreadyRemoved { .. } => &ALREADY_MADE,
+            Self::IsLeader { .. } => &IS_LEADER,
+            _ => &AT_RISK,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::OneFailureLeft { gone, voters } => Words::new(
+                format!(
+                    "without {}, only {}: one more failure loses the quorum",
+                    list(gone),
+                    tally(*voters, "are")
+                ),
+                format!(
+                    "Bring {} back before you restart or change any other member.",
+                    list(gone)
+                ),
+            ),
+            Self::AlreadyAdded(members) => Words::new(
+                format!("{} in the cluster already", with_verb(members)),
+                "Do not add it again. To judge another addition, give the newcomer's peer URL in member.",
+            ),
+            Self::AlreadyRemoved { words, members } => Words::new(
+                format!(
+                    "{} not in the cluster, whose members are {}",
+                    with_verb(words),
+                    list(members)
+                ),
+                "There is nothing to remove.",
+            ),
+            Self::Misnamed {
+                words,
+                needed,
+                members,
+            } => {
+                let words = list(words.iter().map(|word| format!("'{word}'")));
+                let danger = match &needed[..] {
+                    [] => ", and the cluster has no quorum".into(),
+                    _ => format!(
+                        ": if it means one of {}, the removal would lose the quorum",
+                        list(needed)
+                    ),
+                };
+                let members = list(
+                    members
+                        .iter()
+                        .map(|(member, id)| format!("{member} ({id:x})")),
+                );
+                Words::new(
+                    format!(
+                        "no member is called {words}, so it is either removed already or a mistake{danger}"
+                    ),
+                    format!("Name the member by its ID. The members are {members}."),
+                )
+            }
+            Self::RemovesLastVoter(members) => Words::new(
+                format!(
+                    "removing {} would leave the cluster without a voter",
+                    list(members)
+                ),
+                "Add another voter first, or just stop the cluster.",
+            ),
+            Self::Risk {
+                targets,
+                change,
+                meanwhile,
+                missing,
+                harm,
+                advice,
+            } => {
+                let (act, moment) = match change {
+                    Change::Add(_) => ("adding", "until the newcomer has started"),
+                    Change::Remove(_) => ("removing", "afterwards"),
+                    Change::Restart(_) => ("restarting", "meanwhile"),
+                };
+                let headline = format!("{act} {} {}", list(targets), harm.text());
+                let because = missing
+                    .reasons()
+                    .map(|reasons| format!("{reasons}, so "))
+                    .unwrap_or_default();
+                let figures = format!(
+                    "{}, and it takes {}",
+                    tally(*meanwhile, "would be"),
+                    meanwhile.majority()
+                );
+                let summary = format!("{headline}: {because}{moment} {figures}");
+                advise(summary, advice, *harm, missing).headline(headline)
+            }
+            Self::IsLeader {
+                leader,
+                heir,
+                heir_id,
+                etcdctl,
+            } => Words::new(
+                format!("{leader} is the leader"),
+                format!("To spare clients an election, hand over to {heir} first"),
+            )
+            .command(format!("{etcdctl} move-leader {heir_id:x}")),
+        }
+    }
+}
+
+fn advise(summary: String, advice: &Advice, harm: Harm, missing: &MissingVoters) -> Words {
+    let fix = match (advice, harm) {
+        (Advice::BringBack, _) => return missing.bring_back(summary),
+        (Advice::GiveEndpoints(unseen), _) => {
+            &format!("Give endpoints that lead from here to {}.", list(unseen))
+        }
+        (Advice::GrowToThree, Harm::Stops) => "With three voters, a restart needs no downtime.",
+        (Advice::GrowToThree, _) => "Go to three voters first, or set allow_downtime.",
+        (Advice::OneAtATime, _) => "Change one member at a time.",
+        (Advice::AddAsLearner, _) => {
+            "A learner is safer: use member add --learner, and member promote once it has caught up."
+        }
+        (Advice::CheckNewcomer, _) => "Check the newcomer with require=startable first.",
+    };
+    match harm {
+        Harm::Stalls => Words::new(
+            summary,
+            format!("If the newcomer fails to start, the cluster stays down. {fix}"),
+        ),
+        _ => Words::new(summary, fix),
+    }
+}
+
+impl Harm {
+    fn text(self) -> &'static str {
+        match self {
+            Self::Stalls => "stalls the cluster",
+            Self::Stops => "stops the cluster",
+            Self::LosesQuorum => "would lose the quorum",
+            Self::LeavesNoSpare => "leaves no voter to spare",
+        }
+    }
+}
+
+fn with_verb(members: &[MemberRef]) -> String {
+    format!(
+        "{} {}",
+        list(members),
+        if members.len() == 1 { "is" } else { "are" }
+    )
 }
 
 fn tally(voters: Voters, verb: &str) -> String {

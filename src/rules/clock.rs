@@ -1,10 +1,13 @@
 //! This host's clock against time servers, its peers and the controller.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, certificates};
 use crate::analysis::View;
+use crate::analysis::{CONTROLLER_MARGIN as MARGIN, ClockReference, ClockSource, MemberRef};
 use crate::base::text::{date, list, span};
-use crate::model::{Offset, Probe};
+#[doc(hidden)]
+pub use crate::compat::items::clock::*;
+use crate::model::Offset;
 
 pub const TOPIC: Topic = Topic {
     check: "clock",
@@ -13,9 +16,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static CLOCK_SKEW: Code = Code {
+pub static CLOCK_SKEW: Code = Code {
     name: "clock_skew",
-    tier: Tier::Clock,
+    depth: Depth::Clock,
+    effect: Effect::SeparatesPeers,
     retry: Retry::No,
     meaning: "A clock is off by more than `max_clock_offset`. That is a warning, unless it makes a certificate invalid.",
     detection: "This clock is compared with `ntp_servers` by SNTP, with each peer through its peer port, and coarsely \
@@ -23,69 +27,11 @@ static CLOCK_SKEW: Code = Code {
     remedy: "Run a time service such as chrony, and step the clock. Certificates made on a wrong clock need reissuing.",
 };
 
-/// The controller's time is stamped before the module is uploaded, which can take this long.
-pub const CONTROLLER_MARGIN: f64 = 120.0;
 pub const SYNCHRONISE: &str = "(chronyc makestep, or timedatectl set-ntp true)";
-
-/// What this clock was measured against.
-pub struct Reference {
-    pub name: String,
-    pub offset: Offset,
-}
-
-/// The best of the time servers, the peers and the controller; of several of one kind, the median.
-pub fn reference(view: &View) -> Option<Reference> {
-    let clock = &view.evidence.clock;
-    let servers = clock.servers.iter().filter_map(|(host, reading)| {
-        Some((format!("time server {host}"), *reading.as_ref().ok()?))
-    });
-    let peers = peer_offsets(view)
-        .into_iter()
-        .map(|(name, offset)| (format!("peer {name}"), offset));
-    let controller = clock.controller.map(|seconds| {
-        (
-            "the controller".into(),
-            Offset {
-                seconds,
-                margin: CONTROLLER_MARGIN,
-            },
-        )
-    });
-    // Peers that agree can be wrong together, as when they come from one image.
-    let is_off =
-        |(_, offset): &(String, Offset)| offset.exceeds(view.evidence.params.max_clock_offset);
-    let peer = median(peers.collect())
-        .filter(|peer| is_off(peer) || !controller.as_ref().is_some_and(is_off));
-    let (name, offset) = median(servers.collect()).or(peer).or(controller)?;
-    Some(Reference { name, offset })
-}
-
-/// Of two middle readings, the nearer: one wrong reference must not make this clock look wrong.
-fn median(mut readings: Vec<(String, Offset)>) -> Option<(String, Offset)> {
-    readings.sort_by(|(_, a), (_, b)| a.seconds.total_cmp(&b.seconds));
-    let middle = readings.get(readings.len().checked_sub(1)? / 2..=readings.len() / 2)?;
-    middle
-        .iter()
-        .min_by(|(_, a), (_, b)| a.seconds.abs().total_cmp(&b.seconds.abs()))
-        .cloned()
-}
-
-fn peer_offsets(view: &View) -> Vec<(String, Offset)> {
-    let reading = |probe: &&Probe| {
-        probe
-            .answer()?
-            .clock
-            .filter(|_| !view.evidence.is_this_host(&probe.url))
-    };
-    let others = view.members.iter().filter(|member| !member.is_local);
-    others
-        .filter_map(|member| Some((member.label(), member.peer.iter().find_map(reading)?)))
-        .collect()
-}
 
 fn findings(view: &View) -> Vec<Finding> {
     let (evidence, limit) = (view.evidence, view.evidence.params.max_clock_offset);
-    let Some(reference) = reference(view) else {
+    let Some(reference) = view.clock_reference() else {
         let summary = format!(
             "the clock of {} is not synchronised, and its offset was not measured",
             evidence.host.name
@@ -103,10 +49,11 @@ fn findings(view: &View) -> Vec<Finding> {
     if reference.offset.exceeds(limit) {
         return vec![own_skew(view, &reference)];
     }
-    let skewed = peer_offsets(view)
+    let skewed = view
+        .peer_clock_offsets()
         .into_iter()
         .filter(|(_, offset)| offset.exceeds(limit));
-    let peer = |(name, offset): (String, Offset)| {
+    let peer = |(name, offset): (MemberRef, Offset)| {
         let summary = format!(
             "the clock of {name} is {} that of {}",
             how_far(-offset.seconds),
@@ -125,7 +72,13 @@ fn findings(view: &View) -> Vec<Finding> {
     skewed.map(peer).collect()
 }
 
-fn own_skew(view: &View, Reference { name, offset }: &Reference) -> Finding {
+fn own_skew(
+    view: &View,
+    ClockReference {
+        source: name,
+        offset,
+    }: &ClockReference,
+) -> Finding {
     let evidence = view.evidence;
     let true_time = evidence.now - offset.seconds as i64;
     let broken = certificates::mended_by(view, true_time);
@@ -138,7 +91,7 @@ fn own_skew(view: &View, Reference { name, offset }: &Reference) -> Finding {
         "Synchronise the clock of {} {SYNCHRONISE}",
         evidence.host.name
     );
-    fix.push_str(if name.starts_with("time server") {
+    fix.push_str(if matches!(name, ClockSource::TimeServer(_)) {
         "."
     } else {
         ", or the other one if that is the wrong one."
@@ -182,8 +135,9 @@ fn skipped(view: &View) -> Option<String> {
         .iter()
         .map(|(host, reading)| Some(format!("{host} {}", reading.as_ref().err()?)))
         .collect();
-    let is_coarse =
-        reference(view).is_none_or(|reference| reference.offset.margin >= CONTROLLER_MARGIN);
+    let is_coarse = view
+        .clock_reference()
+        .is_none_or(|reference| reference.offset.margin >= MARGIN);
     match failures {
         Some(failures) if !failures.is_empty() => {
             Some(format!("no time server is usable: {}", list(failures)))

@@ -1,10 +1,16 @@
 //! Whether the cluster has a leader, and whether there is a cluster at all.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
-use super::{Topic, input, reach, traces};
-use crate::analysis::{Member, Quorum, Roster, View};
-use crate::base::text::{clip, count, list};
-use crate::model::{Answer, Origin, Probe, Read, Require};
+use super::input::INVALID_ARGUMENT;
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, reach, traces,
+};
+use crate::analysis::{Member, MemberRef, Roster, View};
+use crate::base::quorum::Voters;
+use crate::base::text::{count, list};
+use crate::base::url::Url;
+#[doc(hidden)]
+pub use crate::compat::items::cluster::*;
+use crate::model::{Answer, Origin, Probe, Read, Require, Trace};
 
 pub const TOPIC: Topic = Topic {
     check: "quorum",
@@ -15,7 +21,8 @@ pub const TOPIC: Topic = Topic {
 
 pub static CLUSTER_EXISTS: Code = Code {
     name: "cluster_exists",
-    tier: Tier::Gate,
+    depth: Depth::Gate,
+    effect: Effect::AnswersRequest,
     retry: Retry::No,
     meaning: "`absent` is required, and a cluster exists or cannot be ruled out.",
     detection: "An endpoint or a configured peer does anything but refuse, etcd runs here in any namespace, \
@@ -25,7 +32,8 @@ pub static CLUSTER_EXISTS: Code = Code {
 
 pub static NOT_LOST: Code = Code {
     name: "quorum_not_lost",
-    tier: Tier::Gate,
+    depth: Depth::Gate,
+    effect: Effect::AnswersRequest,
     retry: Retry::No,
     meaning: "`quorum_lost` is required, and the cluster serves or is not proved unable to.",
     detection: "A voter is ruled out when it reports no leader, when its own host finds it stopped, or when it is in \
@@ -33,90 +41,90 @@ pub static NOT_LOST: Code = Code {
     remedy: "Do not restore. Once you have seen that the missing members are gone, name them in `assume_down`.",
 };
 
-static NO_QUORUM: Code = Code {
+pub static NO_QUORUM: Code = Code {
     name: "no_quorum",
-    tier: Tier::NoQuorum,
+    depth: Depth::NoQuorum,
+    effect: Effect::Symptom,
     retry: Retry::Yes("an election may be under way, or the other members may be starting"),
     meaning: "A member has no leader, and nothing deeper is known.",
     detection: "It reports no leader, does not finish a linearizable read, or has not opened its client port since it started.",
     remedy: "Bring a majority of the voters up, and let them reach each other's peer ports. Run etcd_health on each.",
 };
 
+#[derive(Debug)]
+enum Fault {
+    Unexplained,
+    ListNeedsLogin(Url),
+    ListBehindProxy(Url),
+    OnlyALearner(Url),
+    /// They have no leader, and the rest serves.
+    CutOff {
+        members: Vec<MemberRef>,
+        is_only_local: bool,
+    },
+    /// `answering` is known only with a member list.
+    NoLeader {
+        members: Vec<MemberRef>,
+        answering: Option<Voters>,
+    },
+    Answers(Vec<MemberRef>),
+    RunsHere {
+        pid: u32,
+    },
+    HasData {
+        path: String,
+    },
+    DataHidden {
+        why: String,
+    },
+    Trace(Trace),
+    /// Each doubt is a clause about a port or a name that did not refuse.
+    NotAllRefuse(Vec<String>),
+}
+
 /// The cause of last resort, for a failure that no rule explains.
 pub fn unexplained() -> Finding {
-    let summary = "no member gave the answers needed to judge the requirement";
-    NO_QUORUM.finding(
-        Weight::Fault,
-        summary,
-        "Run etcd_health on each member's host, as root, with a longer timeout.",
-    )
+    let mut finding = Finding::new(Weight::Fault, Fault::Unexplained);
+    finding.is_obstacle = true;
+    finding
 }
 
 fn findings(view: &View) -> Vec<Finding> {
-    let is_expected = view.evidence.params.require == Require::Startable;
-    leaderless(view)
-        .filter(|_| !is_expected)
+    [leaderless(view), existence(view), listless(view)]
         .into_iter()
-        .chain(existence(view))
-        .chain(survival(view))
-        .chain(listless(view))
+        .flatten()
         .collect()
-}
-
-fn listless(view: &View) -> Option<Finding> {
-    let is_needed = view.evidence.params.require.has_targets() && view.roster != Roster::Live;
-    let probe = view.answered().find(|probe| is_needed && probe.served())?;
-    let (why, fix) = match probe.answer()? {
-        Answer { hidden: true, .. } => ("without a login", "Pass user and password."),
-        Answer {
-            members: Some(_), ..
-        } => (
-            "as with etcd's gRPC proxy",
-            "Name the members themselves in endpoints.",
-        ),
-        _ => return None,
-    };
-    let finding = input::invalid_argument(&format!("{} gives no member list, {why}", probe.url));
-    Some(
-        Finding {
-            weight: Weight::Fault,
-            fix: fix.into(),
-            ..finding
-        }
-        .for_request(),
-    )
 }
 
 fn skipped(view: &View) -> Option<String> {
     (!view.serves() && !view.is_unavailable()).then(|| "no member answered".into())
 }
 
+fn listless(view: &View) -> Option<Finding> {
+    if !view.evidence.params.require.has_targets() || view.roster == Roster::Live {
+        return None;
+    }
+    let probe = view.answered().find(|probe| probe.served())?;
+    let fault = match probe.answer()? {
+        Answer { hidden: true, .. } => Fault::ListNeedsLogin(probe.url.clone()),
+        Answer {
+            members: Some(_), ..
+        } => Fault::ListBehindProxy(probe.url.clone()),
+        _ => return None,
+    };
+    Some(
+        Finding::new(Weight::Fault, fault)
+            .source("arguments")
+            .for_request(),
+    )
+}
+
 fn leaderless(view: &View) -> Option<Finding> {
+    if view.evidence.params.require == Require::Startable {
+        return None;
+    }
     if view.serves() {
-        let cut_off: Vec<_> = view
-            .members
-            .iter()
-            .filter(|member| member.reports_no_leader())
-            .map(Member::label)
-            .collect();
-        let summary = format!(
-            "no leader is known to {}, while the rest of the cluster serves",
-            list(&cut_off)
-        );
-        let fix = match cut_off == [view.local_label()] {
-            true => {
-                "Run etcd_health on the other members, to see what keeps them from this one.".into()
-            }
-            false => format!(
-                "Run etcd_health on {}, to see what keeps it from its peers.",
-                list(&cut_off)
-            ),
-        };
-        return (!cut_off.is_empty()).then(|| {
-            NO_QUORUM
-                .finding(Weight::Fault, summary, fix)
-                .about(cut_off)
-        });
+        return cut_off(view);
     }
     let is_following =
         |probe: &Probe| probe.read() == Some(&Read::Learner) && !probe.reports_no_leader();
@@ -126,152 +134,41 @@ fn leaderless(view: &View) -> Option<Finding> {
         .iter()
         .filter(|probe| probe.is_endpoint());
     if view.roster == Roster::Unknown && endpoints.clone().all(is_following) {
-        let why = format!(
-            "{} is a learner, which shows neither the quorum nor the members",
-            endpoints.next()?.url
-        );
-        let fix = "Add a voter's client URL to endpoints.".into();
-        return Some(Finding {
-            weight: Weight::Fault,
-            fix,
-            ..input::invalid_argument(&why)
-        });
+        let fault = Fault::OnlyALearner(endpoints.next()?.url.clone());
+        return Some(Finding::new(Weight::Fault, fault).source("arguments"));
     }
     let is_stuck = |probe: &&Probe| {
-        probe.read().is_some() && !view.is_foreign(probe)
-            || reach::awaits_quorum(view, probe) && probe.origin != Origin::Guessed
+        let was_asked_to_read = probe.read().is_some() && !view.is_foreign(probe);
+        was_asked_to_read || reach::awaits_quorum(view, probe) && probe.origin != Origin::Guessed
     };
     let stuck: Vec<_> = view.evidence.probes.iter().filter(is_stuck).collect();
-    let voters = view.count_voters(|member| member.answers() || member.peer_answers());
-    let mut summary = format!(
-        "no leader is known to {}",
-        list(stuck.iter().map(|probe| view.label(probe)))
-    );
-    if view.roster == Roster::Live {
-        summary.push_str(&format!(
-            ": {} of {} answered, and it takes {}",
-            voters.up,
-            count(voters.all, "voter"),
-            voters.majority()
-        ));
-    }
-    let fix = match voters.have_quorum() || view.roster != Roster::Live {
-        true => {
-            "If it lasts, the members cannot reach each other: run etcd_health on each of them."
-        }
-        false => {
-            "Bring the other members up. If a majority is gone for good, restore from a snapshot."
-        }
-    };
     let source = format!("probe of {}", stuck.first()?.url);
-    Some(
-        NO_QUORUM
-            .finding(Weight::Fault, summary, fix)
-            .source(source),
-    )
+    let answering = view.count_voters(|member| member.answers() || member.peer_answers());
+    let fault = Fault::NoLeader {
+        members: stuck
+            .iter()
+            .map(|probe| view.reference_for(probe))
+            .collect(),
+        answering: (view.roster == Roster::Live).then_some(answering),
+    };
+    Some(Finding::new(Weight::Fault, fault).source(source))
 }
 
-fn survival(view: &View) -> Option<Finding> {
-    if view.evidence.params.require != Require::QuorumLost {
+fn cut_off(view: &View) -> Option<Finding> {
+    let members: Vec<_> = view
+        .members
+        .iter()
+        .filter(|member| member.reports_no_leader())
+        .map(Member::reference)
+        .collect();
+    if members.is_empty() {
         return None;
     }
-    let possible: Vec<_> = view
-        .voters()
-        .filter(|member| !view.is_ruled_out(member))
-        .collect();
-    let is_assumed = |member: &&&Member| view.is_assumed_down(member);
-    let notes = possible
-        .iter()
-        .filter(is_assumed)
-        .map(|member| format!("; {} is in assume_down, and answers", member.label()));
-    let strangers = view
-        .evidence
-        .params
-        .assume_down
-        .iter()
-        .filter(|word| matches!(view.find(word), Ok(None)));
-    let notes = notes
-        .chain(strangers.map(|word| format!("; '{}' in assume_down is no member", clip(word, 80))));
-    let finding = match view.quorum() {
-        Quorum::Lost => return None,
-        Quorum::Held => still_serves(
-            view.answered()
-                .filter(|probe| probe.served())
-                .map(|probe| view.label(probe)),
-        ),
-        Quorum::Unknown if view.evidence.probes.iter().any(Probe::served) => {
-            let places = view
-                .evidence
-                .probes
-                .iter()
-                .filter(|probe| probe.served())
-                .map(|probe| probe.url.authority());
-            let summary = format!(
-                "the loss of quorum is not proved: another cluster serves at {}",
-                list(places)
-            );
-            NOT_LOST.finding(
-                Weight::Fault,
-                summary,
-                "Do not restore before you know which; it may be this one, restored.",
-            )
-        }
-        Quorum::Unknown
-            if view.local().is_some_and(|local| view.is_data_in_use(local))
-                && !view.local_runs() =>
-        {
-            let summary = format!(
-                "the loss of quorum is not proved: a process on this host runs on the data of {}, out of sight from here",
-                view.local_label()
-            );
-            let fix = "Do not restore. That etcd is in another network namespace: give endpoints that lead to it.";
-            NOT_LOST
-                .finding(Weight::Fault, summary, fix)
-                .about([view.local_label()])
-        }
-        Quorum::Unknown if view.knows_voters() => {
-            let finding = may_serve(possible.iter().map(|member| member.label()).collect());
-            Finding {
-                summary: finding.summary.clone() + &notes.take(3).collect::<String>(),
-                ..finding
-            }
-        }
-        Quorum::Unknown => may_serve(Vec::new()),
+    let fault = Fault::CutOff {
+        is_only_local: members == [view.local_reference()],
+        members: members.clone(),
     };
-    Some(finding)
-}
-
-/// Why `quorum_lost` is untrue.
-pub fn still_serves(members: impl Iterator<Item = String>) -> Finding {
-    let summary = format!(
-        "the cluster has quorum: a linearizable read succeeded on {}",
-        list(members)
-    );
-    NOT_LOST.finding(
-        Weight::Fault,
-        summary,
-        "Do not restore. Replace broken members with member remove and member add.",
-    )
-}
-
-/// Why `quorum_lost` is unproven. Without any voters that are `possible`, the voters are unknown.
-pub fn may_serve(possible: Vec<String>) -> Finding {
-    let (summary, fix) = match possible.is_empty() {
-        true => (
-            "the loss of quorum is not proved: no member list could be had".into(),
-            "Do not restore. Run this as root on a host that has the cluster's data; see the other findings.",
-        ),
-        false => (
-            format!(
-                "the loss of quorum is not proved: {} may be serving, out of sight from here",
-                list(&possible)
-            ),
-            "Do not restore yet. Look at those hosts, and name in assume_down the members that are gone for good.",
-        ),
-    };
-    NOT_LOST
-        .finding(Weight::Fault, summary, fix)
-        .about(possible)
+    Some(Finding::new(Weight::Fault, fault).about(members))
 }
 
 fn existence(view: &View) -> Option<Finding> {
@@ -279,54 +176,126 @@ fn existence(view: &View) -> Option<Finding> {
     if evidence.params.require != Require::Absent || view.is_absent() {
         return None;
     }
-    let answering: Vec<_> = view.answered().map(|probe| view.label(probe)).collect();
-    let join = "Do not bootstrap a new cluster: join the existing one, with initial-cluster-state=existing.";
-    let (summary, fix): (_, String) = match (
-        &evidence.data.has_wal,
-        &evidence.instance.process,
-        evidence.traces.first(),
-    ) {
-        _ if !answering.is_empty() => (
-            format!(
-                "a cluster exists: there are answers from {}",
-                list(&answering)
-            ),
-            join.into(),
-        ),
-        (_, Some(process), _) => (
-            format!("etcd is running on this host, as process {}", process.pid),
-            join.into(),
-        ),
-        (Ok(true), ..) => (
-            format!("this host has etcd data in {}", evidence.data.path),
-            "Start etcd on that data. If it is meant to go, back it up and move it away first."
-                .into(),
-        ),
-        (Err(why), ..) => (
-            format!("a cluster cannot be ruled out: {why}"),
-            "Run as root (become: true).".into(),
-        ),
-        (.., Some(trace)) => {
-            let (summary, fix) = traces::describe(trace);
-            let doubt = if trace.is_proof() {
-                ""
-            } else {
-                "a cluster cannot be ruled out: "
-            };
-            (format!("{doubt}{summary}"), fix)
+    let answering: Vec<_> = view
+        .answered()
+        .map(|probe| view.reference_for(probe))
+        .collect();
+    let fault = if !answering.is_empty() {
+        Fault::Answers(answering)
+    } else if let Some(process) = &evidence.instance.process {
+        Fault::RunsHere { pid: process.pid }
+    } else if evidence.data.has_wal == Ok(true) {
+        Fault::HasData {
+            path: evidence.data.path.clone(),
         }
-        _ => {
-            let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
-            let doubts = doubtful.filter_map(|probe| {
-                Some(format!("{} {}", probe.url.authority(), probe.failure()?))
-            });
-            let doubts = doubts.chain(evidence.doubt_about_peers());
-            let fix = "Bootstrap only when every member's host is up and refuses the connection; see the other findings.";
-            (
-                format!("a cluster cannot be ruled out: {}", list(doubts)),
-                fix.into(),
-            )
-        }
+    } else if let Err(why) = &evidence.data.has_wal {
+        Fault::DataHidden { why: why.clone() }
+    } else if let Some(trace) = evidence.traces.items().first() {
+        Fault::Trace(trace.clone())
+    } else {
+        let doubtful = evidence.probes.iter().filter(|probe| !probe.refused());
+        let doubts = doubtful
+            .filter_map(|probe| Some(format!("{} {}", probe.url.authority(), probe.failure()?)));
+        Fault::NotAllRefuse(doubts.chain(evidence.doubt_about_peers()).collect())
     };
-    Some(CLUSTER_EXISTS.finding(Weight::Fault, summary, fix))
+    Some(Finding::new(Weight::Fault, fault))
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::ListNeedsLogin(_) | Self::ListBehindProxy(_) | Self::OnlyALearner(_) => {
+                &INVALID_ARGUMENT
+            }
+            Self::Unexplained | Self::CutOff { .. } | Self::NoLeader { .. } => &NO_QUORUM,
+            _ => &CLUSTER_EXISTS,
+        }
+    }
+
+    fn words(&self, voice: &Voice) -> Words {
+        const JOIN: &str = "Do not bootstrap a new cluster: join the existing one, with initial-cluster-state=existing.";
+        const DOUBT: &str = "a cluster cannot be ruled out";
+        let here = voice.here;
+        match self {
+            Self::Unexplained => Words::new(
+                "no member gave the answers needed to judge the requirement",
+                "Run etcd_health on each member's host, as root, with a longer timeout.",
+            ),
+            Self::ListNeedsLogin(url) => Words::new(
+                format!("{url} gives no member list, without a login"),
+                "Pass user and password.",
+            ),
+            Self::ListBehindProxy(url) => Words::new(
+                format!("{url} gives no member list, as with etcd's gRPC proxy"),
+                "Name the members themselves in endpoints.",
+            ),
+            Self::OnlyALearner(url) => Words::new(
+                format!("{url} is a learner, which shows neither the quorum nor the members"),
+                "Add a voter's client URL to endpoints.",
+            ),
+            Self::CutOff {
+                members,
+                is_only_local,
+            } => {
+                let members = list(members);
+                let fix = if *is_only_local {
+                    "Run etcd_health on the other members, to see what keeps them from this one."
+                        .into()
+                } else {
+                    format!("Run etcd_health on {members}, to see what keeps it from its peers.")
+                };
+                Words::new(
+                    format!(
+                        "no leader is known to {members}, while the rest of the cluster serves"
+                    ),
+                    fix,
+                )
+            }
+            Self::NoLeader { members, answering } => no_leader(members, *answering),
+            Self::Answers(members) => Words::new(
+                format!("a cluster exists: there are answers from {}", list(members)),
+                JOIN,
+            ),
+            Self::RunsHere { pid } => {
+                Words::new(format!("etcd is running on {here}, as process {pid}"), JOIN)
+            }
+            Self::HasData { path } => Words::new(
+                format!("{here} has etcd data in {path}"),
+                "Start etcd on that data. If it is meant to go, back it up and move it away first.",
+            ),
+            Self::DataHidden { why } => {
+                Words::new(format!("{DOUBT}: {why}"), "Run as root (become: true).")
+            }
+            Self::Trace(trace) if trace.is_proof() => traces::words(trace, voice),
+            Self::Trace(trace) => {
+                let words = traces::words(trace, voice);
+                Words {
+                    summary: format!("{DOUBT}: {}", words.summary),
+                    ..words
+                }
+            }
+            Self::NotAllRefuse(doubts) => Words::new(
+                format!("{DOUBT}: {}", list(doubts)),
+                "Bootstrap only when every member's host is up and refuses the connection; see the other findings.",
+            ),
+        }
+    }
+}
+
+fn no_leader(members: &[MemberRef], answering: Option<Voters>) -> Words {
+    let mut summary = format!("no leader is known to {}", list(members));
+    if let Some(voters) = answering {
+        let all = count(voters.all, "voter");
+        summary.push_str(&format!(
+            ": {} of {all} answered, and it takes {}",
+            voters.up,
+            voters.majority()
+        ));
+    }
+    let fix = if answering.is_none_or(Voters::have_quorum) {
+        "If it lasts, the members cannot reach each other: run etcd_health on each of them."
+    } else {
+        "Bring the other members up. If a majority is gone for good, restore from a snapshot."
+    };
+    Words::new(summary, fix)
 }

@@ -1,7 +1,7 @@
 //! Whether the local data and the cluster belong together.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
 use super::rejoin::{caution, rejoin, replace, set_aside};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, ports, traces};
 use crate::analysis::{Member, Roster, View};
 use crate::base::text::{commas, list, quote, unique};
@@ -19,9 +19,10 @@ pub const TOPIC: Topic = Topic {
 
 pub const UNKNOWN_PLACE: &str = "the data directory's path is not certain; give data_dir";
 
-static STALE: Code = Code {
+pub static STALE: Code = Code {
     name: "stale_data_dir",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The data directory is from an earlier cluster, or is a copy of another member's. \
         etcd carries on with that data, and ignores its bootstrap settings.",
@@ -30,9 +31,10 @@ static STALE: Code = Code {
     remedy: "Once the others have quorum, stop etcd, keep the data as a backup, and join with an empty directory.",
 };
 
-static REMOVED: Code = Code {
+pub static REMOVED: Code = Code {
     name: "member_removed",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The cluster has removed the member whose data this is. That ID can never return, so etcd exits.",
     detection: "A serving member of the same cluster does not list the ID in the write-ahead log, \
@@ -40,9 +42,10 @@ static REMOVED: Code = Code {
     remedy: "Leave it stopped; or keep the data as a backup, add the member again, and start it with an empty directory.",
 };
 
-static LOST: Code = Code {
+pub static LOST: Code = Code {
     name: "member_data_lost",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The cluster knows this member as started, and its data is gone. It must not return under the same ID.",
     detection: "Its row in the member list has client URLs, which only a start gives it, \
@@ -80,7 +83,7 @@ fn findings(view: &View) -> Vec<Finding> {
     found
         .map(|finding| {
             finding
-                .about([view.local_label()])
+                .about([view.local_reference()])
                 .subject(&evidence.data.path)
                 .source(source)
         })
@@ -190,7 +193,7 @@ fn of_another_member(view: &View) -> Option<Finding> {
     let summary = format!(
         "{} holds a copy of the data of {}, which is running on another host",
         data.path,
-        owner.label()
+        owner.reference()
     );
     let fix = format!(
         "{} {}",
@@ -222,7 +225,7 @@ fn impersonated(view: &View, member: &Member) -> Option<Finding> {
                 .then_some((probe, original))
         })?;
     let (name, host, origin) = (
-        member.label(),
+        member.reference(),
         &probe.url.host,
         &original.peer_targets.first()?.host,
     );
@@ -304,7 +307,7 @@ fn lost(view: &View) -> Option<Finding> {
         .filter(|now| differs(now) && ports::rival(view).is_none())
         .and_then(|now| now.get("data-dir"));
     let is_stopped = !view.local_runs() && !local.answers() && !local.peer_answers();
-    let (name, path) = (local.label(), &data.path);
+    let (name, path) = (local.reference(), &data.path);
     // In a container the same words are another place, which may well have the data.
     let is_in_force = running
         .and_then(|now| now.get("data-dir"))
@@ -371,7 +374,11 @@ fn out_of_place(view: &View) -> Option<Finding> {
     }
     let is_about_data =
         |trace: &&Trace| !matches!(trace, Trace::Process { .. } | Trace::Unexamined { .. });
-    let (sign, fix) = traces::describe(evidence.traces.iter().find(is_about_data)?);
+    let words = traces::words(
+        evidence.traces.items().iter().find(is_about_data)?,
+        &super::Voice::ONE_HOST,
+    );
+    let (sign, fix) = (&words.summary, words.fix_with_command());
     let summary = format!("etcd would start afresh in {path}, which has no log, while {sign}");
     Some(LOST.finding(
         Weight::fault_if(evidence.params.require != Require::Startable),

@@ -3,14 +3,14 @@
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::View;
 use crate::base::text::{count, date, list};
 use crate::base::url::Url;
 use crate::formats::pki::Fault;
 use crate::formats::proxy::Proxies;
 use crate::formats::settings::Settings;
-use crate::model::discovery::{Registration, Setback, Told, Visit};
+use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration, Visit};
 use crate::model::{Failure, Port, Stage};
 
 pub const TOPIC: Topic = Topic {
@@ -20,18 +20,20 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static URL_INVALID: Code = Code {
+pub static URL_INVALID: Code = Code {
     name: "discovery_url_invalid",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The discovery URL is not a token's, or the service does not know the token.",
     detection: "etcd's own setting ends in `/new` or is malformed, or the token has no size key.",
     remedy: "Request a `/new` URL once, and give the URL in its answer to every member.",
 };
 
-static FULL: Code = Code {
+pub static FULL: Code = Code {
     name: "discovery_full",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The discovery token is used up. etcd then exits, or up to 3.5 stays up as a v2 proxy and no member.",
     detection: "As many others have registered as the token's size; or, with v2 discovery, this member registered \
@@ -39,9 +41,10 @@ static FULL: Code = Code {
     remedy: "Give all members of a new cluster a new token. Join an existing cluster with `etcdctl member add`.",
 };
 
-static UNREACHABLE: Code = Code {
+pub static UNREACHABLE: Code = Code {
     name: "discovery_unreachable",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::If("the name exists"),
     meaning: "The discovery service cannot be reached from this host.",
     detection: "It is asked in stages: DNS, TCP, proxy, TLS, HTTP. etcd's own service is asked through the proxy that \
@@ -83,7 +86,7 @@ fn findings(view: &View) -> Vec<Finding> {
                 subject
                     .fault()
                     .or_else(|| waiting(view))?
-                    .about([view.local_label()])
+                    .about([view.local_reference()])
                     .source(subject.source),
             )
         });
@@ -100,7 +103,8 @@ fn findings(view: &View) -> Vec<Finding> {
             evidence.data.has_wal != Ok(true) && !evidence.probes.iter().any(|probe| probe.spoke());
         let weight = Weight::fault_if(is_unborn || evidence.params.require.is_about_next_start());
         Some(
-            Finding { weight, ..finding }
+            finding
+                .weighing(weight)
                 .for_request()
                 .source("discovery_url"),
         )
@@ -115,7 +119,7 @@ fn skipped(view: &View) -> Option<String> {
         .iter()
         .chain(&found.given)
         .find_map(|visit| match &visit.outcome {
-            Ok(Told::Untested(why)) => Some(why.clone()),
+            Ok(DiscoveryReply::Untested(why)) => Some(why.clone()),
             _ => None,
         });
     let flags = ["discovery", "discovery-srv", "discovery-endpoints"];
@@ -130,7 +134,7 @@ fn skipped(view: &View) -> Option<String> {
 
 fn waiting(view: &View) -> Option<Finding> {
     let evidence = view.evidence;
-    let Ok(Told::Token { size, members }) = &evidence.own_visit()?.outcome else {
+    let Ok(DiscoveryReply::Token { size, members }) = &evidence.own_visit()?.outcome else {
         return None;
     };
     let is_among = members
@@ -160,13 +164,13 @@ impl Subject<'_> {
             |summary: String, fix: String| Some(URL_INVALID.finding(Weight::Fault, summary, fix));
         let finding = match &self.visit.outcome {
             Err(setback) => Some(self.unreachable(setback)),
-            Ok(Told::Available | Told::Untested(_)) => None,
-            Ok(Told::Token { size, members }) => self.used_up(*size, members),
-            Ok(Told::UnknownToken) => invalid(
+            Ok(DiscoveryReply::Available | DiscoveryReply::Untested(_)) => None,
+            Ok(DiscoveryReply::Token { size, members }) => self.used_up(*size, members),
+            Ok(DiscoveryReply::UnknownToken) => invalid(
                 format!("the discovery service at {service} does not know the token"),
                 self.new_token(),
             ),
-            Ok(Told::TokenMaker) => invalid(
+            Ok(DiscoveryReply::TokenMaker) => invalid(
                 format!(
                     "etcd's discovery URL is the /new page of {service}, which makes tokens and is not one"
                 ),
@@ -174,7 +178,7 @@ impl Subject<'_> {
                     "Request that URL once, and put the URL that it answers with in {source}, the same on every member."
                 ),
             ),
-            Ok(Told::Unusable(why)) => invalid(
+            Ok(DiscoveryReply::Unusable(why)) => invalid(
                 format!("the discovery setting cannot be used: {why}"),
                 self.new_token(),
             ),
@@ -261,7 +265,7 @@ impl Subject<'_> {
             })
     }
 
-    fn unreachable(&self, setback: &Setback) -> Finding {
+    fn unreachable(&self, setback: &DiscoveryError) -> Finding {
         let (service, request) = (
             self.service(),
             if self.visit.is_v3 { "gRPC" } else { "HTTP" },
@@ -271,15 +275,17 @@ impl Subject<'_> {
             proxy.map(|proxy| format!("the proxy {} in {}", proxy.url.authority(), proxy.name));
         let by = proxy.as_deref().unwrap_or_default();
         let (stage, what) = match setback {
-            Setback::Service(failure) if failure.stage() == Stage::Request => {
+            DiscoveryError::Service(failure) if failure.stage() == Stage::Request => {
                 (request, format!("it {failure}"))
             }
-            Setback::Service(failure) => {
+            DiscoveryError::Service(failure) => {
                 (failure.stage().name(), format!("it {}", describe(failure)))
             }
-            Setback::Reply(what) => (request, format!("it {what}")),
-            Setback::Proxy(failure) => ("proxy", format!("{by} {failure}")),
-            Setback::ProxyReply(status) => ("proxy", format!("{by} answers with status {status}")),
+            DiscoveryError::Reply(what) => (request, format!("it {what}")),
+            DiscoveryError::Proxy(failure) => ("proxy", format!("{by} {failure}")),
+            DiscoveryError::ProxyReply(status) => {
+                ("proxy", format!("{by} answers with status {status}"))
+            }
         };
         let through = proxy
             .as_ref()
@@ -291,7 +297,8 @@ impl Subject<'_> {
         );
         let is_nameless = matches!(
             setback,
-            Setback::Service(Failure::NoSuchName) | Setback::Proxy(Failure::NoSuchName)
+            DiscoveryError::Service(Failure::NoSuchName)
+                | DiscoveryError::Proxy(Failure::NoSuchName)
         );
         UNREACHABLE
             .finding(Weight::Fault, summary, self.mend(setback))
@@ -299,32 +306,32 @@ impl Subject<'_> {
             .retry_if(!is_nameless)
     }
 
-    fn mend(&self, setback: &Setback) -> String {
+    fn mend(&self, setback: &DiscoveryError) -> String {
         let (service, source) = (self.service(), self.source);
         let proxy_source = self.visit.proxy.as_ref().map_or("", |proxy| &proxy.source);
         match setback {
-            Setback::ProxyReply(407) => {
+            DiscoveryError::ProxyReply(407) => {
                 format!("Give the proxy's user and password in {proxy_source}.")
             }
-            Setback::ProxyReply(_) => {
+            DiscoveryError::ProxyReply(_) => {
                 format!("Have the proxy allow {service}, and check that it can reach it.")
             }
-            Setback::Proxy(_) => {
+            DiscoveryError::Proxy(_) => {
                 format!("Check that proxy, or correct its address in {proxy_source}.")
             }
-            Setback::Service(failure) if failure.stage() == Stage::Dns => {
+            DiscoveryError::Service(failure) if failure.stage() == Stage::Dns => {
                 format!(
                     "Check the name in {source} and the name servers in /etc/resolv.conf. {}",
                     self.proxy_hint()
                 )
             }
-            Setback::Service(failure) if failure.stage() == Stage::Tcp => {
+            DiscoveryError::Service(failure) if failure.stage() == Stage::Tcp => {
                 format!(
                     "Check that the service runs, and that firewalls let this host reach {service}. {}",
                     self.proxy_hint()
                 )
             }
-            Setback::Service(Failure::Certificate(_)) => {
+            DiscoveryError::Service(Failure::Certificate(_)) => {
                 let store = if self.visit.is_v3 {
                     "discovery-cacert"
                 } else {

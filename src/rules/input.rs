@@ -1,10 +1,12 @@
 //! The arguments, and the files that they or the settings name.
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
-use crate::analysis::{Member, Target, View};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use super::{Diagnosis, Voice, Words};
+use crate::analysis::{Member, MemberRef, View};
 use crate::base::file_error::FileError;
 use crate::base::text::list;
+use crate::model::Probe;
 use crate::model::{Require, Unreadable};
 
 pub const TOPIC: Topic = Topic {
@@ -20,9 +22,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static INVALID_ARGUMENT: Code = Code {
+pub static INVALID_ARGUMENT: Code = Code {
     name: "invalid_argument",
-    tier: Tier::Input,
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "An argument is unknown, malformed or ambiguous.",
     detection: "Arguments are checked before anything is probed, and `member` against the member list.",
@@ -31,7 +34,8 @@ static INVALID_ARGUMENT: Code = Code {
 
 pub static FILE_UNREADABLE: Code = Code {
     name: "file_unreadable",
-    tier: Tier::Input,
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "A file is missing, forbidden, too large or not PEM, or it is an encrypted key.",
     detection: "A file named in an argument must be readable. A file that was only found makes its check skipped, \
@@ -42,7 +46,8 @@ pub static FILE_UNREADABLE: Code = Code {
 /// Only the collection's action plugin raises it.
 pub static MODULE_UNUSABLE: Code = Code {
     name: "module_unusable",
-    tier: Tier::Input,
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "The collection cannot run etcd_health on this host. This says nothing about the cluster.",
     detection: "No binary fits the host's `uname -sm`, every temporary directory is noexec, or the binary ends \
@@ -50,9 +55,10 @@ pub static MODULE_UNUSABLE: Code = Code {
     remedy: "Install the collection from a release, which holds static binaries, or do what the message says.",
 };
 
-static INTERNAL_ERROR: Code = Code {
+pub static INTERNAL_ERROR: Code = Code {
     name: "internal_error",
-    tier: Tier::Input,
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "etcd_health itself failed. This says nothing about the cluster.",
     detection: "A panic, or a round that overran its deadline, as when a file system hangs.",
@@ -61,133 +67,159 @@ static INTERNAL_ERROR: Code = Code {
 
 pub static RESULT_MISSING: Code = Code {
     name: "result_missing",
-    tier: Tier::Input,
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "A host in `merge` gave no result. That is info where the other hosts can answer for it.",
     detection: "What was registered for it says that it was unreachable or skipped, or is not this module's result.",
     remedy: "Let Ansible reach the host, and run the check there too.",
 };
 
+#[derive(Debug)]
+enum Fault {
+    /// The argument's own parser says why.
+    InvalidArgument(String),
+    Internal(String),
+    Unreadable {
+        path: String,
+        named_in: String,
+        error: FileError,
+    },
+    /// `member` is required of one that cannot be asked from here.
+    TargetUnseen(MemberRef),
+    Unchecked {
+        code: &'static Code,
+        reason: String,
+    },
+}
+
 pub fn invalid_argument(why: &str) -> Finding {
-    INVALID_ARGUMENT
-        .finding(Weight::Fatal, why, "Correct the argument.")
-        .source("arguments")
+    Finding::new(Weight::Fatal, Fault::InvalidArgument(why.into())).source("arguments")
 }
 
 pub fn internal_error(why: &str) -> Finding {
-    let summary = format!("etcd_health failed, and knows nothing about the cluster: {why}");
-    INTERNAL_ERROR.finding(
-        Weight::Fatal,
-        summary,
-        "Please report this, with the arguments.",
-    )
+    Finding::new(Weight::Fatal, Fault::Internal(why.into()))
 }
 
 pub fn unreadable(weight: Weight, file: &Unreadable) -> Finding {
-    let Unreadable {
-        path,
-        source,
-        error,
-        ..
-    } = file;
-    let fix = match error {
-        FileError::Forbidden => {
-            "Run as root (become: true), or name a file that this user may read.".into()
-        }
-        FileError::Missing => format!("Put the file there, or correct the path in {source}."),
-        FileError::Unusable(_) => format!("Replace the file, or correct the path in {source}."),
+    let fault = Fault::Unreadable {
+        path: file.path.into(),
+        named_in: file.source.into(),
+        error: file.error.clone(),
     };
-    FILE_UNREADABLE
-        .finding(weight, format!("{path} {error}"), fix)
-        .subject(path)
-        .source(source)
+    Finding::new(weight, fault)
+        .subject(file.path)
+        .source(file.source)
+}
+
+/// The stand-in for a code in `fail_on` whose check was skipped.
+pub(crate) fn unchecked(code: &'static Code, reason: &str) -> Finding {
+    let mut finding = Finding::new(
+        Weight::Fault,
+        Fault::Unchecked {
+            code,
+            reason: reason.into(),
+        },
+    );
+    finding.is_obstacle = true;
+    finding.was_checked = false;
+    finding.retry_if(false).source("fail_on")
 }
 
 fn findings(view: &View) -> Vec<Finding> {
+    [
+        given_files(view),
+        member_files(view),
+        hidden_settings(view),
+        named_members(view),
+    ]
+    .concat()
+}
+
+fn given_files(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let config = evidence
-        .params
-        .config
-        .as_deref()
-        .zip(evidence.unreadable_config.as_ref());
-    let config = config.map(|(path, error)| Unreadable {
-        path,
-        source: "config",
-        given: true,
-        error,
-    });
-    let given = evidence
+    let mut files: Vec<_> = evidence
         .client
         .unreadable()
         .filter(|file| file.given)
-        .chain(config);
-    let mut findings: Vec<_> = given.map(|file| unreadable(Weight::Fatal, &file)).collect();
-
-    if view.start_matters() || evidence.fails_own_handshake() {
-        let own = [&evidence.server, &evidence.peer, &evidence.dialer]
-            .into_iter()
-            .flat_map(|side| side.unreadable());
-        let needed = own.filter(|file| *file.error != FileError::Forbidden);
-        findings.extend(
-            needed.map(|file| unreadable(Weight::Fault, &file).about([view.local_label()])),
-        );
+        .collect();
+    if let (Some(path), Some(error)) = (&evidence.params.config, &evidence.unreadable_config) {
+        files.push(Unreadable {
+            path,
+            source: "config",
+            given: true,
+            error,
+        });
     }
+    files
+        .iter()
+        .map(|file| unreadable(Weight::Fatal, file))
+        .collect()
+}
+
+/// The local member's certificates and keys. One that only we may not read may be fine for etcd.
+fn member_files(view: &View) -> Vec<Finding> {
+    let evidence = view.evidence;
+    if !view.start_matters() && !evidence.fails_own_handshake() {
+        return Vec::new();
+    }
+    let files = [&evidence.server, &evidence.peer, &evidence.dialer]
+        .into_iter()
+        .flat_map(|side| side.unreadable());
+    let broken = files.filter(|file| *file.error != FileError::Forbidden);
+    broken
+        .map(|file| unreadable(Weight::Fault, &file).about([view.local_reference()]))
+        .collect()
+}
+
+fn hidden_settings(view: &View) -> Vec<Finding> {
+    let (evidence, instance) = (view.evidence, &view.evidence.instance);
     // Without the settings the endpoint and its scheme are guesses, so a failure to talk to it is not etcd's fault.
     let is_blind = evidence.params.endpoints.is_empty()
         && evidence.client.cert.is_none()
         && view.answered().next().is_none()
-        && evidence
-            .instance
+        && instance
             .unreadable
             .iter()
             .any(|(_, error)| *error == FileError::Forbidden)
-        && evidence.probes.iter().any(|probe| probe.spoke());
-    if (is_blind || evidence.params.require.is_about_next_start())
-        && evidence.instance.files.is_none()
-    {
-        let hidden = evidence.instance.unreadable.iter();
-        let hidden = hidden.map(|(path, error)| Unreadable {
-            path,
-            source: "config",
-            given: false,
-            error,
-        });
-        findings.extend(hidden.map(|file| unreadable(Weight::Fatal, &file)));
+        && evidence.probes.iter().any(Probe::spoke);
+    let are_needed = is_blind || evidence.params.require.is_about_next_start();
+    if !are_needed || instance.files.is_some() {
+        return Vec::new();
     }
-    let targets = evidence
-        .params
-        .require
-        .has_targets()
-        .then(|| view.targets().err())
-        .flatten();
-    let asked = view
-        .targets()
-        .ok()
-        .filter(|_| evidence.params.require == Require::Member && view.serves());
-    for Target { label, .. } in asked
-        .iter()
-        .flatten()
-        .filter(|target| target.member.is_some_and(Member::is_unseen))
-    {
-        let finding = invalid_argument(&format!(
-            "{label} runs, and no client URL leads to it from here"
-        ));
-        findings.push(Finding {
-            fix: "Run this on its own host.".into(),
-            ..finding
-        });
+    let files = instance.unreadable.iter().map(|(path, error)| Unreadable {
+        path,
+        source: "config",
+        given: false,
+        error,
+    });
+    files.map(|file| unreadable(Weight::Fatal, &file)).collect()
+}
+
+/// The words in `member` and `assume_down`.
+fn named_members(view: &View) -> Vec<Finding> {
+    let params = &view.evidence.params;
+    let mut findings = Vec::new();
+    match view.targets() {
+        Ok(targets) if params.require == Require::Member && view.serves() => {
+            for target in targets
+                .into_iter()
+                .filter(|target| target.member.is_some_and(Member::is_unseen))
+            {
+                findings.push(
+                    Finding::new(Weight::Fatal, Fault::TargetUnseen(target.reference))
+                        .source("arguments"),
+                );
+            }
+        }
+        Err(why) if params.require.has_targets() => findings.push(invalid_argument(&why)),
+        _ => {}
     }
-    let assumed = evidence
-        .params
+    let ambiguous = params
         .assume_down
         .iter()
         .filter_map(|word| view.find(word).err());
-    findings.extend(
-        targets
-            .into_iter()
-            .chain(assumed)
-            .map(|why| invalid_argument(&why)),
-    );
+    findings.extend(ambiguous.map(|why| invalid_argument(&why)));
     findings
 }
 
@@ -202,5 +234,59 @@ fn skipped(view: &View) -> Option<String> {
         (files, _) => Some(list(
             files.iter().map(|(path, error)| format!("{path} {error}")),
         )),
+    }
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::InvalidArgument(_) | Self::TargetUnseen(_) => &INVALID_ARGUMENT,
+            Self::Internal(_) => &INTERNAL_ERROR,
+            Self::Unreadable { .. } => &FILE_UNREADABLE,
+            Self::Unchecked { code, .. } => code,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::InvalidArgument(why) => Words::new(why, "Correct the argument."),
+            Self::Internal(why) => Words::new(
+                format!("etcd_health failed, and knows nothing about the cluster: {why}"),
+                "Please report this, with the arguments.",
+            ),
+            Self::Unreadable {
+                path,
+                named_in,
+                error,
+            } => {
+                let fix = match error {
+                    FileError::Forbidden => {
+                        "Run as root (become: true), or name a file that this user may read.".into()
+                    }
+                    FileError::Missing => {
+                        format!("Put the file there, or correct the path in {named_in}.")
+                    }
+                    FileError::Unusable(_) => {
+                        format!("Replace the file, or correct the path in {named_in}.")
+                    }
+                };
+                Words::new(format!("{path} {error}"), fix)
+            }
+            Self::TargetUnseen(member) => Words::new(
+                format!("{member} runs, and no client URL leads to it from here"),
+                "Run this on its own host.",
+            ),
+            Self::Unchecked { code, reason } => Words::new(
+                format!(
+                    "{} is in fail_on and could not be checked: {reason}",
+                    code.name
+                ),
+                format!(
+                    "Give the {} check what it lacks, or take {} out of fail_on.",
+                    super::check_of(code),
+                    code.name
+                ),
+            ),
+        }
     }
 }

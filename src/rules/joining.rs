@@ -1,7 +1,7 @@
 //! A first start: whether the bootstrap settings fit the cluster that is already there.
 
-use super::finding::{Finding, Weight};
 use super::membership::{NOT_ADDED, same_urls};
+use super::{Finding, Weight};
 use crate::analysis::{Member, Roster, View};
 use crate::base::text::{commas, list, quote, unique};
 use crate::base::url::Url;
@@ -50,15 +50,15 @@ pub fn finding(view: &View) -> Option<Finding> {
         Some(local) if joins => other_members(view, settings, local)?,
         Some(local) => founds_another(view, settings, local)?,
     };
-    let bites = if view.roster == Roster::Live {
+    let causes_failure = if view.roster == Roster::Live {
         is_asked || !view.serves()
     } else {
         is_alone
     };
-    let finding = NOT_ADDED.finding(Weight::fault_if(bites), summary, fix);
+    let finding = NOT_ADDED.finding(Weight::fault_if(causes_failure), summary, fix);
     Some(
         finding
-            .about([view.local_label()])
+            .about([view.local_reference()])
             .source(settings.source_of(flag)),
     )
 }
@@ -129,12 +129,12 @@ fn nothing_to_join(view: &View, settings: &Settings) -> Option<Misfit> {
         [] => "initial-cluster names no other member".into(),
         _ => format!(
             "no etcd answers on {}",
-            list(others.iter().map(|member| member.label()))
+            list(others.iter().map(|member| member.reference()))
         ),
     };
     let summary = format!(
         "{} has no data and is set to join an existing cluster, but {why}",
-        view.local_label()
+        view.local_reference()
     );
     let fix = format!(
         "To join a cluster, name its members in {CLUSTER} and start them first. \
@@ -171,7 +171,7 @@ fn unlisted(view: &View, settings: &Settings) -> Option<Misfit> {
         "{} ({}) is not in the running cluster, whose members are {}",
         settings.value("name"),
         commas(view.evidence.advertised(Port::Peer)),
-        list(view.members.iter().map(Member::label))
+        list(view.members.iter().map(Member::reference))
     );
     Some((
         summary,

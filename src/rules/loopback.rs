@@ -1,6 +1,6 @@
 //! Stored peer URLs that lead every host to itself.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, never_skipped};
 use crate::analysis::{Member, Roster, View};
 use crate::base::text::{commas, list, quote};
@@ -14,9 +14,10 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-static LOOPBACK: Code = Code {
+pub static LOOPBACK: Code = Code {
     name: "peer_url_loopback",
-    tier: Tier::Membership,
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
     retry: Retry::No,
     meaning: "The cluster has stored a loopback or wildcard peer URL for a member, so a member on another host can \
         never reach it. That is a warning until such a member is involved. A cluster wholly on loopback is fine.",
@@ -56,7 +57,7 @@ fn inward_newcomer(view: &View) -> Option<Finding> {
         .members
         .iter()
         .filter(|member| !is_inward(&member.listing.peer_urls));
-    let others: Vec<_> = outside.map(Member::label).collect();
+    let others: Vec<_> = outside.map(Member::reference).collect();
     let urls = commas(&newcomer.peer_urls);
     let summary = format!(
         "the newcomer's peer URL is {urls}, where {} could never reach it",
@@ -91,7 +92,7 @@ fn judge(view: &View, member: &Member) -> Option<Finding> {
         .filter(|_| is_added)
         .flat_map(|forecast| forecast.pending))
     .filter(|target| !is_inward(&target.peer_urls))
-    .map(|target| target.label)
+    .map(|target| target.reference)
     .collect();
     // Members that are simply down are not kept out by it.
     let is_kept_out = |other: &&&Member| {
@@ -102,7 +103,7 @@ fn judge(view: &View, member: &Member) -> Option<Finding> {
         false => outside
             .iter()
             .filter(is_kept_out)
-            .map(|other| other.label())
+            .map(|other| other.reference())
             .collect(),
     };
     let configured = configured(view, member);
@@ -113,7 +114,7 @@ fn judge(view: &View, member: &Member) -> Option<Finding> {
     let whose = if member.listing.name.is_empty() {
         "the new member".into()
     } else {
-        member.label()
+        member.reference().label
     };
     let stored = format!(
         "the stored peer URL of {whose} is {}",
@@ -156,7 +157,7 @@ fn judge(view: &View, member: &Member) -> Option<Finding> {
     let finding = LOOPBACK
         .finding(weight, summary, fix(view, member, configured))
         .source("the member list");
-    let finding = finding.about([member.label()].into_iter().chain(kept_out));
+    let finding = finding.about([member.reference()].into_iter().chain(kept_out));
     Some(if is_added {
         finding.for_request()
     } else {
@@ -216,7 +217,7 @@ fn fix(view: &View, member: &Member, configured: Vec<Url>) -> String {
         format!(
             "Stop {} and back up its data directory. Start it once with --force-new-cluster, which drops the \
             unstarted member and keeps the keys, and take that flag out again.",
-            founder.label()
+            founder.reference()
         )
     };
     match view

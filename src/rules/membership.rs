@@ -1,7 +1,7 @@
 //! Who is in the cluster, against who is thought to be.
 
 use super::addresses::ACCESS_IP_MISMATCH;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, joining, reach};
 use crate::analysis::{Member, Roster, Target, View};
 use crate::base::text::{commas, list, quote, unique};
@@ -21,9 +21,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static ID_MISMATCH: Code = Code {
+pub static ID_MISMATCH: Code = Code {
     name: "cluster_id_mismatch",
-    tier: Tier::Membership,
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
     retry: Retry::No,
     meaning: "The endpoints belong to different clusters, each of which may look healthy alone.",
     detection: "The cluster IDs in the answers differ; or two parts serve under one ID, each with its own leader, \
@@ -31,9 +32,10 @@ static ID_MISMATCH: Code = Code {
     remedy: "If they should be one cluster, snapshot each, choose the one to keep, and add the others to it as new members.",
 };
 
-static PEER_URL_STALE: Code = Code {
+pub static PEER_URL_STALE: Code = Code {
     name: "peer_url_stale",
-    tier: Tier::Membership,
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
     retry: Retry::No,
     meaning: "The peer URLs that the cluster has stored for this member are not the configured ones. etcd reads \
         `initial-advertise-peer-urls` only at its first start, so the others still dial the old address.",
@@ -44,7 +46,8 @@ static PEER_URL_STALE: Code = Code {
 
 pub static NOT_ADDED: Code = Code {
     name: "member_not_added",
-    tier: Tier::Membership,
+    depth: Depth::Membership,
+    effect: Effect::ExcludesMember,
     retry: Retry::No,
     meaning: "The cluster does not know the member that the requirement is about, or not as its settings describe it.",
     detection: "No row of the member list has exactly that name, ID or peer URL. Before a first start, \
@@ -53,18 +56,20 @@ pub static NOT_ADDED: Code = Code {
         `initial-cluster-state=existing`.",
 };
 
-static UNSTARTED: Code = Code {
+pub static UNSTARTED: Code = Code {
     name: "member_unstarted",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::Yes("the new member may be starting"),
     meaning: "A member was added and has not started. It already counts towards the quorum, unless it is a learner.",
     detection: "Its row in the member list has no name. This only warns while the cluster serves.",
     remedy: "Start it, or remove it again.",
 };
 
-static NOT_MEMBER: Code = Code {
+pub static NOT_MEMBER: Code = Code {
     name: "endpoint_not_member",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A warning that an endpoint is dead and that no member has it, as with a host that is yet to join.",
     detection: "Nothing is at the address, and the member list does not have it.",
@@ -90,7 +95,9 @@ fn findings(view: &View) -> Vec<Finding> {
         );
         let is_awaited = |member: &Member| {
             view.evidence.params.require == Require::Member
-                && targets.iter().any(|target| target.label == member.label())
+                && targets
+                    .iter()
+                    .any(|target| target.reference == member.reference())
         };
         let unstarted_members = view.members.iter().filter(|member| member.is_unstarted());
         findings
@@ -156,7 +163,7 @@ fn several_clusters(view: &View) -> Option<Finding> {
     let finding = ID_MISMATCH
         .finding(Weight::Fault, summary, fix)
         .source(source);
-    Some(finding.about(foreign.iter().map(|probe| view.label(probe))))
+    Some(finding.about(foreign.iter().map(|probe| view.reference_for(probe))))
 }
 
 fn split(view: &View) -> Option<Finding> {
@@ -169,7 +176,7 @@ fn split(view: &View) -> Option<Finding> {
         .members
         .iter()
         .filter(|member| view.is_up(member))
-        .map(Member::label);
+        .map(Member::reference);
     let summary = format!(
         "the cluster is split, and both parts take writes: {} on one side, as after force-new-cluster, and {} on the other",
         view.places(apart.iter().copied()),
@@ -181,7 +188,7 @@ fn split(view: &View) -> Option<Finding> {
         ID_MISMATCH
             .finding(Weight::Fault, summary, fix)
             .source(source)
-            .about(apart.iter().map(|probe| view.label(probe))),
+            .about(apart.iter().map(|probe| view.reference_for(probe))),
     )
 }
 
@@ -192,7 +199,7 @@ pub fn not_added(view: &View, target: &Target) -> Finding {
         .filter(|_| target.is_local)
         .map(|settings| settings.value("name"));
     let name = configured.unwrap_or(if target.peer_urls.is_empty() {
-        &target.label
+        &target.reference.label
     } else {
         "NAME"
     });
@@ -202,12 +209,12 @@ pub fn not_added(view: &View, target: &Target) -> Finding {
         quote(commas(&target.peer_urls))
     };
     let who = match target.is_local && !target.peer_urls.is_empty() {
-        true => format!("{} ({urls})", target.label),
-        false => format!("'{}'", target.label),
+        true => format!("{} ({urls})", target.reference),
+        false => format!("'{}'", target.reference),
     };
     let summary = format!(
         "{who} is not in the cluster, whose members are {}",
-        list(view.members.iter().map(Member::label))
+        list(view.members.iter().map(Member::reference))
     );
     let fix = format!(
         "Add it, then start it with initial-cluster-state=existing: {} member add {} --peer-urls={urls}",
@@ -216,7 +223,7 @@ pub fn not_added(view: &View, target: &Target) -> Finding {
     );
     NOT_ADDED
         .finding(Weight::Fault, summary, fix)
-        .about([target.label.clone()])
+        .about([target.reference.clone()])
         .source("the member list")
 }
 
@@ -250,16 +257,16 @@ fn moved(view: &View) -> Option<Finding> {
                     .iter()
                     .any(|own| own.tls == url.tls)
     };
-    let bites =
+    let causes_failure =
         !stored.iter().any(leads_here) && (!view.serves() || view.local_runs() && !local.serves());
     let is_outward = is_comparable(&configured);
-    if !is_outward && (!bites || view.members.len() == 1) {
+    if !is_outward && (!causes_failure || view.members.len() == 1) {
         return None;
     }
     let (old, new) = (commas(stored), commas(&configured));
     let summary = format!(
         "the cluster has {} at {old}, and {source} says {new}",
-        local.label()
+        local.reference()
     );
     let update = format!(
         "{} member update {:x} --peer-urls={}",
@@ -282,11 +289,11 @@ fn moved(view: &View) -> Option<Finding> {
         ),
     };
     let finding = PEER_URL_STALE
-        .finding(Weight::fault_if(bites), summary, fix)
+        .finding(Weight::fault_if(causes_failure), summary, fix)
         .source(source);
     Some(
         finding
-            .about([local.label()])
+            .about([local.reference()])
             .with("stored", old)
             .with("configured", new),
     )
@@ -304,19 +311,19 @@ fn misdirected(view: &View, member: &Member) -> Option<Finding> {
                 .any(|own| evidence.same_place(own, url))
     };
     let (other, ip) = (
-        view.members.iter().find(is_there)?.label(),
+        view.members.iter().find(is_there)?.reference(),
         evidence.ip_of(url)?,
     );
     let summary = format!(
         "{} advertises {}, which leads to {ip}, where {other} answers",
-        member.label(),
+        member.reference(),
         url.host
     );
     let fix = format!("Correct {} in DNS or in /etc/hosts.", url.host);
     let finding = ACCESS_IP_MISMATCH
         .finding(Weight::Fault, summary, fix)
         .source(format!("probe of {url}"));
-    (url.ip().is_none()).then(|| finding.about([member.label()]).subject(&url.host))
+    (url.ip().is_none()).then(|| finding.about([member.reference()]).subject(&url.host))
 }
 
 /// As etcd compares peer URLs: in any order, with the scheme, and by address where the names differ.
@@ -331,7 +338,7 @@ pub fn same_urls(view: &View, a: &[Url], b: &[Url]) -> bool {
 fn unstarted(view: &View, member: &Member, is_awaited: bool) -> Finding {
     let summary = format!(
         "the member at {} was added and has not started",
-        member.label()
+        member.reference()
     );
     let mut fix = "Start etcd there with initial-cluster-state=existing".to_owned();
     if view.serves() {
@@ -346,7 +353,7 @@ fn unstarted(view: &View, member: &Member, is_awaited: bool) -> Finding {
     let weight = Weight::fault_if(is_awaited || !view.serves() && !member.listing.is_learner);
     UNSTARTED
         .finding(weight, summary, fix)
-        .about([member.label()])
+        .about([member.reference()])
         .source("the member list")
 }
 

@@ -1,5 +1,6 @@
 //! The diagnoses, one topic a file. A rule is a pure function of the evidence.
 
+pub(crate) mod across;
 mod additions;
 mod addresses;
 mod alarms;
@@ -8,13 +9,15 @@ mod certificates;
 pub mod changes;
 pub mod clock;
 pub mod cluster;
+mod code;
 mod data;
 mod discovery;
-pub(crate) mod finding;
+mod finding;
 pub mod input;
 mod joining;
 mod loopback;
-mod membership;
+pub(crate) mod membership;
+mod missing;
 pub mod pace;
 mod ports;
 mod proxy;
@@ -27,15 +30,18 @@ mod srv;
 pub(crate) mod tests;
 mod traces;
 mod traffic;
+mod words;
 mod writable;
 
-use self::finding::{Code, Finding};
+pub use self::code::{Code, Depth, Effect, Retry};
+pub use self::finding::{Finding, RETRY_AFTER, Weight};
+pub use self::words::{Diagnosis, Quotation, Voice, Words};
 use crate::analysis::View;
 
 pub struct Topic {
     /// Its name under `checks`, which several topics may share.
     pub check: &'static str,
-    /// Within a tier, an earlier code is the more specific.
+    /// At one depth, an earlier code is the more specific.
     pub codes: &'static [&'static Code],
     pub findings: fn(&View) -> Vec<Finding>,
     /// Why there was nothing, or not everything, to look at.
@@ -87,7 +93,10 @@ pub fn check_of(code: &Code) -> &'static str {
 
 /// The order in which findings are taken for the cause.
 pub fn depth(code: &Code) -> impl Ord + use<> {
-    (code.tier, codes().position(|known| known.name == code.name))
+    (
+        code.depth,
+        codes().position(|known| known.name == code.name),
+    )
 }
 
 fn never_skipped(_: &View) -> Option<String> {

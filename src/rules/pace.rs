@@ -1,7 +1,7 @@
 //! Members that fall behind, and disks that are slow.
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::{Member, View};
 use crate::base::text::{list, span};
 use crate::base::url::Url;
@@ -30,9 +30,10 @@ pub const DISK: Topic = Topic {
     skipped,
 };
 
-static LAGGING: Code = Code {
+pub static LAGGING: Code = Code {
     name: "member_lagging",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A warning that a member is over 5,000 entries behind the leader. It does not count as up for a change.",
     detection: "What it has applied is compared with what the leader has committed, unless it served a linearizable read.",
@@ -41,7 +42,8 @@ static LAGGING: Code = Code {
 
 pub static DISK_SLOW: Code = Code {
     name: "disk_slow",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A warning that the 99th percentile of a member's WAL fsyncs is over 0.5 s, from at least 100 since its start.",
     detection: "The histogram in `/metrics` is read from this host's member, or else from the leader, and from any \
@@ -54,11 +56,14 @@ const FEWEST_SAMPLES: u64 = 100;
 
 fn lagging(view: &View, member: &Member) -> Option<Finding> {
     let behind = view.lag(member)?;
-    let summary = format!("{} is {behind} entries behind the leader", member.label());
+    let summary = format!(
+        "{} is {behind} entries behind the leader",
+        member.reference()
+    );
     let fix = "If it has not just started, check its disk and its link to the leader.";
     let finding = LAGGING
         .finding(Weight::Warning, summary, fix)
-        .about([member.label()]);
+        .about([member.reference()]);
     Some(
         finding
             .source("the members' status")
@@ -81,7 +86,7 @@ fn slow(member: &Member, fsyncs: &Fsyncs) -> Option<Finding> {
         .filter(|p99| *p99 > SLOW && fsyncs.count() >= FEWEST_SAMPLES)?;
     let summary = format!(
         "the disk of {} is slow: 1 % of its {} WAL fsyncs took {} or more",
-        member.label(),
+        member.reference(),
         fsyncs.count(),
         span(p99)
     );
@@ -89,7 +94,7 @@ fn slow(member: &Member, fsyncs: &Fsyncs) -> Option<Finding> {
         "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.";
     let finding = DISK_SLOW
         .finding(Weight::Warning, summary, fix)
-        .about([member.label()])
+        .about([member.reference()])
         .source("its metrics");
     Some(
         finding
@@ -106,7 +111,9 @@ fn skipped(view: &View) -> Option<String> {
         .collect();
     let failures: Vec<_> = read
         .iter()
-        .filter_map(|(member, read)| Some(format!("{} {}", member.label(), read.as_ref().err()?)))
+        .filter_map(|(member, read)| {
+            Some(format!("{} {}", member.reference(), read.as_ref().err()?))
+        })
         .collect();
     match () {
         () if !view.serves() || read.is_empty() => Some("no metrics were read".into()),

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::View;
 use crate::base::text::{list, quote, unique};
 use crate::base::url::Url;
@@ -17,9 +17,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static PORT_IN_USE: Code = Code {
+pub static PORT_IN_USE: Code = Code {
     name: "port_in_use",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "Another process listens where etcd is to listen, so etcd exits as it starts.",
     detection: "The client, peer and metrics URLs are compared with the kernel's listening sockets, wildcards and \
@@ -44,8 +45,8 @@ fn findings(view: &View) -> Vec<Finding> {
         .evidence
         .host
         .listeners
+        .items()
         .iter()
-        .flatten()
         .filter(is_in_the_way);
     let others: Vec<_> = listeners
         .filter(|listener| is_own(view, listener) == Some(false))
@@ -102,7 +103,7 @@ fn skipped(view: &View) -> Option<String> {
         is_own(view, listener).is_none()
             && claims.iter().any(|claim| overlaps(listener, &claim.url))
     };
-    match &evidence.host.listeners {
+    match evidence.host.listeners.seen() {
         _ if !view.start_matters() => None,
         _ if claims.is_empty() => Some("there are no local etcd settings that claim a port".into()),
         None => Some("the listening sockets were not read".into()),
@@ -198,8 +199,8 @@ fn running_service<'a>(view: &View<'a>) -> Option<&'a String> {
     view.evidence
         .host
         .listeners
+        .items()
         .iter()
-        .flatten()
         .find(is_its)?
         .service
         .as_ref()
@@ -230,7 +231,7 @@ fn is_own(view: &View, listener: &Listener) -> Option<bool> {
             };
             let is_etcd =
                 answers_here(view) || HOSTS_OF_ETCD.iter().any(|known| own.starts_with(known));
-            Some(is_etcd && evidence.host.listeners.iter().flatten().any(is_front))
+            Some(is_etcd && evidence.host.listeners.items().iter().any(is_front))
         }
     }
 }
@@ -298,10 +299,10 @@ fn describe(view: &View, held: &[&Listener], claims: &[Claim]) -> Finding {
         .files
         .iter()
         .flat_map(|files| files.urls(Port::Peer.advertise_flag()));
-    let kept_out = own.filter_map(|url| Some(view.find(&url.to_string()).ok()??.label()));
+    let kept_out = own.filter_map(|url| Some(view.find(&url.to_string()).ok()??.reference()));
     let finding = PORT_IN_USE
         .finding(Weight::Fault, summary, fix)
-        .about([view.local_label()])
+        .about([view.local_reference()])
         .about(kept_out);
     finding
         .source(hit[0].source)

@@ -1,6 +1,6 @@
 //! A proxy in etcd's environment that takes its peer traffic.
 
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, never_skipped};
 use crate::analysis::{Member, View};
 use crate::base::text::list;
@@ -16,9 +16,10 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-static INTERCEPTS: Code = Code {
+pub static INTERCEPTS: Code = Code {
     name: "proxy_intercepts_peers",
-    tier: Tier::PeerTraffic,
+    depth: Depth::PeerTraffic,
+    effect: Effect::SeparatesPeers,
     retry: Retry::No,
     meaning: "etcd's own environment sends its traffic for other members to a proxy.",
     detection: "Go's rules for HTTP_PROXY, HTTPS_PROXY and NO_PROXY are applied to each peer URL. It is a fault before \
@@ -59,7 +60,7 @@ fn intercepted(view: &View, settings: &Settings) -> Option<Finding> {
     );
     let summary = format!(
         "{} sends its traffic for {} to the proxy {}: {} is set in etcd's environment, and NO_PROXY does not cover them",
-        view.local_label(),
+        view.local_reference(),
         list(taken.iter().map(|url| url.authority())),
         proxy.url.authority(),
         proxy.name,
@@ -75,7 +76,7 @@ fn intercepted(view: &View, settings: &Settings) -> Option<Finding> {
     );
     Some(
         finding
-            .about([view.local_label()])
+            .about([view.local_reference()])
             .source(&proxy.source)
             .with("no_proxy", value),
     )

@@ -1,10 +1,10 @@
 //! Warnings about how a working cluster is made up.
 
-use super::finding::{Code, Finding, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, never_skipped};
 use crate::analysis::{Roster, View};
 use crate::base::text::{list, unique};
-use crate::model::{Opinion, Require};
+use crate::model::{ReportedMembership, Require};
 
 pub const TOPIC: Topic = Topic {
     check: "membership",
@@ -13,29 +13,35 @@ pub const TOPIC: Topic = Topic {
     skipped: never_skipped,
 };
 
-static DISAGREE: Code = Code::lasting(
-    Tier::Advice,
-    "members_disagree",
-    "A warning that members of one cluster name different leaders, or list different members.",
-    "The members are asked again after 0.3 s, because an election or a change passes through such a moment.",
-    "Read the logs of the odd member. If its list stays wrong, take a snapshot from another, remove it and add it again.",
-);
+pub static DISAGREE: Code = Code {
+    name: "members_disagree",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that members of one cluster name different leaders, or list different members.",
+    detection: "The members are asked again after 0.3 s, because an election or a change passes through such a moment.",
+    remedy: "Read the logs of the odd member. If its list stays wrong, take a snapshot from another, remove it and add it again.",
+};
 
-static VERSION_SKEW: Code = Code::lasting(
-    Tier::Advice,
-    "version_skew",
-    "A warning that the members run different minor versions of etcd. Different patch releases are info.",
-    "The versions in the members' status are compared.",
-    "Finish the upgrade, one member and one minor version at a time. Until then the cluster works as the oldest.",
-);
+pub static VERSION_SKEW: Code = Code {
+    name: "version_skew",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that the members run different minor versions of etcd. Different patch releases are info.",
+    detection: "The versions in the members' status are compared.",
+    remedy: "Finish the upgrade, one member and one minor version at a time. Until then the cluster works as the oldest.",
+};
 
-static EVEN_VOTERS: Code = Code::lasting(
-    Tier::Advice,
-    "even_voter_count",
-    "A warning that the number of voters is even, which survives no more failures than one fewer would.",
-    "The voters are counted, unless a learner, an unstarted member or the requirement shows that a change is under way.",
-    "Add a voter or remove one.",
-);
+pub static EVEN_VOTERS: Code = Code {
+    name: "even_voter_count",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that the number of voters is even, which survives no more failures than one fewer would.",
+    detection: "The voters are counted, unless a learner, an unstarted member or the requirement shows that a change is under way.",
+    remedy: "Add a voter or remove one.",
+};
 
 fn findings(view: &View) -> Vec<Finding> {
     [disagreement(view), skew(view), evenness(view)]
@@ -47,7 +53,7 @@ fn findings(view: &View) -> Vec<Finding> {
 fn disagreement(view: &View) -> Option<Finding> {
     let name = |id: &u64| {
         view.member(*id)
-            .map_or_else(|| format!("{id:x}"), |member| member.label())
+            .map_or_else(|| format!("{id:x}"), |member| member.reference().label)
     };
     let second: Vec<_> = view
         .evidence
@@ -55,7 +61,7 @@ fn disagreement(view: &View) -> Option<Finding> {
         .iter()
         .filter(|one| view.member(one.member).is_some())
         .collect();
-    let camps = |says: &dyn Fn(&Opinion) -> String| {
+    let camps = |says: &dyn Fn(&ReportedMembership) -> String| {
         let camp = |word: &String| {
             list(
                 second
@@ -95,7 +101,7 @@ fn skew(view: &View) -> Option<Finding> {
     let statuses: Vec<_> = view
         .members
         .iter()
-        .filter_map(|member| Some((member.label(), member.status()?)))
+        .filter_map(|member| Some((member.reference(), member.status()?)))
         .collect();
     let versions = unique(statuses.iter().map(|(_, status)| &status.version));
     let runs = |version: &&String| {

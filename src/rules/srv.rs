@@ -2,7 +2,7 @@
 
 use super::Topic;
 use super::discovery::{is_cut_short, is_proxy};
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::{Roster, View};
 use crate::base::text::{count, list};
 use crate::base::url::Url;
@@ -18,9 +18,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static MISSING: Code = Code {
+pub static MISSING: Code = Code {
     name: "srv_missing",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "`discovery-srv` is set, and DNS has no records that etcd can bootstrap from.",
     detection: "`_etcd-server-ssl._tcp` and `_etcd-server._tcp` are looked up, with the suffix in `discovery-srv-name`. \
@@ -28,9 +29,10 @@ static MISSING: Code = Code {
     remedy: "Add one record for each member, or correct the domain or the suffix.",
 };
 
-static PORT_WRONG: Code = Code {
+pub static PORT_WRONG: Code = Code {
     name: "srv_port_wrong",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "An SRV record has the wrong port, often because the port was typed as the priority.",
     detection: "This host's record has another port than the member advertises; or a record has that port as its \
@@ -38,9 +40,10 @@ static PORT_WRONG: Code = Code {
     remedy: "Correct the record. Its fields are priority, weight, port and target.",
 };
 
-static SELF_MISSING: Code = Code {
+pub static SELF_MISSING: Code = Code {
     name: "srv_self_missing",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "No SRV record leads to this member, so etcd cannot find itself and exits.",
     detection: "Targets and advertised peer URLs are resolved, and compared by address, port and scheme.",
@@ -69,7 +72,7 @@ fn findings(view: &View) -> Vec<Finding> {
     }
     let cite = |finding: Finding| {
         finding
-            .about([view.local_label()])
+            .about([view.local_reference()])
             .source(settings.source_of("discovery-srv"))
     };
     findings.into_iter().map(cite).collect()

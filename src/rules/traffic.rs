@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use super::finding::{Code, Finding, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use super::{Topic, certificates, reach};
 use crate::analysis::{Member, View};
 use crate::base::text::list;
@@ -21,39 +21,47 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static SUBNET_OVERLAP: Code = Code::lasting(
-    Tier::PeerTraffic,
-    "subnet_overlap",
-    "A local bridge or route captures a peer's address, so traffic for the peer never leaves this host.",
-    "The peer cannot be reached, and the route to it is a container or VM bridge, a blackhole, \
+pub static SUBNET_OVERLAP: Code = Code {
+    name: "subnet_overlap",
+    depth: Depth::PeerTraffic,
+    effect: Effect::SeparatesPeers,
+    retry: Retry::No,
+    meaning: "A local bridge or route captures a peer's address, so traffic for the peer never leaves this host.",
+    detection: "The peer cannot be reached, and the route to it is a container or VM bridge, a blackhole, \
         or a second subnet inside this member's own.",
-    "Move that network to another range (for Docker, `bip` and `default-address-pools`), or delete the route.",
-);
+    remedy: "Move that network to another range (for Docker, `bip` and `default-address-pools`), or delete the route.",
+};
 
-static SOURCE_REJECTED: Code = Code::lasting(
-    Tier::PeerTraffic,
-    "peer_source_rejected",
-    "Peers see this member's connections come from a translated address that its certificate does not name.",
-    "A peer finishes the TLS handshake and hangs up, though the certificate covers our own address. \
+pub static SOURCE_REJECTED: Code = Code {
+    name: "peer_source_rejected",
+    depth: Depth::PeerTraffic,
+    effect: Effect::SeparatesPeers,
+    retry: Retry::No,
+    meaning: "Peers see this member's connections come from a translated address that its certificate does not name.",
+    detection: "A peer finishes the TLS handshake and hangs up, though the certificate covers our own address. \
         The translated address is the one from which the peers' connections arrive here.",
-    "Exempt traffic between members from masquerading. On a hypervisor, check that Docker's range does not hold the VMs'.",
-);
+    remedy: "Exempt traffic between members from masquerading. On a hypervisor, check that Docker's range does not hold the VMs'.",
+};
 
-static MTU_BLACKHOLE: Code = Code::lasting(
-    Tier::PeerTraffic,
-    "mtu_blackhole",
-    "Small exchanges with a peer work, and large ones vanish.",
-    "A TLS handshake or a 10 kB request stalls, and the same succeeds in segments of 536 bytes.",
-    "Lower the interface's MTU to the path's, clamp the MSS, or let ICMP \"fragmentation needed\" through.",
-);
+pub static MTU_BLACKHOLE: Code = Code {
+    name: "mtu_blackhole",
+    depth: Depth::PeerTraffic,
+    effect: Effect::SeparatesPeers,
+    retry: Retry::No,
+    meaning: "Small exchanges with a peer work, and large ones vanish.",
+    detection: "A TLS handshake or a 10 kB request stalls, and the same succeeds in segments of 536 bytes.",
+    remedy: "Lower the interface's MTU to the path's, clamp the MSS, or let ICMP \"fragmentation needed\" through.",
+};
 
-static LINK_BROKEN: Code = Code::lasting(
-    Tier::PeerTraffic,
-    "peer_link_broken",
-    "A warning that the cluster works, and that this host cannot reach one peer's port.",
-    "Both members serve, and the peer port fails when it is dialled as the local member dials it.",
-    "Mend the path before it matters: the cluster survives fewer failures than it seems to.",
-);
+pub static LINK_BROKEN: Code = Code {
+    name: "peer_link_broken",
+    depth: Depth::PeerTraffic,
+    effect: Effect::SeparatesPeers,
+    retry: Retry::No,
+    meaning: "A warning that the cluster works, and that this host cannot reach one peer's port.",
+    detection: "Both members serve, and the peer port fails when it is dialled as the local member dials it.",
+    remedy: "Mend the path before it matters: the cluster survives fewer failures than it seems to.",
+};
 
 fn findings(view: &View) -> Vec<Finding> {
     let others = view.members.iter().filter(|member| !member.is_local);
@@ -64,23 +72,25 @@ fn findings(view: &View) -> Vec<Finding> {
                 .iter()
                 .any(|probe| probe.done && probe.answer().is_some())
         })?;
-        let about = [member.label()]
+        let about = [member.reference()]
             .into_iter()
-            .chain(view.local().map(Member::label));
-        let bites = !member.serves() || view.local().is_some() && !view.local_serves();
+            .chain(view.local().map(Member::reference));
+        let causes_failure = !member.serves() || view.local().is_some() && !view.local_serves();
         let weight = Weight::fault_if(
-            bites || view.evidence.params.require.is_about_next_start() || view.is_joining(),
+            causes_failure
+                || view.evidence.params.require.is_about_next_start()
+                || view.is_joining(),
         );
         let finding = match () {
             () if view.evidence.small_segments_work.contains(&probe.url) && !probe.done => {
                 blackhole(view, probe, weight)
             }
-            () if !view.is_telling(probe) => return None,
+            () if !view.failure_is_conclusive(probe) => return None,
             () if probe.is_dropped_after_handshake() || probe.is_held_after_handshake() => {
                 source_rejected(view, probe, weight)?
             }
             () => overlap(view, member, probe, weight)
-                .or_else(|| link_broken(view, member, probe).filter(|_| !bites))?,
+                .or_else(|| link_broken(view, member, probe).filter(|_| !causes_failure))?,
         };
         Some(finding.about(about))
     };
@@ -169,7 +179,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
             .filter(leads_to_it)
             .map(|url| url.host);
         // etcd matches a wildcard only against the address's reverse DNS, so it is the suspect unless a stranger shows.
-        let counts = |leaf: &Certificate, host: &String| match evidence.stranger {
+        let counts = |leaf: &Certificate, host: &String| match evidence.unknown_peer_ip {
             Some(_) => leaf.covers(host),
             None => leaf
                 .names()
@@ -183,7 +193,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
         })
     };
     // Behind NAT the host's own address need not be named.
-    let is_untranslated = evidence.stranger.is_none()
+    let is_untranslated = evidence.unknown_peer_ip.is_none()
         || evidence
             .advertised(Port::Peer)
             .iter()
@@ -195,7 +205,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
     {
         return Some(certificates::unnamed_source(view, own, weight));
     }
-    let (seen, fix) = match evidence.stranger {
+    let (seen, fix) = match evidence.unknown_peer_ip {
         Some(ip) => (
             format!("connections between members arrive from {ip}"),
             format!("Stop {ip} from masquerading"),
@@ -208,7 +218,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
     };
     let summary = format!(
         "peers hang up on {} after the TLS handshake: {seen}, which the certificate does not name",
-        view.local_label()
+        view.local_reference()
     );
     let fix = format!(
         "{fix} traffic between members. If these are VMs, check that their subnet is outside Docker's range on the hypervisor."
@@ -218,7 +228,7 @@ fn source_rejected(view: &View, probe: &Probe, weight: Weight) -> Option<Finding
         .source(format!("probe of {}", probe.url));
     Some(
         evidence
-            .stranger
+            .unknown_peer_ip
             .into_iter()
             .fold(finding, Finding::subject),
     )
@@ -256,7 +266,7 @@ fn link_broken(view: &View, member: &Member, probe: &Probe) -> Option<Finding> {
         .filter(|_| is_broken && view.local_serves() && member.serves())?;
     let summary = format!(
         "the cluster works, but from {} the peer port of {} {failure}",
-        view.local_label(),
+        view.local_reference(),
         view.place(probe)
     );
     let ports = list(member.peer_targets.iter().map(|url| url.port));

@@ -1,8 +1,8 @@
 //! Whether the user that etcd runs as can write to its data directory, and read its certificates.
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
 use super::input::FILE_UNREADABLE;
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::View;
 use crate::base::text::{quote, size};
 use crate::formats::settings::{Account, Settings};
@@ -15,9 +15,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static UNWRITABLE: Code = Code {
+pub static UNWRITABLE: Code = Code {
     name: "data_dir_unwritable",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "etcd cannot make or write its data directory, so it exits as it starts.",
     detection: "Owners and modes of the directory, its parents, the database and the log are compared with the user \
@@ -47,11 +48,12 @@ fn unreadable(view: &View) -> Option<Finding> {
         .filter(|_| !view.local_runs() || evidence.fails_own_handshake())?;
     let (inode, (summary, fix)) = evidence
         .pem_inodes
+        .items()
         .iter()
         .find_map(|inode| Some((inode, denial(&evidence.data, inode, user)?)))?;
     let finding = FILE_UNREADABLE
         .finding(Weight::Fault, summary, fix)
-        .about([view.local_label()]);
+        .about([view.local_reference()]);
     Some(finding.subject(&inode.path).source(&settings.source))
 }
 
@@ -82,7 +84,7 @@ fn unwritable(view: &View) -> Option<Finding> {
         });
         UNWRITABLE
             .finding(Weight::Fault, summary, fix)
-            .about([view.local_label()])
+            .about([view.local_reference()])
             .subject(path)
             .source(source)
     };

@@ -1,16 +1,24 @@
-//! The only judge: whether the requirement holds, which finding is the cause, and whether a retry can help.
+//! The only judge, for one host or many: whether the requirement holds, and which finding is the cause.
 
 mod requirement;
+pub(crate) mod severity;
+mod testimony;
 
-use self::requirement::{bears_on, judge, state};
-use crate::analysis::{State, View};
-use crate::model::{ANY_WARNING, Params};
-use crate::rules::finding::{Finding, Weight};
-use crate::rules::{self, TOPICS};
+use std::collections::BTreeMap;
+
+pub(crate) use self::testimony::Testimony;
+use crate::analysis::{MemberRef, MissingHost, Quorum, State, Survey, View};
+use crate::base::text::unique;
+use crate::model::{Params, Require};
+use crate::rules::across::{self, Insight};
+use crate::rules::{self, Effect, Finding, TOPICS, Weight};
+
+pub const NOT_RUN: &str = "the input is not usable";
 
 pub struct Verdict {
     pub rc: Rc,
     pub state: State,
+    pub quorum: Quorum,
     /// Deepest first within each severity. If the check fails, the first is the cause.
     pub findings: Vec<(Severity, Finding)>,
     /// Each check's name, and why it was skipped if it was.
@@ -36,183 +44,218 @@ pub enum Severity {
 
 impl Verdict {
     pub fn of(view: &View) -> Self {
-        let usable = view.evidence.input_is_usable();
-        let topics = if usable { TOPICS } else { &TOPICS[..1] };
-        let findings: Vec<_> = topics
+        Self::of_hosts(&view.evidence.params, &[Testimony::of(view)], &[])
+    }
+
+    pub(crate) fn of_hosts(params: &Params, hosts: &[Testimony], missing: &[MissingHost]) -> Self {
+        let survey = survey(params, hosts, missing);
+        let found: Vec<_> = hosts.iter().map(|host| &host.found).collect();
+        let insights = across::insights(&found, params);
+        let (state, quorum) = (state(hosts, missing, &insights), survey.quorum());
+        let rc = rc(&survey, hosts, &insights, state, quorum);
+
+        let mut findings: Vec<_> = insights
             .iter()
-            .flat_map(|topic| (topic.findings)(view))
+            .map(|insight| as_obstacle(insight.finding.clone()))
             .collect();
-        let state = state(view, &findings);
-        let rc = judge(view, state, &findings);
-        let is_error = |finding: &Finding| match finding.weight {
-            Weight::Fatal => true,
-            Weight::Fault => {
-                rc != Rc::Holds && bears_on(view, view.evidence.params.require, finding)
-            }
-            _ => false,
-        };
-        let findings = findings
-            .into_iter()
-            .map(|finding| (is_error(&finding), finding))
-            .collect();
-        let checks = checks(|topic| {
-            if usable {
-                (topic.skipped)(view)
+        findings.extend(
+            own_findings(hosts)
+                .into_iter()
+                .filter(|finding| !across::is_replaced(finding, &insights)),
+        );
+        let is_explained = findings.iter().any(|finding| finding.is_obstacle);
+        let gap_is_reason =
+            rc == Rc::CannotTell && (!is_explained || needs_every_host(params.require));
+        let gap = across::missing_hosts(
+            &survey,
+            if gap_is_reason {
+                Weight::Fault
             } else {
-                Some(NOT_RUN.into())
-            }
-        });
-        Self::settle(&view.evidence.params, rc, state, findings, checks)
+                Weight::Info
+            },
+        );
+        findings.extend(gap.map(as_obstacle));
+        if rc != Rc::Holds && hosts.iter().any(|host| host.input_is_usable) {
+            findings.extend(across::unproved(&survey, &found).map(as_obstacle));
+        }
+
+        let checks = checks_of_hosts(hosts);
+        let (rc, findings) = severity::assign(params, rc, findings, &checks);
+        Self {
+            rc,
+            state,
+            quorum,
+            findings,
+            checks,
+        }
     }
 
     /// For a run that ended before anything was probed.
     pub fn refused(finding: Finding) -> Self {
-        let checks = checks(|_| Some(NOT_RUN.into()));
         Self {
             rc: Rc::CannotTell,
             state: State::Unknown,
+            quorum: Quorum::Unknown,
             findings: vec![(Severity::Error, finding)],
-            checks,
-        }
-    }
-
-    /// Applies `ignore` and `fail_on` to findings, each marked with whether it is a reason for `rc`.
-    pub fn settle(
-        params: &Params,
-        mut rc: Rc,
-        state: State,
-        mut findings: Vec<(bool, Finding)>,
-        checks: Vec<(&'static str, Option<String>)>,
-    ) -> Self {
-        let names = |codes: &[String], name: &str| codes.iter().any(|code| code == name);
-        let is_ignored = |finding: &Finding| {
-            finding.weight != Weight::Fatal && names(&params.ignore, finding.code.name)
-        };
-        if rc != Rc::Holds && !findings.iter().any(|(is_error, _)| *is_error) {
-            findings.push((true, rules::cluster::unexplained()));
-        }
-        // A failure keeps a cause even if every reason for it is ignored.
-        let has_cause = findings
-            .iter()
-            .any(|(is_error, finding)| *is_error && !is_ignored(finding));
-        let severity = |(is_error, finding): &(bool, Finding)| {
-            let is_forbidden =
-                names(&params.fail_on, finding.code.name) || names(&params.fail_on, ANY_WARNING);
-            match () {
-                () if *is_error && !has_cause => Severity::Error,
-                () if finding.weight == Weight::Info || is_ignored(finding) => Severity::Info,
-                () if *is_error || is_forbidden => Severity::Error,
-                () => Severity::Warning,
-            }
-        };
-        let mut ranked: Vec<_> = findings
-            .into_iter()
-            .map(|pair| (severity(&pair), !pair.0, pair.1))
-            .collect();
-        if rc == Rc::Holds
-            && ranked
-                .iter()
-                .any(|(severity, ..)| *severity == Severity::Error)
-        {
-            rc = Rc::Fails;
-        }
-        if rc == Rc::Holds {
-            let unproven: Vec<_> = params
-                .fail_on
-                .iter()
-                .filter_map(|code| unchecked(code, &checks))
-                .collect();
-            rc = if unproven.is_empty() {
-                rc
-            } else {
-                Rc::CannotTell
-            };
-            ranked.extend(
-                unproven
-                    .into_iter()
-                    .map(|finding| (Severity::Error, false, finding)),
-            );
-        }
-        ranked.sort_by_key(|(severity, is_incidental, finding)| {
-            (
-                *severity,
-                *is_incidental && *severity == Severity::Error,
-                finding.weight != Weight::Fatal,
-                rules::depth(finding.code),
-            )
-        });
-        Self {
-            rc,
-            state,
-            findings: combine(
-                ranked
-                    .into_iter()
-                    .map(|(severity, _, finding)| (severity, finding)),
-            ),
-            checks,
+            checks: checks(|_| Some(NOT_RUN.into())),
         }
     }
 
     pub fn cause(&self) -> Option<&Finding> {
-        self.findings
-            .first()
-            .filter(|_| self.rc != Rc::Holds)
-            .map(|(_, finding)| finding)
+        match self.rc {
+            Rc::Holds => None,
+            _ => self.findings.first().map(|(_, finding)| finding),
+        }
+    }
+
+    /// Seconds after which a retry can help: only if it can help with every error of the cause's kind.
+    pub(crate) fn retry_after(&self) -> Option<u64> {
+        let cause = self.cause()?;
+        let alike = self
+            .findings
+            .iter()
+            .filter(|(severity, other)| *severity == Severity::Error && other.is(cause.code));
+        let waits: Option<Vec<_>> = alike.map(|(_, finding)| finding.retry_after).collect();
+        waits?.into_iter().max()
     }
 }
 
-pub const NOT_RUN: &str = "the input is not usable";
+impl Rc {
+    pub(crate) fn of(holds: bool, is_disproved: bool) -> Self {
+        match (holds, is_disproved) {
+            (true, _) => Self::Holds,
+            (false, true) => Self::Fails,
+            (false, false) => Self::CannotTell,
+        }
+    }
+}
+
+pub(crate) fn survey<'s>(
+    params: &'s Params,
+    hosts: &'s [Testimony],
+    missing: &'s [MissingHost],
+) -> Survey<'s> {
+    Survey {
+        params,
+        hosts: hosts.iter().map(|host| &host.found.summary).collect(),
+        missing,
+    }
+}
+
+fn state(hosts: &[Testimony], missing: &[MissingHost], insights: &[Insight]) -> State {
+    let any = |state| hosts.iter().any(|host| host.found.state == state);
+    let has_fault = insights
+        .iter()
+        .any(|insight| insight.finding.weight == Weight::Fault);
+    if any(State::Healthy)
+        && !has_fault
+        && !any(State::Degraded)
+        && !any(State::Unavailable)
+        && !any(State::Absent)
+    {
+        State::Healthy
+    } else if any(State::Healthy) || any(State::Degraded) {
+        State::Degraded
+    } else if any(State::Unavailable) {
+        State::Unavailable
+    } else if any(State::Absent) && !any(State::Unknown) && missing.is_empty() {
+        State::Absent
+    } else {
+        State::Unknown
+    }
+}
+
+fn rc(
+    survey: &Survey,
+    hosts: &[Testimony],
+    insights: &[Insight],
+    state: State,
+    quorum: Quorum,
+) -> Rc {
+    let require = survey.params.require;
+    let any = |rc| hosts.iter().any(|host| host.rc == rc);
+    if hosts.iter().all(Testimony::is_void) {
+        return Rc::CannotTell;
+    }
+    match require {
+        Require::Quorum => Rc::of(any(Rc::Holds), any(Rc::Fails)),
+        Require::Known => Rc::of(state != State::Unknown, false),
+        Require::QuorumLost => Rc::of(
+            quorum == Quorum::Lost,
+            quorum == Quorum::Held || state == State::Absent,
+        ),
+        _ => {
+            let is_complete = survey.missing.is_empty() || !needs_every_host(require);
+            let is_contradicted = insights
+                .iter()
+                .any(|insight| contradicts(&insight.finding, require));
+            let all_agree = hosts.iter().all(|host| host.rc == Rc::Holds);
+            Rc::of(
+                is_complete && all_agree && !is_contradicted,
+                is_contradicted || any(Rc::Fails),
+            )
+        }
+    }
+}
+
+/// Whether a fault that only the comparison shows overrules the hosts.
+fn contradicts(insight: &Finding, require: Require) -> bool {
+    // The forecast of a change has counted what each host cannot reach.
+    let was_weighed = require.is_change() && insight.code.effect == Effect::Symptom;
+    insight.weight == Weight::Fault && require != Require::Absent && !was_weighed
+}
+
+/// Whether the requirement is about each host, so that the others cannot answer for one.
+fn needs_every_host(require: Require) -> bool {
+    require.has_targets() || matches!(require, Require::Absent | Require::Startable)
+}
+
+fn as_obstacle(mut finding: Finding) -> Finding {
+    finding.is_obstacle = finding.weight == Weight::Fault;
+    finding
+}
+
+/// A host knows most about its own member, so among several hosts its word on that comes first.
+fn own_findings(hosts: &[Testimony]) -> Vec<Finding> {
+    let homes: BTreeMap<&str, &MemberRef> = hosts
+        .iter()
+        .map(|host| (host.found.summary.name.as_str(), &host.found.summary.local))
+        .collect();
+    let is_about_own_member = |finding: &Finding| {
+        let local = finding.seen_on.as_deref().and_then(|name| homes.get(name));
+        local.is_some_and(|local| finding.members.contains(local))
+    };
+    let mut findings: Vec<_> = hosts
+        .iter()
+        .flat_map(|host| host.found.findings.clone())
+        .collect();
+    findings.sort_by_key(|finding| !is_about_own_member(finding));
+    findings
+}
 
 /// Each check's name, and the first reason that one of its topics gives for being skipped.
 pub fn checks(
     skipped: impl Fn(&rules::Topic) -> Option<String>,
 ) -> Vec<(&'static str, Option<String>)> {
-    let mut checks: Vec<(&str, Option<String>)> = Vec::new();
-    for topic in TOPICS {
-        match checks.iter_mut().find(|(name, _)| *name == topic.check) {
-            Some((_, reason)) => *reason = reason.take().or_else(|| skipped(topic)),
-            None => checks.push((topic.check, skipped(topic))),
-        }
-    }
-    checks
-}
-
-/// A stand-in for a `fail_on` code that could not be looked for.
-fn unchecked(code: &str, checks: &[(&str, Option<String>)]) -> Option<Finding> {
-    let code = rules::code(code)?;
-    let (check, reason) = checks
-        .iter()
-        .find(|(name, _)| *name == rules::check_of(code))?;
-    let summary = format!(
-        "{} is in fail_on and could not be checked: {}",
-        code.name,
-        reason.as_ref()?
-    );
-    let fix = format!(
-        "Give the {check} check what it lacks, or take {} out of fail_on.",
-        code.name
-    );
-    Some(
-        code.finding(Weight::Fault, summary, fix)
-            .retry_if(false)
-            .source("fail_on"),
-    )
-}
-
-/// One finding for each code and severity, in the order of their first appearance.
-fn combine(findings: impl Iterator<Item = (Severity, Finding)>) -> Vec<(Severity, Finding)> {
-    let mut groups: Vec<(Severity, Vec<Finding>)> = Vec::new();
-    for (severity, finding) in findings {
-        match groups
-            .iter_mut()
-            .find(|(own, group)| *own == severity && group[0].is(finding.code))
-        {
-            Some((_, group)) => group.push(finding),
-            None => groups.push((severity, vec![finding])),
-        }
-    }
-    groups
+    let first_reason = |name| {
+        TOPICS
+            .iter()
+            .filter(|topic| topic.check == name)
+            .find_map(&skipped)
+    };
+    unique(TOPICS.iter().map(|topic| topic.check))
         .into_iter()
-        .filter_map(|(severity, group)| Some((severity, Finding::combine(group)?)))
+        .map(|name| (name, first_reason(name)))
         .collect()
+}
+
+fn checks_of_hosts(hosts: &[Testimony]) -> Vec<(&'static str, Option<String>)> {
+    if hosts.is_empty() {
+        return checks(|_| Some("no host gave a result".into()));
+    }
+    checks(|topic| {
+        hosts
+            .iter()
+            .find_map(|host| host.skipped.get(topic.check).cloned())
+    })
 }

@@ -1,175 +1,223 @@
-//! What each requirement demands, and which faults can explain its failure.
+//! What each requirement demands of one host's view, and which faults can explain its failure.
 
 use super::Rc;
-use crate::analysis::{Health, Member, Quorum, Roster, State, View};
+use crate::analysis::{Forecast, Member, Roster, State, View};
 use crate::model::{Require, Trace};
-use crate::rules::finding::{Finding, Tier, Weight};
 use crate::rules::reach::UNSEEN;
+use crate::rules::{Effect, Finding, Weight};
 
 pub fn state(view: &View, findings: &[Finding]) -> State {
-    let fails = |finding: &Finding| {
-        // What would hinder a start that is only asked about does no harm now.
-        let is_foreseen = view.evidence.params.require.is_about_next_start()
-            && view.local_serves()
-            && bears_on(view, Require::Startable, finding)
-            || view.is_joining() && finding.hinders_start;
-        finding.weight == Weight::Fault
-            && !finding.answers_request
-            && !is_foreseen
-            && bears_on(view, Require::Healthy, finding)
-    };
-    let is_catching_up =
-        |member: &Member| view.lag(member).is_some() && !member.reports_no_leader();
-    let is_fine =
-        |member: &Member| member.serves() || member.is_unstarted() || is_catching_up(member);
-    let all_serve = match view.roster {
-        Roster::Live => view.members.iter().all(is_fine),
-        _ => view.hiding_proxy().is_none(),
-    };
-    match () {
-        () if view.serves() && all_serve && !findings.iter().any(fails) => State::Healthy,
-        () if view.serves() => State::Degraded,
-        () if view.is_unavailable() => State::Unavailable,
-        () if view.is_absent() => State::Absent,
-        () => State::Unknown,
+    if view.serves() {
+        let is_healthy =
+            all_members_serve(view) && !findings.iter().any(|finding| harms_now(view, finding));
+        if is_healthy {
+            State::Healthy
+        } else {
+            State::Degraded
+        }
+    } else if view.is_unavailable() {
+        State::Unavailable
+    } else if view.is_absent() {
+        State::Absent
+    } else {
+        State::Unknown
     }
 }
 
-pub fn judge(view: &View, state: State, findings: &[Finding]) -> Rc {
+fn all_members_serve(view: &View) -> bool {
+    if view.roster != Roster::Live {
+        return view.hiding_proxy().is_none();
+    }
+    let is_catching_up =
+        |member: &Member| view.lag(member).is_some() && !member.reports_no_leader();
+    view.members
+        .iter()
+        .all(|member| member.serves() || member.is_unstarted() || is_catching_up(member))
+}
+
+/// What would hinder a start that is only asked about does no harm now.
+fn harms_now(view: &View, finding: &Finding) -> bool {
+    if finding.weight != Weight::Fault || finding.answers_request {
+        return false;
+    }
+    let restart_is_in_question =
+        view.evidence.params.require.is_about_next_start() && view.local_serves();
+    let is_foreseen = restart_is_in_question && bears_on(view, Require::Startable, finding)
+        || view.is_joining() && finding.hinders_start;
+    !is_foreseen && bears_on(view, Require::Healthy, finding)
+}
+
+pub fn rc_on_host(view: &View, state: State, findings: &[Finding]) -> Rc {
+    if findings
+        .iter()
+        .any(|finding| finding.weight == Weight::Fatal)
+    {
+        return Rc::CannotTell;
+    }
     let require = view.evidence.params.require;
-    let targets = view.targets().unwrap_or_default();
-    let is_listed =
-        view.roster == Roster::Live && targets.iter().all(|target| target.member.is_some());
-    let obstacles = || {
+    let faults = || {
         findings
             .iter()
-            .filter(|finding| finding.weight == Weight::Fault && bears_on(view, require, finding))
+            .filter(|finding| finding.weight == Weight::Fault)
     };
-    let holds = match require {
-        Require::Healthy => state == State::Healthy,
-        Require::Quorum => view.serves(),
-        Require::Member => {
-            is_listed
-                && targets
-                    .iter()
-                    .all(|target| target.member.is_some_and(Member::serves))
-        }
-        Require::Listed => is_listed,
-        Require::Known => state != State::Unknown,
-        Require::Absent => state == State::Absent,
-        Require::QuorumLost => view.quorum() == Quorum::Lost,
-        Require::Startable => obstacles().next().is_none(),
-        Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
-            let is_possible = view
-                .forecast()
-                .is_some_and(|forecast| view.serves() || forecast.pending.is_empty());
-            is_possible && obstacles().next().is_none()
-        }
-    };
+    let obstacles: Vec<_> = faults()
+        .filter(|finding| bears_on(view, require, finding))
+        .collect();
     // What stops the local member shows that it does not serve, though nothing answered.
-    let is_local_proof =
-        |finding: &Finding| finding.weight == Weight::Fault && finding.code.tier == Tier::Start;
-    let is_shown = match require {
-        Require::Known => false,
-        Require::Startable => true,
-        Require::Healthy
-            if obstacles().next().is_some() && obstacles().all(|finding| finding.is(&UNSEEN)) =>
-        {
-            false
+    let state_is_known = state != State::Unknown
+        || faults().any(|fault| fault.code.effect == Effect::StopsLocalMember);
+    let targets = view.targets().unwrap_or_default();
+    let has_list = view.roster == Roster::Live;
+    let list_is_hidden = view.serves() && !has_list;
+
+    match require {
+        Require::Healthy => {
+            let is_only_unseen =
+                !obstacles.is_empty() && obstacles.iter().all(|finding| finding.is(&UNSEEN));
+            Rc::of(state == State::Healthy, state_is_known && !is_only_unseen)
         }
+        Require::Quorum => Rc::of(view.serves(), state_is_known),
+        Require::Member => {
+            let all_serve = targets
+                .iter()
+                .all(|target| target.member.is_some_and(Member::serves));
+            Rc::of(has_list && all_serve, state_is_known && !list_is_hidden)
+        }
+        Require::Listed => {
+            let all_are_listed = targets.iter().all(|target| target.member.is_some());
+            Rc::of(
+                has_list && all_are_listed,
+                has_list || state == State::Absent,
+            )
+        }
+        Require::Known => Rc::of(state != State::Unknown, false),
         Require::Absent => {
             let evidence = view.evidence;
-            let has_proof =
-                evidence.has_data() == Some(true) || evidence.traces.iter().any(Trace::is_proof);
-            state != State::Unknown || view.local_runs() || has_proof
+            let has_proof = evidence.has_data() == Some(true)
+                || evidence.traces.items().iter().any(Trace::is_proof);
+            Rc::of(
+                state == State::Absent,
+                state != State::Unknown || view.local_runs() || has_proof,
+            )
         }
-        Require::Listed => view.roster == Roster::Live || state == State::Absent,
-        Require::QuorumLost => view.serves() || state == State::Absent,
-        _ if require.has_targets() && view.serves() && view.roster != Roster::Live => false,
-        _ if require.is_change() && view.serves() => view.forecast().is_some_and(|forecast| {
-            if forecast.is_safe() && !forecast.is_safe_if_misnamed() {
-                return false;
+        // That takes a count of the voters over all hosts.
+        Require::QuorumLost => Rc::CannotTell,
+        Require::Startable => Rc::of(obstacles.is_empty(), true),
+        Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
+            match view.forecast() {
+                Some(forecast) if view.serves() => {
+                    Rc::of(obstacles.is_empty(), is_certain(&forecast))
+                }
+                Some(forecast) => Rc::of(
+                    forecast.pending.is_empty() && obstacles.is_empty(),
+                    state_is_known,
+                ),
+                None => Rc::of(false, state_is_known && !view.serves()),
             }
-            let unknown = forecast
-                .missing
-                .iter()
-                .filter(|member| member.health() == Health::Unknown || view.is_up(member));
-            forecast.is_safe()
-                || forecast.is_second_voter()
-                || !forecast.is_safe_with(unknown.count())
-        }),
-        _ => state != State::Unknown || findings.iter().any(is_local_proof),
-    };
-    match () {
-        () if findings
-            .iter()
-            .any(|finding| finding.weight == Weight::Fatal) =>
-        {
-            Rc::CannotTell
         }
-        () if holds => Rc::Holds,
-        () if is_shown => Rc::Fails,
-        () => Rc::CannotTell,
     }
+}
+
+/// Whether the forecast stands, whatever the silent voters do and whomever a doubtful name means.
+fn is_certain(forecast: &Forecast) -> bool {
+    if forecast.is_safe() {
+        return forecast.is_safe_if_misnamed();
+    }
+    forecast.is_second_voter() || !forecast.is_safe_with(forecast.uncertain())
 }
 
 /// Whether a fault can explain why this requirement fails. It must be about the same subject.
 pub fn bears_on(view: &View, require: Require, finding: &Finding) -> bool {
-    let is_about = |label: &String| finding.members.contains(label);
-    let is_outsider = view.roster == Roster::Live && view.local().is_none() || !view.is_related;
-    let is_only_local = !finding.members.is_empty()
-        && finding
-            .members
-            .iter()
-            .all(|label| *label == view.local_label());
-    let is_asked = view
-        .evidence
-        .probes
+    if finding.code.effect == Effect::SpoilsHealth {
+        return require == Require::Healthy;
+    }
+    if require == Require::Startable {
+        let keeps_a_member_out = matches!(
+            finding.code.effect,
+            Effect::UnusableInput | Effect::ExcludesMember
+        );
+        return finding.hinders_start
+            || keeps_a_member_out && finding.members.contains(&view.local_reference());
+    }
+    if require.is_change()
+        && let Some(forecast) = view.forecast()
+        && (view.serves() || forecast.pending.is_empty())
+    {
+        return bears_on_change(view, &forecast, require, finding);
+    }
+    if matches!(require, Require::Member | Require::Listed)
+        && view.serves()
+        && view.roster == Roster::Live
+    {
+        return bears_on_targets(view, require, finding);
+    }
+    finding.answers_request || !is_about_unrelated_etcd(view, finding)
+}
+
+fn bears_on_targets(view: &View, require: Require, finding: &Finding) -> bool {
+    if finding.members.is_empty() {
+        return true;
+    }
+    let targets = view.targets().unwrap_or_default();
+    let mut named = targets
         .iter()
-        .any(|probe| probe.is_endpoint() && probe.connected() && view.evidence.is_bound(probe));
+        .filter(|target| finding.members.contains(&target.reference));
     match require {
-        _ if finding.code.tier == Tier::Alarm => require == Require::Healthy,
-        Require::Startable => {
-            finding.hinders_start
-                || is_about(&view.local_label()) && finding.code.tier <= Tier::PeerTraffic
-        }
-        _ if require.is_change()
-            && view
-                .forecast()
-                .is_some_and(|forecast| view.serves() || forecast.pending.is_empty()) =>
-        {
-            bears_on_change(view, require, finding)
-        }
-        Require::Member | Require::Listed if view.serves() && view.roster == Roster::Live => {
-            let targets = view.targets().unwrap_or_default();
-            let fails = |member: &Member| require == Require::Member && !member.serves();
-            let mut failing = targets
-                .iter()
-                .filter(|target| target.member.is_none_or(fails));
-            (require == Require::Member || finding.answers_request)
-                && failing.any(|target| is_about(&target.label))
-                || finding.members.is_empty()
-        }
-        _ => !(is_outsider && is_only_local) || is_asked || finding.answers_request,
+        Require::Member => named.any(|target| !target.member.is_some_and(Member::serves)),
+        _ => finding.answers_request && named.any(|target| target.member.is_none()),
     }
 }
 
+/// A host that only asks may have an etcd of its own, which has nothing to do with the cluster.
+fn is_about_unrelated_etcd(view: &View, finding: &Finding) -> bool {
+    let evidence = view.evidence;
+    let is_outsider = view.roster == Roster::Live && view.local().is_none() || !view.is_related;
+    let was_asked = evidence
+        .probes
+        .iter()
+        .any(|probe| probe.is_endpoint() && probe.connected() && evidence.is_bound(probe));
+    is_outsider && !was_asked && finding.members == [view.local_reference()]
+}
+
 /// In a cluster that can make the change, a fault matters only if the change depends on what it breaks.
-fn bears_on_change(view: &View, require: Require, finding: &Finding) -> bool {
-    let Some(forecast) = view
-        .forecast()
-        .filter(|forecast| !forecast.pending.is_empty())
-    else {
+fn bears_on_change(view: &View, forecast: &Forecast, require: Require, finding: &Finding) -> bool {
+    if finding.answers_request || forecast.pending.is_empty() {
         return finding.answers_request;
-    };
-    let is_missed =
-        |member: &&Member| !forecast.is_safe() && finding.members.contains(&member.label());
-    let hinders_local = view.changes_local() && bears_on(view, Require::Startable, finding);
-    let is_needed = match require {
-        Require::SafeToRestart => true,
+    }
+    let explains_a_gap = forecast
+        .missing
+        .iter()
+        .any(|member| finding.members.contains(&member.reference()));
+    if explains_a_gap && !forecast.is_safe() {
+        return true;
+    }
+    if !view.changes_local() || !bears_on(view, Require::Startable, finding) {
+        return false;
+    }
+    match require {
+        Require::SafeToRestart => !is_link_that_a_follower_can_spare(view, finding),
         // A newcomer is often set up after it is added. Only a second voter must be sure to start.
-        Require::SafeToAdd => finding.code.tier > Tier::Start || forecast.is_second_voter(),
+        Require::SafeToAdd => {
+            let is_about_own_files = matches!(
+                finding.code.effect,
+                Effect::UnusableInput | Effect::StopsLocalMember
+            );
+            !is_about_own_files || forecast.is_second_voter()
+        }
         _ => false,
+    }
+}
+
+/// A follower talks only to the leader, so it comes back without its link to another follower, as it runs now.
+fn is_link_that_a_follower_can_spare(view: &View, finding: &Finding) -> bool {
+    let Some(leader) = view
+        .leader()
+        .filter(|leader| !leader.is_local && leader.peer_answers())
+    else {
+        return false;
     };
-    finding.answers_request || forecast.missing.iter().any(is_missed) || hinders_local && is_needed
+    let is_about_others = !finding.members.is_empty()
+        && !finding.members.contains(&leader.reference())
+        && !finding.members.contains(&view.local_reference());
+    finding.code.effect == Effect::Symptom && view.local_serves() && is_about_others
 }

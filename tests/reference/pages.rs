@@ -1,9 +1,9 @@
 //! The Markdown pages.
 
-use etcd_health::finding::{Code, Tier};
 use etcd_health::params::Require;
 use etcd_health::params::spec::ARGUMENTS;
 use etcd_health::rules;
+use etcd_health::rules::{Code, Depth};
 
 use crate::NOTICE;
 use crate::ansible_doc::{DISCOVERY, type_of};
@@ -81,20 +81,20 @@ pub fn result() -> String {
 pub fn codes() -> String {
     let mut codes: Vec<_> = rules::codes().collect();
     codes.sort_by_key(|code| rules::depth(code));
-    let tiers: Vec<_> = codes.chunk_by(|a, b| a.tier == b.tier).collect();
-    let order = tiers.iter().enumerate().map(|(index, codes)| {
+    let depths: Vec<_> = codes.chunk_by(|a, b| a.depth == b.depth).collect();
+    let order = depths.iter().enumerate().map(|(index, codes)| {
         let links: Vec<_> = codes
             .iter()
             .map(|code| format!("[`{0}`](#{0})", code.name))
             .collect();
         [
             (index + 1).to_string(),
-            title(codes[0].tier).into(),
+            title(codes[0].depth).into(),
             links.join(", "),
         ]
     });
-    let sections = tiers.iter().flat_map(|codes| {
-        [format!("## {}", title(codes[0].tier))]
+    let sections = depths.iter().flat_map(|codes| {
+        [format!("## {}", title(codes[0].depth))]
             .into_iter()
             .chain(codes.iter().map(|code| entry(code)))
     });
@@ -129,21 +129,21 @@ fn entry(code: &Code) -> String {
     )
 }
 
-fn title(tier: Tier) -> &'static str {
-    match tier {
-        Tier::Gate => "Gates for installers",
-        Tier::Input => "Input",
-        Tier::Start => "Starting the local member",
-        Tier::Clock => "Clocks",
-        Tier::Certificate => "Certificates",
-        Tier::Membership => "Addresses and membership",
-        Tier::PeerTraffic => "Peer traffic",
-        Tier::Refusal => "A server's refusal",
-        Tier::Alarm => "Alarms",
-        Tier::Risk => "Risk to the quorum",
-        Tier::Reach => "Reaching a member",
-        Tier::NoQuorum => "No quorum",
-        Tier::Advice => "Advice",
+fn title(depth: Depth) -> &'static str {
+    match depth {
+        Depth::Gate => "Gates for installers",
+        Depth::Input => "Input",
+        Depth::Start => "Starting the local member",
+        Depth::Clock => "Clocks",
+        Depth::Certificate => "Certificates",
+        Depth::Membership => "Addresses and membership",
+        Depth::PeerTraffic => "Peer traffic",
+        Depth::Refusal => "A server's refusal",
+        Depth::Alarm => "Alarms",
+        Depth::Risk => "Risk to the quorum",
+        Depth::Reach => "Reaching a member",
+        Depth::NoQuorum => "No quorum",
+        Depth::Advice => "Advice",
     }
 }
 

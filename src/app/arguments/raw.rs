@@ -8,7 +8,7 @@ use crate::base::secrets::name_only;
 use crate::base::text::{clip, nearest};
 
 /// The most items in a list argument.
-const MOST_ITEMS: usize = 256;
+const MAX_ITEMS: usize = 256;
 
 pub struct Raw(Map<String, Value>);
 
@@ -129,9 +129,9 @@ impl Raw {
                 &scalar(value).ok_or_else(|| format!("{name} must be a list of strings"))?,
             ));
         }
-        if items.len() > MOST_ITEMS {
+        if items.len() > MAX_ITEMS {
             return Err(format!(
-                "{name} has {} items, and the limit is {MOST_ITEMS}",
+                "{name} has {} items, and the limit is {MAX_ITEMS}",
                 items.len()
             ));
         }

@@ -62,7 +62,8 @@ fn what_all_hosts_see_is_told_once_in_the_words_of_its_own_host() {
     let outcome = merge(each(|_| Cluster::three().refuses("c")));
     outcome
         .fails("member_down")
-        .says("Start etcd on host-c")
+        .says("on host-c: ")
+        .says("Start etcd on this host")
         .retries(true);
     assert_eq!(outcome.msg.matches("refuses").count(), 1, "{}", outcome.msg);
 }
@@ -249,11 +250,13 @@ fn each_host_s_word_on_its_own_member_adds_up_to_proof() {
     merge_with([five("a"), five("b"), five("c")], lost.clone())
         .passes()
         .stands("unavailable", "lost");
-    merge_with(
-        [five("a"), five("b")],
-        json!({"require": "quorum_lost", "assume_down": "e"}),
-    )
-    .passes();
+    for word in ["e", "0xE", "HTTP://10.0.0.5:2380/"] {
+        merge_with(
+            [five("a"), five("b")],
+            json!({"require": "quorum_lost", "assume_down": word}),
+        )
+        .passes();
+    }
     merge_with(
         [
             five("a"),

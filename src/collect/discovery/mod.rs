@@ -17,7 +17,7 @@ use crate::formats::pki::Certificate;
 use crate::formats::proxy::{Proxies, Proxy};
 use crate::formats::settings::Settings;
 use crate::model::Evidence;
-use crate::model::discovery::{Discovery, Setback, Told, Visit};
+use crate::model::discovery::{Discovery, DiscoveryError, DiscoveryReply, Visit};
 
 /// How long a cluster that serves waits to learn about a local etcd that is not part of it yet.
 const GRACE: Duration = Duration::from_millis(1200);
@@ -148,7 +148,7 @@ impl Errand<'_> {
         );
     }
 
-    fn finish(&self, outcome: Result<Told, Setback>) {
+    fn finish(&self, outcome: Result<DiscoveryReply, DiscoveryError>) {
         self.update(|visit| (visit.outcome, visit.done) = (outcome, true));
     }
 
@@ -169,13 +169,13 @@ impl Errand<'_> {
 }
 
 /// What a token's size key says.
-fn size(value: &str) -> Result<usize, Told> {
+fn size(value: &str) -> Result<usize, DiscoveryReply> {
     let size = value.parse().ok().filter(|size| *size > 0);
-    size.ok_or_else(|| Told::Unusable("the token's size is not a positive number".into()))
+    size.ok_or_else(|| DiscoveryReply::Unusable("the token's size is not a positive number".into()))
 }
 
-fn untested(proxy: &Proxy) -> Told {
-    Told::Untested(format!(
+fn untested(proxy: &Proxy) -> DiscoveryReply {
+    DiscoveryReply::Untested(format!(
         "the proxy in {} speaks TLS or SOCKS, and only an HTTP proxy can be tested",
         proxy.name
     ))

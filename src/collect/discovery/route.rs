@@ -6,11 +6,11 @@ use tokio::net::TcpStream;
 use crate::base::url::Url;
 use crate::collect::net::{Connection, Dialer};
 use crate::formats::proxy::Proxy;
-use crate::model::discovery::Setback;
+use crate::model::discovery::DiscoveryError;
 use crate::model::{Failure, Link, Stage};
 
 /// The most that a proxy may say before the tunnel opens.
-const MOST_HEAD: usize = 16 << 10;
+const MAX_HEAD: usize = 16 << 10;
 
 pub struct Route<'a> {
     pub dialer: Dialer<'a>,
@@ -18,16 +18,16 @@ pub struct Route<'a> {
     pub proxy: Option<&'a Proxy>,
     /// The proxy is asked for a tunnel, and not to fetch for us.
     pub tunnels: bool,
-    /// Told at each stage what silence from now on would mean.
-    pub progress: &'a dyn Fn(Setback),
+    /// DiscoveryReply at each stage what silence from now on would mean.
+    pub progress: &'a dyn Fn(DiscoveryError),
 }
 
 impl Route<'_> {
-    pub async fn connect(&self, alpn: &[&[u8]]) -> Result<Connection, Setback> {
+    pub async fn connect(&self, alpn: &[&[u8]]) -> Result<Connection, DiscoveryError> {
         let first_hop = if self.proxy.is_some() {
-            Setback::Proxy
+            DiscoveryError::Proxy
         } else {
-            Setback::Service
+            DiscoveryError::Service
         };
         let waits = |stage, _: &Link| (self.progress)(first_hop(Failure::Silent(stage)));
         waits(Stage::Dns, &Link::default());
@@ -50,18 +50,22 @@ impl Route<'_> {
     }
 
     /// A failure of whoever is at the other end of the open connection.
-    pub fn blame(&self, failure: Failure) -> Setback {
+    pub fn blame(&self, failure: Failure) -> DiscoveryError {
         if self.proxy.is_some() && !self.tunnels {
-            Setback::Proxy(failure)
+            DiscoveryError::Proxy(failure)
         } else {
-            Setback::Service(failure)
+            DiscoveryError::Service(failure)
         }
     }
 }
 
-async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<(), Setback> {
-    let closed = |_| Setback::Proxy(Failure::Closed(Stage::Request));
-    let not_http = || Setback::Proxy(Failure::NotEtcd("something that is not HTTP".into()));
+async fn tunnel(
+    stream: &mut TcpStream,
+    proxy: &Proxy,
+    service: &Url,
+) -> Result<(), DiscoveryError> {
+    let closed = |_| DiscoveryError::Proxy(Failure::Closed(Stage::Request));
+    let not_http = || DiscoveryError::Proxy(Failure::NotEtcd("something that is not HTTP".into()));
     let login = proxy
         .authorization()
         .map(|value| format!("Proxy-Authorization: {value}\r\n"))
@@ -75,7 +79,7 @@ async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<
     let mut head = Vec::new();
     while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
         head.push(stream.read_u8().await.map_err(closed)?);
-        if head.len() > MOST_HEAD || head.len() == 5 && head != b"HTTP/" {
+        if head.len() > MAX_HEAD || head.len() == 5 && head != b"HTTP/" {
             return Err(not_http());
         }
     }
@@ -85,7 +89,7 @@ async fn tunnel(stream: &mut TcpStream, proxy: &Proxy, service: &Url) -> Result<
         .and_then(|status| status.parse().ok())
     {
         Some(200) => Ok(()),
-        Some(status) => Err(Setback::ProxyReply(status)),
+        Some(status) => Err(DiscoveryError::ProxyReply(status)),
         None => Err(not_http()),
     }
 }

@@ -13,19 +13,23 @@ use crate::formats::pki::Certificate;
 use crate::formats::proxy::{Proxies, Proxy, basic};
 use crate::formats::settings::Settings;
 use crate::model::Failure;
-use crate::model::discovery::{Registration, Setback, Told};
+use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration};
 
 /// As many as Go follows.
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 /// The token in etcd's own setting.
-pub async fn read_own(errand: Errand<'_>, url: &str, settings: &Settings) -> Result<Told, Setback> {
+pub async fn read_own(
+    errand: Errand<'_>,
+    url: &str,
+    settings: &Settings,
+) -> Result<DiscoveryReply, DiscoveryError> {
     // For v2 discovery etcd heeds this setting alone, and none of the proxy variables.
     let choose = |_: &Url| Proxy::parse("discovery-proxy", settings.get("discovery-proxy")?);
     let roots = || own_roots(settings);
     let client = Client::new(errand, &choose, &roots);
     conclude(match client.begin(url) {
-        Ok(address) if address.makes_tokens() => Ok(Told::TokenMaker),
+        Ok(address) if address.makes_tokens() => Ok(DiscoveryReply::TokenMaker),
         // etcd's client does not send the URL's credentials.
         Ok(address) => {
             client
@@ -45,7 +49,7 @@ pub async fn try_given(
     url: &str,
     proxies: &Proxies,
     check_mode: bool,
-) -> (Result<Told, Setback>, bool) {
+) -> (Result<DiscoveryReply, DiscoveryError>, bool) {
     let choose = |service: &Url| proxies.route(service).cloned();
     let client = Client::new(errand, &choose, &credentials::system_roots);
     let mut has_answered = false;
@@ -59,15 +63,16 @@ pub async fn try_given(
             return client
                 .send(&address, false)
                 .await
-                .map(|_| Told::Untested(why.into()));
+                .map(|_| DiscoveryReply::Untested(why.into()));
         }
         let reply = client.get(address).await?;
         has_answered = (200..300).contains(&reply.status);
         match Address::parse(reply.text().trim()) {
-            Ok(token) if has_answered && !token.path.is_empty() => Ok(Told::Available),
-            _ if has_answered => {
-                Err(Setback::Reply("answers with something other than a token's URL".into()).into())
-            }
+            Ok(token) if has_answered && !token.path.is_empty() => Ok(DiscoveryReply::Available),
+            _ if has_answered => Err(DiscoveryError::Reply(
+                "answers with something other than a token's URL".into(),
+            )
+            .into()),
             _ => Err(refusal(&reply).into()),
         }
     };
@@ -75,21 +80,21 @@ pub async fn try_given(
 }
 
 /// The outcome of a visit that ends before its last step.
-struct Early(Result<Told, Setback>);
+struct Early(Result<DiscoveryReply, DiscoveryError>);
 
-impl From<Told> for Early {
-    fn from(told: Told) -> Self {
+impl From<DiscoveryReply> for Early {
+    fn from(told: DiscoveryReply) -> Self {
         Self(Ok(told))
     }
 }
 
-impl From<Setback> for Early {
-    fn from(setback: Setback) -> Self {
+impl From<DiscoveryError> for Early {
+    fn from(setback: DiscoveryError) -> Self {
         Self(Err(setback))
     }
 }
 
-fn conclude(outcome: Result<Told, Early>) -> Result<Told, Setback> {
+fn conclude(outcome: Result<DiscoveryReply, Early>) -> Result<DiscoveryReply, DiscoveryError> {
     outcome.or_else(|Early(stop)| stop)
 }
 
@@ -115,16 +120,18 @@ impl<'a> Client<'a> {
     }
 
     fn begin(&self, url: &str) -> Result<Address, Early> {
-        let address = Address::parse(url).map_err(Told::Unusable)?;
+        let address = Address::parse(url).map_err(DiscoveryReply::Unusable)?;
         self.errand
             .update(|visit| visit.service = Some(address.service.clone()));
         Ok(address)
     }
 
-    async fn read_token(&self, token: &Address) -> Result<Told, Early> {
+    async fn read_token(&self, token: &Address) -> Result<DiscoveryReply, Early> {
         let directory = token.path.trim_end_matches('/');
         if directory.is_empty() {
-            return Ok(Told::Unusable("it has no token in its path".into()));
+            return Ok(DiscoveryReply::Unusable(
+                "it has no token in its path".into(),
+            ));
         }
         let key = |path: String| Address {
             path,
@@ -136,7 +143,7 @@ impl<'a> Client<'a> {
                 .await?
                 .value,
         )?;
-        Ok(Told::Token {
+        Ok(DiscoveryReply::Token {
             size,
             members: self.node(key(directory.into())).await?.registrations(),
         })
@@ -150,17 +157,18 @@ impl<'a> Client<'a> {
         let reply = self.get(address).await?;
         match (reply.status, serde_json::from_slice::<Body>(&reply.body)) {
             (200, Ok(body)) => Ok(body.node),
-            (200, Err(_)) => {
-                Err(Told::Unusable("what answers there is no discovery service".into()).into())
-            }
-            (404, _) => Err(Told::UnknownToken.into()),
+            (200, Err(_)) => Err(DiscoveryReply::Unusable(
+                "what answers there is no discovery service".into(),
+            )
+            .into()),
+            (404, _) => Err(DiscoveryReply::UnknownToken.into()),
             _ => Err(refusal(&reply).into()),
         }
     }
 
     async fn get(&self, mut address: Address) -> Result<Reply, Early> {
         let wants_token = address.makes_tokens();
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let Some(reply) = self.send(&address, true).await? else {
                 break;
             };
@@ -169,10 +177,11 @@ impl<'a> Client<'a> {
                 .filter(|_| (300..400).contains(&reply.status))
             {
                 Some(location) => {
-                    let astray = || Setback::Reply("redirects to something that is no URL".into());
+                    let astray =
+                        || DiscoveryError::Reply("redirects to something that is no URL".into());
                     address = address.join(location).ok_or_else(astray)?;
                     if address.makes_tokens() && !wants_token {
-                        return Err(Told::Unusable(
+                        return Err(DiscoveryReply::Unusable(
                             "it redirects to a /new page, which makes tokens".into(),
                         )
                         .into());
@@ -181,7 +190,7 @@ impl<'a> Client<'a> {
                 None => return Ok(reply),
             }
         }
-        Err(Setback::Reply(format!("redirects more than {MOST_REDIRECTS} times")).into())
+        Err(DiscoveryError::Reply(format!("redirects more than {MAX_REDIRECTS} times")).into())
     }
 
     /// Connects, and unless it `requests` does no more.
@@ -235,15 +244,15 @@ impl<'a> Client<'a> {
         })?;
         match reply.status {
             403 | 407 | 502..=504 if fetcher.is_some() => {
-                Err(Setback::ProxyReply(reply.status).into())
+                Err(DiscoveryError::ProxyReply(reply.status).into())
             }
             _ => Ok(Some(reply)),
         }
     }
 }
 
-fn refusal(reply: &Reply) -> Setback {
-    Setback::Reply(format!("answers with status {}", reply.status))
+fn refusal(reply: &Reply) -> DiscoveryError {
+    DiscoveryError::Reply(format!("answers with status {}", reply.status))
 }
 
 #[derive(Default, Deserialize)]

@@ -13,12 +13,15 @@ use crate::formats::pki::{self, Certificate};
 use crate::formats::proxy::Proxies;
 use crate::formats::settings::Settings;
 use crate::model::Login;
-use crate::model::discovery::{Registration, Setback, Told};
+use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration};
 
-const MOST_ENDPOINTS: usize = 9;
+const MAX_ENDPOINTS: usize = 9;
 
 /// Any endpoint's answer will do. If there is none, the first endpoint's failure stands for all.
-pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setback> {
+pub async fn read(
+    errand: Errand<'_>,
+    settings: &Settings,
+) -> Result<DiscoveryReply, DiscoveryError> {
     let set = |flag| settings.get(flag).map(|setting| setting.value.clone());
     let skips_checks = settings.is_on("discovery-insecure-skip-tls-verify");
     let wants_tls = skips_checks
@@ -30,7 +33,7 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
     let endpoints = settings.value("discovery-endpoints").split(',');
     let endpoints: Vec<_> = endpoints
         .filter_map(|text| Url::parse_or(text, wants_tls, CLIENT_PORT).ok())
-        .take(MOST_ENDPOINTS)
+        .take(MAX_ENDPOINTS)
         .collect();
     // gRPC takes HTTPS_PROXY for every endpoint, and always tunnels.
     let proxies = Proxies::of(settings);
@@ -46,10 +49,12 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
             (true, first.cloned(), first.and_then(proxy_for).cloned());
     });
     let Some(token) = set("discovery-token") else {
-        return Ok(Told::Unusable("discovery-token is not set".into()));
+        return Ok(DiscoveryReply::Unusable(
+            "discovery-token is not set".into(),
+        ));
     };
     if first.is_none() {
-        return Ok(Told::Untested(
+        return Ok(DiscoveryReply::Untested(
             "discovery-endpoints names no TCP address".into(),
         ));
     }
@@ -62,7 +67,7 @@ pub async fn read(errand: Errand<'_>, settings: &Settings) -> Result<Told, Setba
     }
     let (roots, identity) = match files(settings, endpoints.iter().any(|url| url.tls)) {
         Ok(files) => files,
-        Err(why) => return Ok(Told::Untested(why)),
+        Err(why) => return Ok(DiscoveryReply::Untested(why)),
     };
     let usual = errand.dialer((!skips_checks).then_some(&roots));
     let dialer = Dialer {
@@ -109,13 +114,13 @@ async fn read_token(
     route: &Route<'_>,
     token: &str,
     login: Option<&Login>,
-) -> Result<Told, Setback> {
+) -> Result<DiscoveryReply, DiscoveryError> {
     let session = Session::new(route.connect(grpc::ALPN).await?, route.service)
         .await
-        .map_err(Setback::Service)?;
+        .map_err(DiscoveryError::Service)?;
     let setback = |refusal| match refusal {
-        Refusal::Said(message) => Setback::Reply(format!("says '{message}'")),
-        Refusal::Broken(failure) => Setback::Service(failure),
+        Refusal::Said(message) => DiscoveryError::Reply(format!("says '{message}'")),
+        Refusal::Broken(failure) => DiscoveryError::Service(failure),
     };
     let options =
         login.map(|login| ConnectOptions::new().with_user(&login.user, &login.password.0));
@@ -141,7 +146,7 @@ async fn read_token(
     {
         Some(Ok(size)) => size,
         Some(Err(told)) => return Ok(told),
-        None => return Ok(Told::UnknownToken),
+        None => return Ok(DiscoveryReply::UnknownToken),
     };
     let mut members = get("members/", Some(GetOptions::new().with_prefix()))
         .await?
@@ -150,7 +155,7 @@ async fn read_token(
     let members = members
         .iter()
         .filter_map(|kv| Some(Registration::new(kv.key_str().ok()?, kv.value_str().ok()?)));
-    Ok(Told::Token {
+    Ok(DiscoveryReply::Token {
         size,
         members: members.collect(),
     })

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::path::Path;
 
 use crate::collect::files;
-use crate::formats::dns::MOST_RECORDS;
+use crate::formats::dns::MAX_RECORDS;
 
 /// Block lists make for hosts files far larger than any settings file.
 const LIMIT: u64 = 16 << 20;
@@ -25,7 +25,7 @@ impl Hosts {
             .filter(|(_, name)| name.eq_ignore_ascii_case(host));
         named
             .filter_map(|(address, _)| literal(address))
-            .take(MOST_RECORDS)
+            .take(MAX_RECORDS)
             .collect()
     }
 
@@ -34,7 +34,7 @@ impl Hosts {
             .entries()
             .filter(|(address, _)| literal(address).is_some_and(|own| own.to_canonical() == ip));
         at.map(|(_, name)| name.to_owned())
-            .take(MOST_RECORDS)
+            .take(MAX_RECORDS)
             .collect()
     }
 

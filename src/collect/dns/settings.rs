@@ -9,8 +9,8 @@ use resolv_conf::{Config, ScopedIp};
 use crate::collect::files;
 use crate::formats::dns::is_domain_name;
 
-const MOST_SERVERS: usize = 3;
-const MOST_DOMAINS: usize = 32;
+const MAX_SERVERS: usize = 3;
+const MAX_DOMAINS: usize = 32;
 
 pub struct Settings {
     /// Never empty.
@@ -39,7 +39,7 @@ impl Settings {
         let mut servers: Vec<_> = config
             .nameservers
             .iter()
-            .take(MOST_SERVERS)
+            .take(MAX_SERVERS)
             .map(|ip| socket(ip, port))
             .collect();
         if servers.is_empty() {
@@ -66,7 +66,7 @@ impl Settings {
             ),
             tcp_only: config.use_vc,
             ipv6: !config.no_aaaa,
-            search: search.take(MOST_DOMAINS).map(str::to_owned).collect(),
+            search: search.take(MAX_DOMAINS).map(str::to_owned).collect(),
             ndots: config.ndots.min(15) as usize,
         }
     }
@@ -184,7 +184,7 @@ mod tests {
             name in "[a-c.]{0,12}",
         ) {
             let settings = Settings::parse(&text, "", 53);
-            prop_assert!((1..=MOST_SERVERS).contains(&settings.servers.len()));
+            prop_assert!((1..=MAX_SERVERS).contains(&settings.servers.len()));
             prop_assert!((1..=150).contains(&settings.patience.as_secs()));
             for candidate in settings.candidates(&name) {
                 prop_assert!(candidate.starts_with(name.trim_end_matches('.')) && !candidate.contains(".."));

@@ -11,7 +11,7 @@ use crate::collect::files;
 pub type Unread = (String, FileError);
 
 /// The most names taken from one directory.
-const MOST_ENTRIES: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
 
 #[derive(Default)]
 pub struct Disk {
@@ -34,7 +34,7 @@ impl Disk {
             .into_iter()
             .flatten()
             .flatten()
-            .take(MOST_ENTRIES);
+            .take(MAX_ENTRIES);
         entries
             .filter_map(|entry| entry.file_name().into_string().ok())
             .collect()

@@ -61,11 +61,11 @@ impl Mount {
 }
 
 /// The most flaws that are kept of one launch.
-const MOST_FLAWS: usize = 64;
-const MOST_VARIABLES: usize = 1000;
+const MAX_FLAWS: usize = 64;
+const MAX_VARIABLES: usize = 1000;
 /// Of one value, in bytes and in items with commas between.
 const LONGEST_VALUE: usize = 16 << 10;
-const MOST_ITEMS: usize = 128;
+const MAX_ITEMS: usize = 128;
 
 impl Launch {
     pub fn of(path: &str) -> Self {
@@ -151,7 +151,7 @@ impl Launch {
         self.check_size(&settings)
             .map_err(|why| (settings.source.clone(), FileError::Unusable(why)))?;
         self.locate_paths(disk, &mut settings);
-        self.flaws.truncate(MOST_FLAWS);
+        self.flaws.truncate(MAX_FLAWS);
         let Self {
             environment,
             user,
@@ -174,11 +174,11 @@ impl Launch {
 
     fn check_size(&self, settings: &Settings) -> Result<(), String> {
         // Kubernetes gives a process several variables for each service.
-        if self.environment.len() > MOST_VARIABLES && !matches!(self.root, Root::Process(_)) {
-            return Err(format!("sets more than {MOST_VARIABLES} variables"));
+        if self.environment.len() > MAX_VARIABLES && !matches!(self.root, Root::Process(_)) {
+            return Err(format!("sets more than {MAX_VARIABLES} variables"));
         }
         let is_huge =
-            |value: &str| value.len() > LONGEST_VALUE || value.split(',').count() > MOST_ITEMS;
+            |value: &str| value.len() > LONGEST_VALUE || value.split(',').count() > MAX_ITEMS;
         let endpoints = self.environment.get_key_value("ETCDCTL_ENDPOINTS");
         settings
             .values
@@ -187,7 +187,7 @@ impl Launch {
             .find(|(_, setting)| is_huge(&setting.value))
             .map_or(Ok(()), |(name, _)| {
                 Err(format!(
-                    "gives {name} more than {MOST_ITEMS} items or {}",
+                    "gives {name} more than {MAX_ITEMS} items or {}",
                     size(LONGEST_VALUE as u64)
                 ))
             })
@@ -297,7 +297,7 @@ impl Launch {
                 }
             }
         }
-        for (name, rest, setting) in unknown.into_iter().take(MOST_FLAWS) {
+        for (name, rest, setting) in unknown.into_iter().take(MAX_FLAWS) {
             if let Some(flag) = flags::meant_by(rest) {
                 let kind = FlawKind::Misspelt {
                     name: name.clone(),

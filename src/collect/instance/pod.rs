@@ -3,7 +3,7 @@
 use super::disk::Disk;
 use super::launch::{Launch, Mount, Root};
 use super::{account, command};
-use crate::formats::settings::shell::{MOST_EXPANDED, Word};
+use crate::formats::settings::shell::{MAX_EXPANDED, Word};
 use crate::formats::settings::yaml::{self, Node};
 use crate::formats::settings::{Log, Program, config_file};
 
@@ -51,7 +51,7 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, String> {
     };
 
     let at = |node: &Node| format!("{path}:{}", node.line);
-    let mut room = MOST_EXPANDED;
+    let mut room = MAX_EXPANDED;
     for variable in container.items_of("env") {
         let Some(name) = variable.text_of("name") else {
             continue;

@@ -22,7 +22,7 @@ const DIRECTORIES: [&str; 5] = [
 /// The only place that names the instances of a template.
 const ENABLED: &str = "/etc/systemd/system/multi-user.target.wants";
 /// The most units, drop-ins of one unit, and env files of one unit.
-const MOST: usize = 32;
+const MAX: usize = 32;
 
 /// The services with etcd in their names, the shortest first.
 pub fn names(disk: &Disk) -> Vec<String> {
@@ -33,7 +33,7 @@ pub fn names(disk: &Disk) -> Vec<String> {
     let names = listed
         .filter(|name| name.contains("etcd") && name.ends_with(".service") && !name.contains("@."));
     let names: BTreeSet<_> = names.map(|name| (name.len(), name)).collect();
-    names.into_iter().map(|(_, name)| name).take(MOST).collect()
+    names.into_iter().map(|(_, name)| name).take(MAX).collect()
 }
 
 /// None if the unit is absent, masked or an alias, or starts something else.
@@ -95,7 +95,7 @@ pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Result<Option<La
     words("Environment")
         .iter()
         .for_each(|word| launch.assign(word));
-    let files = all("EnvironmentFile").into_iter().take(MOST);
+    let files = all("EnvironmentFile").into_iter().take(MAX);
     let loaded = files
         .map(whole)
         .try_for_each(|file| load(disk, &mut launch, &file));
@@ -236,7 +236,7 @@ fn drop_ins(disk: &Disk, path: &str, name: &str) -> Vec<String> {
     found
         .into_values()
         .filter(|path| disk.link(path).is_none_or(|target| target != "/dev/null"))
-        .take(MOST)
+        .take(MAX)
         .collect()
 }
 

@@ -16,11 +16,11 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use crate::model::Failure;
 
 /// The most in one answer other than metrics. Decoded, it can take fifty times as much.
-pub const MOST_ANSWER: usize = 64 << 10;
+pub const MAX_ANSWER: usize = 64 << 10;
 /// The most that one connection may deliver, whatever the protocol makes of it.
-pub const MOST_BYTES: usize = 1 << 20;
+pub const MAX_BYTES: usize = 1 << 20;
 /// The most connections that talk at once. The buffers of TLS, HTTP/2 and gRPC come to about 150 KB for each.
-const MOST_OPEN: usize = 48;
+const MAX_OPEN: usize = 48;
 const FREE: usize = 8 << 10;
 const POOL: usize = 2 << 20;
 
@@ -34,7 +34,7 @@ impl Default for Budget {
     fn default() -> Self {
         Self {
             drawn: Arc::default(),
-            seats: Arc::new(Semaphore::new(MOST_OPEN)),
+            seats: Arc::new(Semaphore::new(MAX_OPEN)),
         }
     }
 }
@@ -97,7 +97,7 @@ impl AsyncRead for Metered {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
         let received = self.received + buffer.filled().len() - before;
-        if received > MOST_BYTES
+        if received > MAX_BYTES
             || !self
                 .budget
                 .draw(received.max(FREE) - self.received.max(FREE))

@@ -11,7 +11,7 @@ use tonic::body::Body;
 use tower::BoxError;
 use tower::util::BoxCloneSyncService;
 
-use super::budget::{MOST_ANSWER, MOST_BYTES};
+use super::budget::{MAX_ANSWER, MAX_BYTES};
 use super::http::Reply;
 use super::{Connection, Witness};
 use crate::base::text::clip;
@@ -73,7 +73,7 @@ impl Session {
             let response = self
                 .send(http::Request::get(path).body(Body::empty())?)
                 .await?;
-            Ok::<_, BoxError>(Reply::read(response, MOST_BYTES, suffices).await?)
+            Ok::<_, BoxError>(Reply::read(response, MAX_BYTES, suffices).await?)
         };
         exchange
             .await
@@ -131,7 +131,7 @@ async fn whole(mut frames: Incoming) -> Result<Body, BoxError> {
     let (mut data, mut trailers) = (Vec::new(), None);
     while let Some(frame) = frames.frame().await {
         match frame?.into_data() {
-            Ok(more) if data.len() + more.len() > MOST_ANSWER => {
+            Ok(more) if data.len() + more.len() > MAX_ANSWER => {
                 return refuse("an oversized answer");
             }
             Ok(more) => data.extend_from_slice(&more),

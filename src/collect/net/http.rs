@@ -7,13 +7,13 @@ use hyper::body::Incoming;
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 
-use super::budget::{MOST_ANSWER, MOST_BYTES, too_much};
+use super::budget::{MAX_ANSWER, MAX_BYTES, too_much};
 use super::{Connection, Witness};
 use crate::base::text::clip;
 use crate::base::url::Url;
 use crate::model::Failure;
 
-const MOST_HEAD: usize = 16 << 10;
+const MAX_HEAD: usize = 16 << 10;
 
 pub struct Session {
     sender: http1::SendRequest<Empty<Bytes>>,
@@ -34,7 +34,7 @@ impl Session {
         url: &Url,
     ) -> Result<Self, Failure> {
         let started = http1::Builder::new()
-            .max_buf_size(MOST_HEAD)
+            .max_buf_size(MAX_HEAD)
             .handshake(TokioIo::new(stream))
             .await;
         let (sender, driver) = started.map_err(|_| failure(&witness))?;
@@ -43,14 +43,14 @@ impl Session {
             sender,
             witness,
             host: url.authority(),
-            most_body: MOST_ANSWER,
+            most_body: MAX_ANSWER,
         })
     }
 
     /// For a page that is searched and not decoded.
     pub fn for_long_pages(self) -> Self {
         Self {
-            most_body: MOST_BYTES,
+            most_body: MAX_BYTES,
             ..self
         }
     }

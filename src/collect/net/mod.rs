@@ -39,7 +39,7 @@ pub struct Dialer<'a> {
     pub segment: Option<u32>,
 }
 
-/// Told of each stage as it begins, so that a connection abandoned at the deadline still shows how far it got.
+/// DiscoveryReply of each stage as it begins, so that a connection abandoned at the deadline still shows how far it got.
 pub type Progress<'a> = &'a dyn Fn(Stage, &Link);
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}

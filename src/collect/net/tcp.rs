@@ -16,14 +16,14 @@ use crate::model::Failure;
 
 /// How long an address has before the name's next one is tried beside it.
 const HEAD_START: Duration = Duration::from_millis(300);
-const MOST_ADDRESSES: usize = 4;
+const MAX_ADDRESSES: usize = 4;
 
 /// The first of a name's addresses to accept. If none does, the failure is the first address's.
 pub async fn connect_any(
     addresses: &[SocketAddr],
     segment: Option<u32>,
 ) -> Result<TcpStream, Failure> {
-    let mut waiting = addresses.iter().copied().take(MOST_ADDRESSES).enumerate();
+    let mut waiting = addresses.iter().copied().take(MAX_ADDRESSES).enumerate();
     let mut attempts = FuturesUnordered::new();
     let mut failure = Failure::NoSuchName;
     loop {

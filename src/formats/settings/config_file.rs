@@ -23,7 +23,7 @@ const NO_KEYS: &str = "config-file version client-crl-file peer-crl-file client-
     discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout";
 
 /// Three times as many as etcd has.
-const MOST_KEYS: usize = 500;
+const MAX_KEYS: usize = 500;
 
 /// Gives `values`, `flaws` and `gap`. The error is a limit that the file passes.
 pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
@@ -37,8 +37,8 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
         settings.gap = Some(format!("{path} is not valid YAML"));
     }
     match document.root.filter(|root| !root.is_null()) {
-        Some(root) if keys(&root) > MOST_KEYS => {
-            return Err(format!("has more than {MOST_KEYS} keys"));
+        Some(root) if keys(&root) > MAX_KEYS => {
+            return Err(format!("has more than {MAX_KEYS} keys"));
         }
         Some(root) if matches!(*root.value, Value::Map(_)) => take(&mut settings, "", &root),
         Some(root) => {

@@ -56,7 +56,7 @@ impl Word {
 pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 /// How much text variables may add to one file, so that a small file cannot expand to a huge one.
-pub const MOST_EXPANDED: usize = 1 << 20;
+pub const MAX_EXPANDED: usize = 1 << 20;
 
 /// The simple commands in their order, without their redirections. Nothing is run.
 pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
@@ -65,7 +65,7 @@ pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
         line: 1,
         path,
         lookup,
-        room: MOST_EXPANDED,
+        room: MAX_EXPANDED,
         word: None,
         command: Vec::new(),
     };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::shell::{Lookup, MOST_EXPANDED, Word};
+use super::shell::{Lookup, MAX_EXPANDED, Word};
 use super::{Flaw, Setting, env_file};
 
 /// One `Key=value` of the `[Service]` section, with its continuation lines.
@@ -136,7 +136,7 @@ pub fn specify(mut word: Word, specifier: Lookup) -> Word {
         match rest.next_if(|next| c == '%' && (next.is_ascii_alphabetic() || *next == '%')) {
             None | Some('%') => word.text.push(c),
             Some(letter) => {
-                match specifier(&letter.to_string()).filter(|_| word.text.len() < MOST_EXPANDED) {
+                match specifier(&letter.to_string()).filter(|_| word.text.len() < MAX_EXPANDED) {
                     Some(value) => word.text.push_str(&value),
                     None => {
                         word.text.extend([c, letter]);
@@ -151,7 +151,7 @@ pub fn specify(mut word: Word, specifier: Lookup) -> Word {
 
 /// `$NAME` as a word of its own becomes any number of words, and `${NAME}` is replaced where it stands.
 pub fn substitute(words: Vec<Word>, environment: &BTreeMap<String, Setting>) -> Vec<Word> {
-    let (mut command, mut room) = (Vec::new(), MOST_EXPANDED);
+    let (mut command, mut room) = (Vec::new(), MAX_EXPANDED);
     let mut take = |value: &Setting| {
         room.checked_sub(value.value.len())
             .map(|left| room = left)

@@ -8,10 +8,10 @@ use yaml_rust2::scanner::TScalarStyle;
 
 const DEEPEST: usize = 32;
 /// The most nodes and bytes of text, with every alias written out.
-const MOST_NODES: usize = 20_000;
-const MOST_TEXT: usize = 2 << 20;
+const MAX_NODES: usize = 20_000;
+const MAX_TEXT: usize = 2 << 20;
 /// The most faulty lines that are left out in order to read the rest.
-const MOST_MENDED: usize = 4;
+const MAX_MENDED: usize = 4;
 
 #[derive(Clone, Debug)]
 pub struct Node {
@@ -59,7 +59,7 @@ pub fn parse(bytes: &[u8]) -> Result<Document, String> {
     } else {
         text
     };
-    for _ in 0..=MOST_MENDED {
+    for _ in 0..=MAX_MENDED {
         let mut reader = Reader {
             parser: Parser::new_from_str(&text),
             anchors: BTreeMap::new(),
@@ -214,10 +214,10 @@ impl Reader<'_> {
 
     fn grow(&mut self, (nodes, bytes): (usize, usize)) -> Result<(), Stop> {
         self.size = (self.size.0 + nodes, self.size.1 + bytes);
-        if self.size.0 > MOST_NODES || self.size.1 > MOST_TEXT {
-            let text = crate::base::text::size(MOST_TEXT as u64);
+        if self.size.0 > MAX_NODES || self.size.1 > MAX_TEXT {
+            let text = crate::base::text::size(MAX_TEXT as u64);
             return Err(Stop::Limit(format!(
-                "holds more than {MOST_NODES} YAML nodes or {text} once its aliases are written out"
+                "holds more than {MAX_NODES} YAML nodes or {text} once its aliases are written out"
             )));
         }
         Ok(())

@@ -52,7 +52,7 @@ fn read(read_at: ReadAt) -> Option<Membership> {
     };
     let rows = database
         .bucket("members")
-        .filter(|rows| rows.len() <= Listing::MOST)?;
+        .filter(|rows| rows.len() <= Listing::MAX)?;
     Some(Membership {
         members: rows.iter().map(member).collect::<Option<_>>()?,
         removed: database

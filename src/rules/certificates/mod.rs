@@ -4,7 +4,8 @@ mod sighting;
 
 use self::sighting::{Holder, Sighting};
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use crate::analysis::MemberRef;
 use crate::analysis::View;
 use crate::base::text::{date, list, span, unique};
 use crate::formats::pki::{self, Fault, Usage};
@@ -25,70 +26,84 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static KEY_MISMATCH: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_key_mismatch",
-    "A key is not the one that its certificate was made for.",
-    "The key's public part is compared with the certificate's, for our files and the local member's.",
-    "Use the key that was made with the certificate, or issue a new pair.",
-);
-
-static EXPIRED: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_expired",
-    "A certificate, or a CA above it, has ended.",
-    "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
-    "Renew it. etcd reads its own certificates anew at each connection, and its CA only when it starts.",
-);
-
-static UNTRUSTED: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_untrusted",
-    "A certificate is not signed by the CA in use.",
-    "Signatures are checked as Go checks them, so a regenerated CA of the same name is told apart.",
-    "Use the CA that signed it, or reissue it from the CA in use.",
-);
-
-static WRONG_USAGE: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_wrong_usage",
-    "A certificate's extended key usage lacks server or client authentication.",
-    "The usage is checked along the whole chain. A peer certificate needs both, because members dial each other.",
-    "Reissue it with serverAuth and clientAuth.",
-);
-
-static NAME_MISMATCH: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_name_mismatch",
-    "The address that leads to a member is not among its certificate's names.",
-    "Dialled and advertised hosts are compared with the subject alternative names. The common name does not count.",
-    "Reissue the certificate with that address, or use an address that it names.",
-);
-
-static NOT_YET_VALID: Code = Code {
-    retry: Retry::If("it becomes valid within 5 minutes"),
-    ..Code::lasting(
-        Tier::Certificate,
-        "cert_not_yet_valid",
-        "A certificate, or a CA above it, starts in the future.",
-        "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
-        "Either this clock is behind, or the issuer's was ahead. Set it right, and in the second case reissue.",
-    )
+pub static KEY_MISMATCH: Code = Code {
+    name: "cert_key_mismatch",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "A key is not the one that its certificate was made for.",
+    detection: "The key's public part is compared with the certificate's, for our files and the local member's.",
+    remedy: "Use the key that was made with the certificate, or issue a new pair.",
 };
 
-static EXPIRING: Code = Code::lasting(
-    Tier::Certificate,
-    "cert_expiring",
-    "A warning that a certificate, or a CA above it, ends within `cert_warn_days`.",
-    "The first end in each chain is compared with this host's clock.",
-    "Renew it before then.",
-);
+pub static EXPIRED: Code = Code {
+    name: "cert_expired",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "A certificate, or a CA above it, has ended.",
+    detection: "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
+    remedy: "Renew it. etcd reads its own certificates anew at each connection, and its CA only when it starts.",
+};
+
+pub static UNTRUSTED: Code = Code {
+    name: "cert_untrusted",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "A certificate is not signed by the CA in use.",
+    detection: "Signatures are checked as Go checks them, so a regenerated CA of the same name is told apart.",
+    remedy: "Use the CA that signed it, or reissue it from the CA in use.",
+};
+
+pub static WRONG_USAGE: Code = Code {
+    name: "cert_wrong_usage",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "A certificate's extended key usage lacks server or client authentication.",
+    detection: "The usage is checked along the whole chain. A peer certificate needs both, because members dial each other.",
+    remedy: "Reissue it with serverAuth and clientAuth.",
+};
+
+pub static NAME_MISMATCH: Code = Code {
+    name: "cert_name_mismatch",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "The address that leads to a member is not among its certificate's names.",
+    detection: "Dialled and advertised hosts are compared with the subject alternative names. The common name does not count.",
+    remedy: "Reissue the certificate with that address, or use an address that it names.",
+};
+
+pub static NOT_YET_VALID: Code = Code {
+    retry: Retry::If("it becomes valid within 5 minutes"),
+    ..Code {
+        name: "cert_not_yet_valid",
+        depth: Depth::Certificate,
+        effect: Effect::ExcludesMember,
+        retry: Retry::No,
+        meaning: "A certificate, or a CA above it, starts in the future.",
+        detection: "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
+        remedy: "Either this clock is behind, or the issuer's was ahead. Set it right, and in the second case reissue.",
+    }
+};
+
+pub static EXPIRING: Code = Code {
+    name: "cert_expiring",
+    depth: Depth::Certificate,
+    effect: Effect::ExcludesMember,
+    retry: Retry::No,
+    meaning: "A warning that a certificate, or a CA above it, ends within `cert_warn_days`.",
+    detection: "The first end in each chain is compared with this host's clock.",
+    remedy: "Renew it before then.",
+};
 
 /// How long a certificate's start is worth waiting for.
 const WORTH_WAITING: i64 = 300;
 
 /// For each harmful fault that would be gone at `true_time`, the members that it affects.
-pub fn mended_by(view: &View, true_time: i64) -> Vec<Vec<String>> {
+pub fn mended_by(view: &View, true_time: i64) -> Vec<Vec<MemberRef>> {
     let is_mended = |sighting: &Sighting| match sighting.fault {
         Fault::Expired { not_after, .. } => true_time <= not_after,
         Fault::NotYetValid { not_before, .. } => true_time + 2 >= not_before,
@@ -115,7 +130,7 @@ pub fn unnamed_source(view: &View, source: std::net::IpAddr, weight: Weight) -> 
     );
     let summary = format!(
         "peers hang up on {}, which dials them from {source}: {path} names only {}",
-        view.local_label(),
+        view.local_reference(),
         list(&names)
     );
     let otherwise = match names.iter().any(|name| name.starts_with('*')) {
@@ -229,10 +244,7 @@ fn describe(view: &View, sighting: Sighting) -> Finding {
             let finding = NOT_YET_VALID
                 .finding(weight, summary, fix)
                 .with("not_before", not_before);
-            Finding {
-                retry_after: (left <= WORTH_WAITING).then_some(left.unsigned_abs() + 1),
-                ..finding
-            }
+            finding.retry_after((left <= WORTH_WAITING).then_some(left.unsigned_abs() + 1))
         }
         Fault::Untrusted { reason } => match ca {
             Some(ca) => {
@@ -343,7 +355,7 @@ fn wrong_keys(view: &View) -> Vec<Finding> {
             Weight::fault_if(view.start_matters() || sighting::fails(view, port)),
         )
     });
-    own.map(|finding| finding.about([view.local_label()]))
+    own.map(|finding| finding.about([view.local_reference()]))
         .chain(finding(&evidence.client, ours))
         .collect()
 }

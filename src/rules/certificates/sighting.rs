@@ -1,17 +1,18 @@
 //! Where each fault of a certificate was seen, and whether it does harm there.
 
+use crate::analysis::MemberRef;
 use crate::analysis::View;
 use crate::base::text::list;
 use crate::formats::pki::{self, Fault, Usage};
 use crate::model::{Credentials, Failure, Origin, Port, Probe};
-use crate::rules::finding::{Finding, Weight};
+use crate::rules::{Finding, Weight};
 
 /// One fault, however many files and ports show it.
 pub struct Sighting {
     pub fault: Fault,
     pub weight: Weight,
     pub holders: Vec<Holder>,
-    pub members: Vec<String>,
+    pub members: Vec<MemberRef>,
     /// The CA file that it was checked against, where that has a part in the fault.
     pub ca: Option<String>,
     /// It was seen on a peer port, as the local member would see it.
@@ -213,7 +214,7 @@ fn local_files(view: &View) -> Vec<Sighting> {
                 fault,
                 weight,
                 holder.clone(),
-                vec![view.local_label()],
+                vec![view.local_reference()],
                 side,
             )
         }));
@@ -265,7 +266,7 @@ fn presented(view: &View) -> Vec<Sighting> {
         let is_served = owner.map_or(view.serves() && !probe.is_endpoint(), |member| {
             member.serves()
         });
-        let bites = match probe.port {
+        let causes_failure = match probe.port {
             Port::Client => {
                 probe.origin == Origin::Given
                     || !is_served && owner.is_none_or(|member| !member.answers())
@@ -297,19 +298,19 @@ fn presented(view: &View) -> Vec<Sighting> {
         let counts = |fault: &&Fault| {
             let is_dated = matches!(fault, Fault::Expired { .. } | Fault::NotYetValid { .. });
             (owner.is_some() || probe.is_endpoint() || !view.serves())
-                && (view.is_telling(probe) || is_dated)
+                && (view.failure_is_conclusive(probe) || is_dated)
         };
         let seen = |fault: &Fault| {
-            let bites = bites && !(is_tolerated && may_overlook(view, fault));
+            let causes_failure = causes_failure && !(is_tolerated && may_overlook(view, fault));
             sighting(
                 fault.clone(),
-                Weight::fault_if(bites),
+                Weight::fault_if(causes_failure),
                 holder.clone(),
-                vec![view.label(probe)],
+                vec![view.reference_for(probe)],
                 side,
             )
         };
-        let hinders_peers = probe.port == Port::Peer && view.is_telling(probe);
+        let hinders_peers = probe.port == Port::Peer && view.failure_is_conclusive(probe);
         sightings.extend(faults.iter().filter(counts).map(|fault| Sighting {
             hinders_peers,
             ..seen(fault)
@@ -322,7 +323,7 @@ fn sighting(
     fault: Fault,
     weight: Weight,
     holder: Holder,
-    members: Vec<String>,
+    members: Vec<MemberRef>,
     judge: &Credentials,
 ) -> Sighting {
     let concerns_ca = matches!(

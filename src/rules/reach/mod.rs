@@ -8,7 +8,7 @@ use self::weight::weigh_for_join;
 pub use self::wording::LOOK_THERE;
 use self::wording::describe;
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::{Member, View};
 use crate::base::text::{list, unique};
 use crate::base::url::Url;
@@ -32,7 +32,8 @@ pub const TOPIC: Topic = Topic {
 
 pub static SCHEME_MISMATCH: Code = Code {
     name: "scheme_mismatch",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A URL says http and the port speaks TLS, or the reverse.",
     detection: "After a hang-up or gibberish, the other scheme is tried. Before a start, the advertised URLs are \
@@ -40,18 +41,20 @@ pub static SCHEME_MISMATCH: Code = Code {
     remedy: "Change the URL's scheme.",
 };
 
-static NOT_ETCD: Code = Code {
+pub static NOT_ETCD: Code = Code {
     name: "not_etcd",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "Something other than etcd answers at the address.",
     detection: "The answer is not etcd's gRPC on a client port, or not its member list on a peer port.",
     remedy: "Correct the address or the port, or stop what has taken the port.",
 };
 
-static PORT_BLOCKED: Code = Code {
+pub static PORT_BLOCKED: Code = Code {
     name: "port_blocked",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A firewall drops or rejects the port.",
     detection: "An ICMP message prohibits it; or it is silent while the same host answers or refuses on another port. \
@@ -59,27 +62,30 @@ static PORT_BLOCKED: Code = Code {
     remedy: "Open the client port to clients and members, and the peer port between members.",
 };
 
-static NAME_UNRESOLVED: Code = Code {
+pub static NAME_UNRESOLVED: Code = Code {
     name: "name_unresolved",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::If("DNS does not answer"),
     meaning: "DNS has no such name, or does not answer.",
     detection: "The name is looked up in /etc/hosts and then by /etc/resolv.conf, as etcd looks it up.",
     remedy: "Correct the name, add its record, or mend the name server.",
 };
 
-static UNRESPONSIVE: Code = Code {
+pub static UNRESPONSIVE: Code = Code {
     name: "member_unresponsive",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::Yes("a stalled or starting member may recover"),
     meaning: "A member accepts connections and does not answer.",
     detection: "Both of its ports stay silent until the deadline, or its client port does while the others have quorum.",
     remedy: "Look on its host for a stopped process, a stalled disk or a lack of memory.",
 };
 
-static HOST_UNREACHABLE: Code = Code {
+pub static HOST_UNREACHABLE: Code = Code {
     name: "host_unreachable",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::Yes("the host may be rebooting"),
     meaning: "There is no route to a host, or it gives no sign of life.",
     detection: "Every port that was tried stays silent, or the network reports no route.",
@@ -88,21 +94,24 @@ static HOST_UNREACHABLE: Code = Code {
 
 pub static MEMBER_DOWN: Code = Code {
     name: "member_down",
-    tier: Tier::Reach,
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
     retry: Retry::Yes("the member may be starting or restarting"),
     meaning: "The connection is refused, so most likely etcd is not running there.",
     detection: "The host resets the connection, or something accepts it and hangs up.",
     remedy: "Run etcd_health on that host, where it can see why.",
 };
 
-pub static UNSEEN: Code = Code::lasting(
-    Tier::Reach,
-    "member_unseen",
-    "Nothing is known against a member, and it cannot be asked from here, so `healthy` cannot be judged.",
-    "The only way to the cluster is a gRPC proxy on another host. Or a member serves clients only on its own loopback, \
+pub static UNSEEN: Code = Code {
+    name: "member_unseen",
+    depth: Depth::Reach,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "Nothing is known against a member, and it cannot be asked from here, so `healthy` cannot be judged.",
+    detection: "The only way to the cluster is a gRPC proxy on another host. Or a member serves clients only on its own loopback, \
      and its peer port cannot make a read for us, which takes etcd 3.5 and a peer certificate.",
-    "Name the members in `endpoints`, run the check on every member and merge the results, or require `quorum`.",
-);
+    remedy: "Name the members in `endpoints`, run the check on every member and merge the results, or require `quorum`.",
+};
 
 /// Whether nothing at all is at the address.
 pub fn is_dead(probe: &Probe) -> bool {
@@ -148,7 +157,7 @@ fn findings(view: &View) -> Vec<Finding> {
         );
         if !is_expected(code) {
             let finding = describe(view, code, weight, &probes)
-                .about(probes.iter().map(|probe| view.label(probe)));
+                .about(probes.iter().map(|probe| view.reference_for(probe)));
             findings.push(cite(
                 finding.hinders_start_if(probes.iter().any(|probe| {
                     probe.port == Port::Peer
@@ -180,11 +189,11 @@ fn fails_peer_read(view: &View, member: &Member) -> Option<Finding> {
     let summary = match member.peer_read? {
         Read::Failed(message) => format!(
             "{} fails a read through its peer port with '{message}'",
-            member.label()
+            member.reference()
         ),
         _ => format!(
             "{} answers on its peer port, and does not finish a read",
-            member.label()
+            member.reference()
         ),
     };
     let finding = UNRESPONSIVE.finding(
@@ -192,7 +201,7 @@ fn fails_peer_read(view: &View, member: &Member) -> Option<Finding> {
         summary,
         "Run etcd_health on its host, where it serves clients.",
     );
-    Some(finding.about([member.label()]).source("its peer port"))
+    Some(finding.about([member.reference()]).source("its peer port"))
 }
 
 fn unseen(view: &View) -> Option<Finding> {
@@ -220,7 +229,7 @@ fn unseen(view: &View) -> Option<Finding> {
         .members
         .iter()
         .filter(|member| member.is_unseen())
-        .map(Member::label)
+        .map(Member::reference)
         .collect();
     if unseen.is_empty() {
         return None;
@@ -243,7 +252,7 @@ fn skipped(view: &View) -> Option<String> {
         .members
         .iter()
         .filter(|member| member.is_unseen())
-        .map(Member::label)
+        .map(Member::reference)
         .collect();
     (!private.is_empty()).then(|| format!("no client URL leads from here to {}", list(private)))
 }
@@ -338,7 +347,7 @@ fn stalled(view: &View, member: &Member) -> Option<Finding> {
     );
     Some(
         finding
-            .about([member.label()])
+            .about([member.reference()])
             .source(format!("probe of {}", probe.url)),
     )
 }

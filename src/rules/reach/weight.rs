@@ -3,7 +3,7 @@
 use super::{PORT_BLOCKED, classify, is_dead};
 use crate::analysis::{Member, Roster, View};
 use crate::model::{Origin, Port, Probe, Require, Stage};
-use crate::rules::finding::{Retry, Weight};
+use crate::rules::{Retry, Weight};
 
 /// The failed probes that stand for something wrong, each with how much it matters.
 pub fn failing<'a>(view: &View<'a>) -> Vec<(&'a Probe, Weight)> {
@@ -35,7 +35,7 @@ pub fn weigh_for_join(view: &View, probe: &Probe) -> Option<Weight> {
     let is_needed = view
         .owner(probe)
         .is_some_and(|member| member.serves() && !member.peer_answers());
-    (probe.port == Port::Peer && is_needed && (is_dead(probe) || view.is_telling(probe)))
+    (probe.port == Port::Peer && is_needed && (is_dead(probe) || view.failure_is_conclusive(probe)))
         .then_some(Weight::Fault)
 }
 
@@ -44,7 +44,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
         let is_no_member = view.roster == Roster::Live && is_dead(probe);
         let has_list = matches!(view.roster, Roster::Live | Roster::Stored);
         let counts = probe.is_endpoint()
-            || !view.serves() && view.is_related && view.is_telling(probe) && !has_list;
+            || !view.serves() && view.is_related && view.failure_is_conclusive(probe) && !has_list;
         return (counts && !is_no_member && (probe.is_endpoint() || probe.origin != Origin::Bound))
             .then_some(Weight::Fault);
     };
@@ -72,7 +72,7 @@ fn weigh_now(view: &View, probe: &Probe) -> Option<Weight> {
         {
             None
         }
-        Port::Peer if !view.is_telling(probe) => {
+        Port::Peer if !view.failure_is_conclusive(probe) => {
             (is_only_word && !member.answers()).then_some(Weight::Fault)
         }
         Port::Peer => (!member.serves()
@@ -125,7 +125,7 @@ fn weigh_for_start(view: &View, probe: &Probe) -> Option<Weight> {
         {
             None
         }
-        () if is_peer && view.is_telling(probe) => Some(Weight::fault_if(!may_be_old)),
+        () if is_peer && view.failure_is_conclusive(probe) => Some(Weight::fault_if(!may_be_old)),
         () => is_blocked.then_some(Weight::Warning),
     }
 }

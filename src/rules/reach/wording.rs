@@ -1,10 +1,11 @@
 //! The summary and the fix for probes that failed in one way.
 
 use super::client_url_for;
+use crate::analysis::MemberRef;
 use crate::analysis::{Member, View};
 use crate::base::text::{list, unique};
-use crate::model::{Failure, LastWords, Origin, Port, Probe, Stage};
-use crate::rules::finding::{Code, Finding, Weight};
+use crate::model::{Failure, FatalLogLine, Origin, Port, Probe, Stage};
+use crate::rules::{Code, Finding, Weight};
 
 pub const LOOK_THERE: &str = "Start etcd there. If it does not stay up, run etcd_health on";
 
@@ -15,9 +16,13 @@ pub fn describe<'a>(
     probes: &[&'a Probe],
 ) -> Finding {
     let first = probes[0];
-    let labels = unique(probes.iter().map(|probe| view.label(probe)));
+    let labels = unique(probes.iter().map(|probe| view.reference_for(probe)));
     let places = view.places(probes.iter().copied());
-    let first_of = |label: &String| probes.iter().find(|probe| view.label(probe) == *label);
+    let first_of = |label: &MemberRef| {
+        probes
+            .iter()
+            .find(|probe| view.reference_for(probe) == *label)
+    };
     let hosts = list(
         labels
             .iter()
@@ -83,7 +88,7 @@ pub fn describe<'a>(
                 .filter(|member| member.serves())
                 .collect();
             let is_barred =
-                |member: &&Member| labels.contains(&member.label()) && !member.peer_answers();
+                |member: &&Member| labels.contains(&member.reference()) && !member.peer_answers();
             let fix = match view.local().is_some()
                 && serving.len() > 1
                 && serving.iter().all(is_barred)
@@ -179,8 +184,10 @@ pub fn describe<'a>(
                         first.port.listen_flag()
                     )
                 }
-                _ if labels == [view.local_label()] => last_words(view),
-                _ if view.evidence.last_words.is_some() && labels.contains(&view.local_label()) => {
+                _ if labels == [view.local_reference()] => last_words(view),
+                _ if view.evidence.fatal_log_line().is_some()
+                    && labels.contains(&view.local_reference()) =>
+                {
                     format!(
                         "Run etcd_health on the other hosts too. On this one: {}",
                         last_words(view)
@@ -224,8 +231,8 @@ fn last_words(view: &View) -> String {
             view.evidence.data.path
         );
     }
-    match &view.evidence.last_words {
-        Some(LastWords { line, source }) => {
+    match view.evidence.fatal_log_line() {
+        Some(FatalLogLine { line, source }) => {
             format!("Mend what stopped it, and start it. {source} last says: {line}")
         }
         None => "Start etcd on this host.".into(),

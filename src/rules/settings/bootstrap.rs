@@ -6,7 +6,7 @@ use super::{CONFIG_CONFLICT, CONFIG_INVALID, INITIAL_CLUSTER_MISMATCH, Subject, 
 use crate::base::text::{clip, commas, list};
 use crate::base::url::Url;
 use crate::formats::settings::values;
-use crate::rules::finding::Finding;
+use crate::rules::Finding;
 
 pub const DEFAULT_CLUSTER: &str = "default=http://localhost:2380";
 const CLUSTER: &str = "initial-cluster";

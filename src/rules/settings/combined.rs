@@ -7,8 +7,8 @@ use crate::base::text::{commas, list};
 use crate::base::url::Url;
 use crate::formats::settings::values;
 use crate::model::Port;
-use crate::rules::finding::{Finding, Weight};
 use crate::rules::reach::SCHEME_MISMATCH;
+use crate::rules::{Finding, Weight};
 
 /// etcd's limit, in milliseconds.
 const LONGEST_ELECTION: i128 = 50_000;
@@ -253,7 +253,7 @@ fn forced(subject: &Subject) -> Option<Finding> {
     let what = format!(
         "with {} on, the next start would drop {} and split the cluster",
         files.spelling(FLAG),
-        list(others.iter().map(|member| member.label()))
+        list(others.iter().map(|member| member.reference()))
     );
     let weight = Weight::fault_if(view.start_matters());
     (!others.is_empty()).then(|| {

@@ -6,7 +6,7 @@ use super::{CONFIG_DRIFT, Subject, show};
 use crate::base::text::{commas, list, printable};
 use crate::formats::settings::flags::{self, Kind};
 use crate::formats::settings::{Settings, values};
-use crate::rules::finding::{Finding, Weight};
+use crate::rules::{Finding, Weight};
 
 pub fn finding(subject: &Subject) -> Option<Finding> {
     let files = subject.files;

@@ -6,7 +6,7 @@ mod drift;
 mod single;
 
 use super::Topic;
-use super::finding::{Code, Finding, Retry, Tier, Weight};
+use super::{Code, Depth, Effect, Finding, Retry, Weight};
 use crate::analysis::View;
 use crate::base::text::{clip, printable};
 use crate::formats::settings::Settings;
@@ -23,9 +23,10 @@ pub const TOPIC: Topic = Topic {
     skipped,
 };
 
-static CONFIG_INVALID: Code = Code {
+pub static CONFIG_INVALID: Code = Code {
     name: "config_invalid",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "A setting has a value that etcd refuses, or a line does not do what it was written for.",
     detection: "The files are read as systemd, docker, the kubelet and etcd read them, and the values are put through \
@@ -33,9 +34,10 @@ static CONFIG_INVALID: Code = Code {
     remedy: "Correct the line that the finding names.",
 };
 
-static CONFIG_CONFLICT: Code = Code {
+pub static CONFIG_CONFLICT: Code = Code {
     name: "config_conflict",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "Two settings exclude each other, so etcd exits as it starts.",
     detection: "A flag and its variable are both set (from etcd 3.4), there is more than one way to bootstrap, \
@@ -44,9 +46,10 @@ static CONFIG_CONFLICT: Code = Code {
     remedy: "Remove or change one of the two.",
 };
 
-static INITIAL_CLUSTER_MISMATCH: Code = Code {
+pub static INITIAL_CLUSTER_MISMATCH: Code = Code {
     name: "initial_cluster_mismatch",
-    tier: Tier::Start,
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The member's name or peer URL disagrees with `initial-cluster`.",
     detection: "They are compared as etcd compares them, names exactly and URLs by their addresses. \
@@ -54,9 +57,10 @@ static INITIAL_CLUSTER_MISMATCH: Code = Code {
     remedy: "Give the member one entry, `name=peer URL`, that matches its own settings.",
 };
 
-static CONFIG_DRIFT: Code = Code {
+pub static CONFIG_DRIFT: Code = Code {
     name: "config_drift",
-    tier: Tier::Advice,
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "The files no longer say what the process runs with, so the next restart will change something.",
     detection: "The process's flags and environment are compared with the files, `initial-*` and discovery aside. \
@@ -102,7 +106,7 @@ fn findings(view: &View) -> Vec<Finding> {
     findings.extend(drift::finding(&subject));
     findings
         .into_iter()
-        .map(|finding| finding.about([view.local_label()]))
+        .map(|finding| finding.about([view.local_reference()]))
         .collect()
 }
 

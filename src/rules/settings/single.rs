@@ -6,7 +6,7 @@ use crate::base::url::{CLIENT_PORT, PEER_PORT, Url};
 use crate::formats::settings::flags::{self, Flag, Kind};
 use crate::formats::settings::{Flaw, FlawKind, Setting, values};
 use crate::model::{Failure, Probe};
-use crate::rules::finding::{Finding, Weight};
+use crate::rules::{Finding, Weight};
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     let files = subject.files;
@@ -94,10 +94,18 @@ fn flawed(subject: &Subject, Flaw { source, kind }: &Flaw) -> Option<Finding> {
         FlawKind::Doubtful { flag } => doubtful(subject, source, flag),
         FlawKind::Lost { flag, why, fix } => {
             let is_inert = flags::is_for_bootstrap(flag) && !subject.bootstraps;
-            let bites = !is_written(flag)
+            let causes_failure = !is_written(flag)
                 && is_needed(subject, flag)
                 && (subject.view.start_matters() || is_missed(subject, flag));
-            (!is_inert).then(|| finding(&CONFIG_INVALID, Weight::fault_if(bites), source, why, fix))
+            (!is_inert).then(|| {
+                finding(
+                    &CONFIG_INVALID,
+                    Weight::fault_if(causes_failure),
+                    source,
+                    why,
+                    fix,
+                )
+            })
         }
         FlawKind::Misspelt { name, flag } => {
             let weight = if subject.view.start_matters() {
@@ -330,9 +338,6 @@ fn if_it_has(subject: &Subject, flag: Flag, finding: Finding) -> Option<Finding>
             .contains(&minor.min(flags::NEWEST))
             .then_some(finding),
         None if flag.since <= 4 && flag.until == flags::NEWEST => Some(finding),
-        None => Some(Finding {
-            weight: Weight::Warning,
-            ..finding
-        }),
+        None => Some(finding.weighing(Weight::Warning)),
     }
 }

@@ -1,9 +1,9 @@
 use super::fixture::Cluster;
 use crate::base::url::Url;
-use crate::model::discovery::{Registration, Setback, Told, Visit};
+use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration, Visit};
 use crate::model::{Failure, Stage};
 
-fn visit(outcome: Result<Told, Setback>) -> Visit {
+fn visit(outcome: Result<DiscoveryReply, DiscoveryError>) -> Visit {
     Visit {
         outcome,
         done: true,
@@ -12,10 +12,10 @@ fn visit(outcome: Result<Told, Setback>) -> Visit {
 }
 
 /// Members by the last number of their address, in the order of their registration. a is 1.
-fn token(size: usize, members: &[u8]) -> Result<Told, Setback> {
+fn token(size: usize, members: &[u8]) -> Result<DiscoveryReply, DiscoveryError> {
     let member =
         |last: &u8| Registration::new("/t/1", &format!("m{last}=http://10.0.0.{last}:2380"));
-    Ok(Told::Token {
+    Ok(DiscoveryReply::Token {
         size,
         members: members.iter().map(member).collect(),
     })
@@ -30,7 +30,7 @@ fn told(cluster: Cluster, visit: Visit) -> Cluster {
     cluster.with(move |evidence| evidence.discovery.own = Some(visit.clone()))
 }
 
-fn planned(outcome: Result<Told, Setback>) -> Cluster {
+fn planned(outcome: Result<DiscoveryReply, DiscoveryError>) -> Cluster {
     told(
         Cluster::three().refuses("a b c").require("startable"),
         visit(outcome),
@@ -58,9 +58,9 @@ fn a_token_is_full_when_others_came_first() {
 #[test]
 fn a_setting_that_is_no_token_is_invalid() {
     for told in [
-        Told::UnknownToken,
-        Told::TokenMaker,
-        Told::Unusable("it is odd".into()),
+        DiscoveryReply::UnknownToken,
+        DiscoveryReply::TokenMaker,
+        DiscoveryReply::Unusable("it is odd".into()),
     ] {
         planned(Ok(told))
             .check()
@@ -73,17 +73,25 @@ fn a_setting_that_is_no_token_is_invalid() {
 #[test]
 fn only_a_name_that_does_not_exist_rules_out_a_retry() {
     for (setback, stage, retries) in [
-        (Setback::Service(Failure::NoSuchName), "DNS", false),
-        (Setback::Service(Failure::Silent(Stage::Dns)), "DNS", true),
-        (Setback::Service(Failure::Refused), "TCP", true),
-        (Setback::Service(Failure::Closed(Stage::Tls)), "TLS", true),
+        (DiscoveryError::Service(Failure::NoSuchName), "DNS", false),
         (
-            Setback::Service(Failure::Silent(Stage::Request)),
+            DiscoveryError::Service(Failure::Silent(Stage::Dns)),
+            "DNS",
+            true,
+        ),
+        (DiscoveryError::Service(Failure::Refused), "TCP", true),
+        (
+            DiscoveryError::Service(Failure::Closed(Stage::Tls)),
+            "TLS",
+            true,
+        ),
+        (
+            DiscoveryError::Service(Failure::Silent(Stage::Request)),
             "HTTP",
             true,
         ),
-        (Setback::Proxy(Failure::NoSuchName), "proxy", false),
-        (Setback::ProxyReply(502), "proxy", true),
+        (DiscoveryError::Proxy(Failure::NoSuchName), "proxy", false),
+        (DiscoveryError::ProxyReply(502), "proxy", true),
     ] {
         let outcome = planned(Err(setback)).check();
         outcome
@@ -109,7 +117,10 @@ fn members_that_wait_at_the_service_are_not_frozen() {
 #[test]
 fn a_cluster_is_absent_only_if_the_service_names_no_other() {
     planned(token(3, &[2])).require("absent").check().is_clean();
-    for outcome in [token(1, &[2]), Err(Setback::Service(Failure::Refused))] {
+    for outcome in [
+        token(1, &[2]),
+        Err(DiscoveryError::Service(Failure::Refused)),
+    ] {
         planned(outcome)
             .require("absent")
             .check()
@@ -132,7 +143,7 @@ fn a_request_that_was_cut_short_is_no_finding() {
 
 #[test]
 fn the_token_is_inert_once_there_is_a_log() {
-    planned(Ok(Told::UnknownToken))
+    planned(Ok(DiscoveryReply::UnknownToken))
         .with(|evidence| evidence.data.has_wal = Ok(true))
         .check()
         .is_clean();
@@ -142,7 +153,7 @@ fn the_token_is_inert_once_there_is_a_log() {
 fn the_argument_fails_an_install_and_explains_no_running_cluster() {
     let dead = |cluster: Cluster| {
         cluster.with(|evidence| {
-            evidence.discovery.given = Some(visit(Err(Setback::Service(Failure::Refused))))
+            evidence.discovery.given = Some(visit(Err(DiscoveryError::Service(Failure::Refused))))
         })
     };
     dead(Cluster::three().refuses("a b c").require("startable"))

@@ -17,6 +17,7 @@ use crate::formats::listing::Listing;
 use crate::formats::pki::{self, Usage};
 use crate::formats::settings::{Setting, Settings};
 use crate::formats::storage::wal::Head;
+use crate::model::Fact;
 use crate::model::{
     Answer, Credentials, DataDir, Evidence, Failure, Host, Instance, Interface, Link, Listener,
     Offset, Origin, Params, Port, Probe, Process, Read, Stage, Status,
@@ -334,7 +335,7 @@ impl Cluster {
                     name: "eth0".into(),
                     address: format!("{address}/24").parse().unwrap(),
                 }],
-                listeners: Some(bound.flatten().filter_map(listener).collect()),
+                listeners: Fact::Seen(bound.flatten().filter_map(listener).collect()),
                 ..Host::default()
             },
             instance: Instance {
@@ -366,6 +367,8 @@ impl Cluster {
             server: own("member").unwrap_or_default(),
             peer: own("member").unwrap_or_default(),
             dialer: own("member").unwrap_or_default(),
+            traces: Fact::Seen(Vec::new()),
+            other_processes: Fact::Seen(Vec::new()),
             ..Evidence::new(params, endpoints, NOW)
         }
     }

@@ -1,6 +1,7 @@
 use super::fixture::Cluster;
 use crate::formats::settings::{Log, Setting};
 use crate::model::Listener;
+use crate::model::{Evidence, Fact};
 
 fn held(cluster: Cluster, address: &str, by: Option<&str>) -> Cluster {
     let owner = by.map(|name| (7, name.into()));
@@ -10,24 +11,24 @@ fn held(cluster: Cluster, address: &str, by: Option<&str>) -> Cluster {
         service: None,
         is_dual_stack: false,
     };
-    cluster.with(move |evidence| {
-        evidence
-            .host
-            .listeners
-            .get_or_insert_default()
-            .push(listener.clone())
-    })
+    cluster.with(move |evidence| listeners(evidence).push(listener.clone()))
 }
 
 fn stopped() -> Cluster {
     Cluster::three().on("b").refuses("b")
 }
 
+fn listeners(evidence: &mut Evidence) -> &mut Vec<Listener> {
+    match &mut evidence.host.listeners {
+        Fact::Seen(listeners) => listeners,
+        other => panic!("the fixture has {other:?}"),
+    }
+}
+
 #[test]
 fn the_holder_of_a_port_is_named_with_its_service() {
-    let cluster = held(stopped(), "10.0.0.2:2380", Some("nginx")).with(|evidence| {
-        evidence.host.listeners.as_mut().unwrap()[0].service = Some("web.service".into())
-    });
+    let cluster = held(stopped(), "10.0.0.2:2380", Some("nginx"))
+        .with(|evidence| listeners(evidence)[0].service = Some("web.service".into()));
     cluster
         .check()
         .fails("port_in_use")
@@ -139,11 +140,8 @@ fn a_restart_of_the_same_unit_frees_its_ports_however_the_files_changed() {
                 ["name", "data-dir"]
                     .iter()
                     .for_each(|flag| files.values.get_mut(*flag).unwrap().value.push('2'));
-                evidence
-                    .host
-                    .listeners
+                listeners(evidence)
                     .iter_mut()
-                    .flatten()
                     .for_each(|own| own.service = Some("etcd.service".into()));
             });
         cluster.check()

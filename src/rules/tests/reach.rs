@@ -1,5 +1,6 @@
 use super::fixture::Cluster;
-use crate::model::{Failure, LastWords, Read, Stage};
+use crate::model::Fact;
+use crate::model::{Failure, FatalLogLine, Read, Stage};
 
 const SILENT: Failure = Failure::Silent(Stage::Tcp);
 const HANGS: Failure = Failure::Silent(Stage::Request);
@@ -41,14 +42,14 @@ fn a_member_beyond_the_endpoints_is_checked() {
 
 #[test]
 fn a_stopped_local_member_s_last_words_are_quoted() {
-    let words = LastWords {
+    let words = FatalLogLine {
         line: "wal: crc mismatch".into(),
         source: "the journal".into(),
     };
     let cluster = Cluster::three()
         .on("a")
         .refuses("a")
-        .with(move |evidence| evidence.last_words = Some(words.clone()));
+        .with(move |evidence| evidence.last_words = Fact::Seen(Some(words.clone())));
     cluster
         .check()
         .fails("member_down")
@@ -294,13 +295,13 @@ fn members_that_serve_clients_only_on_their_own_hosts_are_seen_by_their_peer_por
 
 #[test]
 fn the_last_words_of_a_first_start_are_quoted_too() {
-    let words = LastWords {
+    let words = FatalLogLine {
         line: "failed to create WAL".into(),
         source: "the journal".into(),
     };
     let cluster = Cluster::three().on("a").refuses("a b c").no_data();
     let outcome = cluster
-        .with(move |evidence| evidence.last_words = Some(words.clone()))
+        .with(move |evidence| evidence.last_words = Fact::Seen(Some(words.clone())))
         .check();
     outcome
         .fails("member_down")

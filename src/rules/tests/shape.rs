@@ -1,7 +1,7 @@
 use super::fixture::Cluster;
 use crate::base::url::Url;
 use crate::formats::metrics::Fsyncs;
-use crate::model::Opinion;
+use crate::model::ReportedMembership;
 use crate::verdict::Severity;
 
 #[test]
@@ -29,12 +29,12 @@ fn minor_versions_warn_and_patch_releases_do_not() {
 fn a_disagreement_counts_only_on_the_second_look() {
     let looked_again = |leader: u64, members: &'static [u64]| {
         let cluster = Cluster::three().status("c", |status| status.leader = Some(0xb));
-        let usual = Opinion {
+        let usual = ReportedMembership {
             member: 0xa,
             leader: 0xa,
             members: vec![0xa, 0xb, 0xc],
         };
-        let odd = Opinion {
+        let odd = ReportedMembership {
             member: 0xc,
             leader,
             members: members.into(),

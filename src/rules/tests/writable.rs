@@ -1,5 +1,6 @@
 use super::fixture::Cluster;
 use crate::formats::settings::{Account, Program};
+use crate::model::Fact;
 use crate::model::{Inode, Need};
 use crate::report::outcome::Outcome;
 
@@ -133,10 +134,10 @@ fn a_key_that_etcd_s_user_cannot_read_explains_its_failed_handshakes() {
                 uid: 500,
                 gids: vec![500],
             });
-            evidence.pem_inodes = vec![Inode {
+            evidence.pem_inodes = Fact::Seen(vec![Inode {
                 is_directory: false,
                 ..inode("/ssl/key", Need::Read, 0, 0, 0o600)
-            }];
+            }]);
         })
     };
     closed().check().is_clean();

@@ -1,5 +1,7 @@
 //! The paths that earlier releases made public. Nothing in the crate uses them, and nothing is added here.
 
+pub(crate) mod items;
+
 pub mod config {
     pub use crate::collect::instance::{Format, detect, is_etcd};
     pub use crate::formats::settings::{Account, Flaw, FlawKind, Log, Program, Setting, Settings};
@@ -30,7 +32,9 @@ pub mod config {
     }
 
     pub mod shell {
-        pub use crate::formats::settings::shell::{Lookup, MOST_EXPANDED, Word, commands};
+        pub use crate::formats::settings::shell::{
+            Lookup, MAX_EXPANDED as MOST_EXPANDED, Word, commands,
+        };
     }
 
     pub mod unit {
@@ -59,14 +63,15 @@ pub mod evidence {
     pub use crate::formats::listing::Listing;
     pub use crate::formats::metrics::Fsyncs;
     pub use crate::model::{
-        Alarm, Answer, Clock, Credentials, DataDir, Evidence, Failure, Host, Inode, Interface,
-        LISTEN_FLAGS, LastWords, Link, Listener, Need, Offset, Opinion, Origin, PemFile, Port,
-        Probe, Read, Route, Stage, Status, Unreadable,
+        Alarm, Answer, Clock, Credentials, DataDir, Evidence, Failure, FatalLogLine as LastWords,
+        Host, Inode, Interface, LISTEN_FLAGS, Link, Listener, Need, Offset, Origin, PemFile, Port,
+        Probe, Read, ReportedMembership as Opinion, Route, Stage, Status, Unreadable,
     };
 
     pub mod discovery {
         pub use crate::model::discovery::{
-            Discovery, Record, RecordSet, Registration, Setback, Told, Visit, Zone,
+            Discovery, DiscoveryError as Setback, DiscoveryReply as Told, Record, RecordSet,
+            Registration, Visit, Zone,
         };
     }
 }
@@ -78,14 +83,15 @@ pub mod files {
 }
 
 pub mod finding {
-    pub use crate::rules::finding::{Code, Finding, RETRY_AFTER, Retry, Tier, Weight};
+    pub use crate::rules::{Code, Depth as Tier, Finding, RETRY_AFTER, Retry, Weight};
 }
 
 pub mod merge {
     pub use crate::app::merge::diagnose;
 
     pub mod facts {
-        pub use crate::report::facts::{Facts, Sourced};
+        pub use crate::analysis::Sourced;
+        pub use crate::report::facts::Facts;
     }
 }
 

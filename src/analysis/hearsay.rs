@@ -1,0 +1,86 @@
+//! What a host's view takes over from the other hosts: who serves, and which peers cannot reach each other.
+
+use super::{Member, View};
+use crate::model::Probe;
+
+/// Seconds. A member that served longer ago than this may have stopped since.
+const MAX_AGE: u64 = 60;
+
+/// What one member's own host found of its links to the others.
+#[derive(Clone, Debug)]
+pub struct Links {
+    pub from: u64,
+    pub broken_to: Vec<u64>,
+}
+
+struct Seen {
+    cluster_id: Option<u64>,
+    time: i64,
+    serving: Vec<u64>,
+    links: Option<Links>,
+}
+
+/// Lets each view know what the others saw of the same cluster.
+pub fn exchange(views: &mut [View]) {
+    let all: Vec<_> = views.iter().map(seen).collect();
+    for (view, own) in views.iter_mut().zip(&all) {
+        for other in all
+            .iter()
+            .filter(|other| other.cluster_id.is_some() && other.cluster_id == own.cluster_id)
+        {
+            view.links_seen_elsewhere.extend(other.links.clone());
+            if other.time.abs_diff(own.time) > MAX_AGE {
+                continue;
+            }
+            for member in &mut view.members {
+                member.serves_another_host |= other.serving.contains(&member.listing.id);
+            }
+        }
+    }
+}
+
+fn seen(view: &View) -> Seen {
+    let offset = view
+        .clock_reference()
+        .map_or(0.0, |reference| reference.offset.seconds);
+    Seen {
+        cluster_id: view.cluster_id,
+        time: view.evidence.now.saturating_sub(offset as i64),
+        serving: view
+            .members
+            .iter()
+            .filter(|member| view.is_up(member))
+            .filter_map(Member::id)
+            .collect(),
+        links: view.own_links(),
+    }
+}
+
+impl View<'_> {
+    /// The links that were tried from the members' own hosts, this one's included.
+    pub(super) fn known_links(&self) -> Vec<Links> {
+        self.own_links()
+            .into_iter()
+            .chain(self.links_seen_elsewhere.iter().cloned())
+            .collect()
+    }
+
+    fn own_links(&self) -> Option<Links> {
+        let local = self.local()?;
+        let is_broken =
+            |probe: &&Probe| probe.answer().is_none() && self.failure_is_conclusive(probe);
+        let is_cut_off = |member: &&Member| {
+            !member.is_local && !member.peer.is_empty() && member.peer.iter().all(is_broken)
+        };
+        let broken_to = self
+            .members
+            .iter()
+            .filter(is_cut_off)
+            .filter_map(Member::id)
+            .collect();
+        Some(Links {
+            from: local.id()?,
+            broken_to,
+        })
+    }
+}

@@ -1,0 +1,176 @@
+//! Released functions and constants that the crate itself no longer needs, made of what took their place.
+
+use crate::analysis::{HostSummary, Member, MemberSummary, Quorum, State, Survey, View};
+use crate::formats::listing::Listing;
+use crate::model::{Params, Probe};
+use crate::report::facts::Facts;
+use crate::rules::{Code, Depth, Effect, Finding, Retry, Voice};
+use crate::verdict::{Rc, Verdict, severity};
+
+pub mod clock {
+    pub use crate::analysis::CONTROLLER_MARGIN;
+    use crate::analysis::View;
+    use crate::model::Offset;
+
+    pub struct Reference {
+        pub name: String,
+        pub offset: Offset,
+    }
+
+    pub fn reference(view: &View) -> Option<Reference> {
+        let reference = view.clock_reference()?;
+        Some(Reference {
+            name: reference.source.to_string(),
+            offset: reference.offset,
+        })
+    }
+}
+
+pub mod cluster {
+    use crate::analysis::{MemberKey, MemberRef};
+    use crate::rules::across::Gate;
+    use crate::rules::{Finding, Weight};
+
+    pub fn still_serves(members: impl Iterator<Item = String>) -> Finding {
+        Finding::new(
+            Weight::Fault,
+            Gate::StillServes {
+                members: members.collect(),
+            },
+        )
+    }
+
+    pub fn may_serve(possible: Vec<String>) -> Finding {
+        if possible.is_empty() {
+            return Finding::new(Weight::Fault, Gate::NoMemberList);
+        }
+        let voter = |label: String| MemberRef {
+            key: MemberKey::Configured(label.clone()),
+            label,
+        };
+        let voters: Vec<_> = possible.into_iter().map(voter).collect();
+        let gate = Gate::MayServe {
+            voters: voters.clone(),
+            assumed_and_alive: Vec::new(),
+            assumed_and_unlisted: Vec::new(),
+        };
+        Finding::new(Weight::Fault, gate).about(voters)
+    }
+}
+
+#[doc(hidden)]
+impl Code {
+    pub const fn lasting(
+        depth: Depth,
+        name: &'static str,
+        meaning: &'static str,
+        detection: &'static str,
+        remedy: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            depth,
+            effect: Effect::Symptom,
+            retry: Retry::No,
+            meaning,
+            detection,
+            remedy,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl Finding {
+    pub fn combine(findings: Vec<Self>) -> Option<Self> {
+        let first = findings.first()?;
+        let words: Vec<_> = findings
+            .iter()
+            .map(|finding| finding.words(&Voice::ONE_HOST))
+            .collect();
+        let summaries: Vec<_> = words.iter().map(|words| words.summary.as_str()).collect();
+        let fixes: Vec<_> = words.iter().map(|words| words.fix_with_command()).collect();
+        let all = first
+            .code
+            .finding(first.weight, summaries.join("; "), fixes.join(" "))
+            .source(&first.source);
+        let all = all.about(findings.iter().flat_map(|finding| finding.members.clone()));
+        Some(all.subjects(findings.iter().flat_map(|finding| &finding.subjects)))
+    }
+}
+
+#[doc(hidden)]
+impl Verdict {
+    pub fn settle(
+        params: &Params,
+        rc: Rc,
+        state: State,
+        findings: Vec<(bool, Finding)>,
+        checks: Vec<(&'static str, Option<String>)>,
+    ) -> Self {
+        let marked = findings.into_iter().map(|(is_obstacle, mut finding)| {
+            finding.is_obstacle = is_obstacle;
+            finding
+        });
+        let (rc, findings) = severity::assign(params, rc, marked.collect(), &checks);
+        Self {
+            rc,
+            state,
+            quorum: Quorum::Unknown,
+            findings,
+            checks,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl View<'_> {
+    pub fn quorum(&self) -> Quorum {
+        with_survey(self, |survey| survey.quorum())
+    }
+
+    pub fn is_ruled_out(&self, member: &Member) -> bool {
+        with_survey(self, |survey| {
+            survey.is_ruled_out(&MemberSummary::of(self, member))
+        })
+    }
+
+    pub fn is_telling(&self, probe: &Probe) -> bool {
+        self.failure_is_conclusive(probe)
+    }
+
+    pub fn local_label(&self) -> String {
+        self.local_reference().label
+    }
+
+    pub fn label(&self, probe: &Probe) -> String {
+        self.reference_for(probe).label
+    }
+}
+
+#[doc(hidden)]
+impl Member<'_> {
+    pub fn label(&self) -> String {
+        self.reference().label
+    }
+}
+
+#[doc(hidden)]
+impl Listing {
+    pub const MOST: usize = Self::MAX;
+}
+
+#[doc(hidden)]
+impl Facts {
+    pub fn of(view: &View, verdict: &Verdict) -> Self {
+        with_survey(view, |survey| Self::of_host(survey, verdict))
+    }
+}
+
+fn with_survey<T>(view: &View, read: impl FnOnce(&Survey) -> T) -> T {
+    let summary = HostSummary::of(view);
+    read(&Survey {
+        params: &view.evidence.params,
+        hosts: vec![&summary],
+        missing: &[],
+    })
+}

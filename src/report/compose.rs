@@ -1,0 +1,253 @@
+//! Makes a result of a verdict and of the facts behind it.
+
+use serde_json::{Value, json};
+
+use super::facts::Facts;
+use super::length;
+use super::outcome::{Advice, Cluster, Local, Outcome, Row, word};
+use super::paragraph::{self, Paragraph};
+use crate::analysis::{MemberRef, MemberSummary, MissingHost, Roster, State, Survey, View};
+use crate::base::text::count;
+use crate::model::{Params, Require};
+use crate::rules::{self, Retry, clock};
+use crate::verdict::{self, Rc, Severity, Testimony, Verdict};
+
+impl Outcome {
+    /// The result of one host, with what is known of that host.
+    pub fn of(view: &View) -> Self {
+        let params = &view.evidence.params;
+        let hosts = [Testimony::of(view)];
+        let verdict = Verdict::of_hosts(params, &hosts, &[]);
+        let survey = verdict::survey(params, &hosts, &[]);
+        let facts = Self {
+            targets: targets(view),
+            local: local(view, &survey, &verdict),
+            ..Self::of_survey(&survey)
+        };
+        facts
+            .worded(&verdict, params.require, &[])
+            .cleaned(&view.evidence.secrets)
+    }
+
+    /// The result of several hosts. `views` are those of the hosts that gave their evidence.
+    pub(crate) fn of_hosts(
+        params: &Params,
+        hosts: &[Testimony],
+        missing: &[MissingHost],
+        views: &[View],
+        own_hostname: String,
+    ) -> Self {
+        let verdict = Verdict::of_hosts(params, hosts, missing);
+        let survey = verdict::survey(params, hosts, missing);
+        let heard: Vec<_> = survey
+            .hosts
+            .iter()
+            .map(|host| (host.local.clone(), host.name.clone()))
+            .collect();
+        let mut facts = Self::of_survey(&survey);
+        facts.local.hostname = own_hostname;
+        for row in views.iter().flat_map(targets) {
+            if !facts.targets.iter().any(|known| known.id == row.id) {
+                facts.targets.push(row);
+            }
+        }
+        facts
+            .worded(&verdict, params.require, &heard)
+            .cleaned(&params.secrets())
+    }
+
+    fn of_survey(survey: &Survey) -> Self {
+        let members = survey.members();
+        let cluster = survey.best_informed().map(|host| Cluster {
+            id: host.cluster_id.map(|id| format!("{id:x}")),
+            leader: members
+                .iter()
+                .find(|member| member.is_leader)
+                .map(|leader| leader.reference().label),
+            voters: host.list_is_live.then(|| {
+                members
+                    .iter()
+                    .filter(|member| !member.listing.is_learner)
+                    .count()
+            }),
+            fault_tolerance: host.fault_tolerance,
+        });
+        Self {
+            cluster: cluster.unwrap_or_default(),
+            members: members.iter().map(Row::of).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// Adds a verdict to the facts.
+    pub fn judged(self, verdict: &Verdict, require: &str) -> Self {
+        self.worded(
+            verdict,
+            Require::parse(require).unwrap_or(Require::Healthy),
+            &[],
+        )
+    }
+
+    fn worded(
+        mut self,
+        verdict: &Verdict,
+        require: Require,
+        heard: &[(MemberRef, String)],
+    ) -> Self {
+        self.rc = verdict.rc as u8;
+        self.failed = verdict.rc != Rc::Holds;
+        self.state = verdict.state;
+        self.quorum = verdict.quorum;
+        self.retry = advice(verdict);
+        let checks = verdict
+            .checks
+            .iter()
+            .map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped.as_deref())));
+        self.checks = checks.collect();
+        let paragraphs = paragraph::all(verdict, heard);
+        length::write_findings(&mut self, &paragraphs);
+        if !self.failed {
+            self.msg = self.headline(verdict, require, &paragraphs, heard);
+        }
+        self
+    }
+
+    /// The `msg` of a check that passes.
+    fn headline(
+        &self,
+        verdict: &Verdict,
+        require: Require,
+        paragraphs: &[Paragraph],
+        heard: &[(MemberRef, String)],
+    ) -> String {
+        let mut parts = Vec::new();
+        if require != Require::Healthy {
+            parts.push(format!("{} holds", require.name()));
+        }
+        parts.push(self.standing());
+        if self.state == State::Healthy && self.cluster.fault_tolerance.is_none() {
+            parts.push("not every member could be asked".into());
+        }
+        let skips_alarms = verdict
+            .checks
+            .iter()
+            .any(|(name, skipped)| *name == "alarms" && skipped.is_some());
+        if self.state == State::Healthy && skips_alarms {
+            parts.push("alarms could not be checked".into());
+        }
+        if require == Require::Startable && heard.is_empty() && self.local.config.is_none() {
+            parts.push("no etcd settings were found, so only the host was checked".into());
+        }
+        let was_seen_at_home = |row: &Row| {
+            let is_local =
+                self.local.config.is_some() && Some(&row.name) == self.local.name.as_ref();
+            is_local || heard.iter().any(|(member, _)| member.label == row.name)
+        };
+        let has_no_target = !heard.is_empty() && self.targets.is_empty();
+        if require == Require::SafeToRestart
+            && !self.targets.iter().any(was_seen_at_home)
+            && !has_no_target
+        {
+            parts.push("its settings were not seen from here".into());
+        }
+        let answers = paragraphs
+            .iter()
+            .filter(|paragraph| paragraph.answers_request)
+            .map(Paragraph::first);
+        parts
+            .extend(answers.map(|words| words.headline.as_ref().unwrap_or(&words.summary).clone()));
+
+        let line = parts.join("; ");
+        if self.warnings.is_empty() {
+            line
+        } else {
+            format!("{line} ({})", count(self.warnings.len(), "warning"))
+        }
+    }
+
+    fn standing(&self) -> String {
+        let mut line = match self.state {
+            State::Absent => "there is no etcd cluster here yet".into(),
+            State::Unknown => "no etcd cluster was seen".into(),
+            state => format!("etcd is {}", word(state)),
+        };
+        if let (Some(voters), Some(leader)) = (self.cluster.voters, &self.cluster.leader) {
+            line.push_str(&format!(": {}, leader {leader}", count(voters, "voter")));
+            if let Some(tolerance) = self.cluster.fault_tolerance {
+                line.push_str(&format!(", {tolerance} can fail"));
+            }
+        }
+        line
+    }
+}
+
+fn targets(view: &View) -> Vec<Row> {
+    let params = &view.evidence.params;
+    if !params.require.has_targets() && params.member.is_empty() {
+        return Vec::new();
+    }
+    let members = view
+        .targets()
+        .unwrap_or_default()
+        .into_iter()
+        .filter_map(|target| target.member);
+    members
+        .map(|member| Row::of(&MemberSummary::of(view, member)))
+        .collect()
+}
+
+fn local(view: &View, survey: &Survey, verdict: &Verdict) -> Local {
+    let evidence = view.evidence;
+    let has_list = view.roster == Roster::Live;
+    let listed_name = view
+        .local()
+        .map(|member| member.listing.name.clone())
+        .filter(|name| has_list && !name.is_empty());
+    let reference = view.clock_reference();
+    let clock_reference = match &reference {
+        Some(reference) => Some(reference.source.to_string()),
+        None => (evidence.clock.synchronised == Some(true)).then(|| "the kernel".into()),
+    };
+    Local {
+        hostname: evidence.host.name.clone(),
+        name: listed_name.or_else(|| {
+            evidence
+                .settings()
+                .map(|settings| settings.value("name").into())
+        }),
+        is_member: has_list.then(|| view.local().is_some()),
+        has_data: evidence.has_data(),
+        clock_offset: reference.map(|reference| clock::round(reference.offset.seconds)),
+        clock_reference,
+        config: evidence.settings().map(|settings| settings.source.clone()),
+        facts: Facts::of_host(survey, verdict),
+    }
+}
+
+fn advice(verdict: &Verdict) -> Advice {
+    let after = verdict.retry_after();
+    let reason = match (verdict.cause().map(|cause| cause.code.retry), after) {
+        (None, _) => "the requirement holds",
+        (Some(Retry::Yes(reason) | Retry::If(reason)), Some(_)) => reason,
+        (Some(Retry::No), Some(_)) => "waiting may mend it",
+        (Some(_), None) => "waiting will not mend it",
+    };
+    Advice {
+        advised: after.is_some(),
+        after,
+        reason: reason.into(),
+    }
+}
+
+fn check(verdict: &Verdict, name: &str, skipped: Option<&str>) -> Value {
+    let own = verdict
+        .findings
+        .iter()
+        .filter(|(_, finding)| rules::check_of(finding.code) == name && finding.was_checked);
+    match (own.map(|(severity, _)| *severity).min(), skipped) {
+        (Some(Severity::Error), _) => json!({"status": "failed"}),
+        (Some(Severity::Warning), _) => json!({"status": "warned"}),
+        (_, Some(reason)) => json!({"status": "skipped", "reason": reason}),
+        (_, None) => json!({"status": "passed"}),
+    }
+}

@@ -1,0 +1,138 @@
+//! Ports and addresses that look different from inside and from outside.
+
+use super::{HostFindings, Insight, names};
+use crate::analysis::{SilentAddress, State};
+use crate::base::text::list;
+use crate::rules::addresses::ACCESS_IP_MISMATCH;
+use crate::rules::reach::{HOST_UNREACHABLE, MEMBER_DOWN, PORT_BLOCKED};
+use crate::rules::{Code, Diagnosis, Voice, Weight, Words};
+
+#[derive(Debug)]
+enum Fault {
+    /// `places` accept connections on `host`, and not from the hosts in `from`.
+    Firewall {
+        host: String,
+        places: Vec<String>,
+        from: Vec<String>,
+    },
+    DeadAddress {
+        host: String,
+        address: SilentAddress,
+        other_hosts: Vec<String>,
+    },
+}
+
+pub fn firewall(hosts: &[&HostFindings], target: &HostFindings) -> Option<Insight> {
+    // A host that looked before this etcd had started was rightly refused.
+    let looked_later = |host: &HostFindings| match (target.summary.etcd_started, host.summary.time)
+    {
+        (Some(started), Some(looked)) => started < looked as f64,
+        _ => true,
+    };
+    let (mut places, mut turned_away) = (Vec::new(), Vec::new());
+    for place in &target.summary.listens_at {
+        for host in hosts
+            .iter()
+            .filter(|host| host.summary.cannot_reach.contains(place) && looked_later(host))
+        {
+            places.push(place.clone());
+            turned_away.push(*host);
+        }
+    }
+    if places.is_empty() {
+        return None;
+    }
+    let weight = Weight::fault_if(turned_away.iter().any(|host| host.state != State::Healthy));
+    let fault = Fault::Firewall {
+        host: target.summary.name.clone(),
+        places,
+        from: names(&turned_away),
+    };
+    let mut insight = Insight::new(weight, fault, &[target]).replacing(&[
+        &MEMBER_DOWN,
+        &HOST_UNREACHABLE,
+        &PORT_BLOCKED,
+    ]);
+    insight.finding = insight.finding.about([target.summary.local.clone()]);
+    Some(insight)
+}
+
+/// A router may not translate for the very host behind it, so an address is a dead end only if no host reaches it.
+pub fn dead_addresses(hosts: &[&HostFindings]) -> Option<Insight> {
+    let is_dead = |address: &SilentAddress| {
+        hosts.iter().all(|host| {
+            let found_silence = host
+                .findings
+                .iter()
+                .any(|finding| finding.is(&HOST_UNREACHABLE));
+            found_silence && host.summary.cannot_reach.contains(&address.advertised)
+        })
+    };
+    let has_dead_address =
+        |host: &&HostFindings| host.summary.silent_address.as_ref().is_some_and(is_dead);
+    let odd: Vec<_> = hosts.iter().copied().filter(has_dead_address).collect();
+    let first = &odd.first()?.summary;
+    let fault = Fault::DeadAddress {
+        host: first.name.clone(),
+        address: first.silent_address.clone()?,
+        other_hosts: names(&odd[1..]),
+    };
+    Some(Insight::new(
+        Weight::fault_if(hosts.iter().any(|host| host.state != State::Healthy)),
+        fault,
+        &odd,
+    ))
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::Firewall { .. } => &PORT_BLOCKED,
+            Self::DeadAddress { .. } => &ACCESS_IP_MISMATCH,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::Firewall { host, places, from } => {
+                let ports = list(
+                    places
+                        .iter()
+                        .filter_map(|place| Some(format!("{}/tcp", place.rsplit(':').next()?))),
+                );
+                let (places, from) = (list(places), list(from));
+                Words::new(
+                    format!(
+                        "etcd on {host} listens at {places}, and from {from} that is refused or silent: \
+                         a firewall or a broken link is in the way"
+                    ),
+                    format!(
+                        "Let {from} through to {ports} on {host}: look at the firewalls at both ends, \
+                         and at any security group."
+                    ),
+                )
+            }
+            Self::DeadAddress {
+                host,
+                address:
+                    SilentAddress {
+                        advertised,
+                        bound_ip,
+                    },
+                other_hosts,
+            } => {
+                let mut summary = format!(
+                    "{host} advertises {advertised}, which is not an address of its own and which no host can reach"
+                );
+                if !other_hosts.is_empty() {
+                    summary.push_str(&format!("; likewise {}", list(other_hosts)));
+                }
+                let fix = format!(
+                    "Advertise {bound_ip} on {host} (in Kubespray, access_ip), \
+                     or have the router and its firewall pass {advertised} to it."
+                );
+                Words::new(summary, fix)
+            }
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Hosts that hold their peers to different CAs.
+
+use super::{HostFindings, Insight, group_by_value, names};
+use crate::base::text::list;
+use crate::model::Require;
+use crate::rules::auth::CLIENT_CERT_REJECTED;
+use crate::rules::certificates::UNTRUSTED;
+use crate::rules::{Code, Diagnosis, Voice, Weight, Words};
+
+#[derive(Debug)]
+struct OtherAuthority {
+    path: String,
+    odd: Vec<String>,
+    /// The hosts with the most common CA. Never empty.
+    most: Vec<String>,
+}
+
+pub fn different_authorities(hosts: &[&HostFindings], require: Require) -> Option<Insight> {
+    let groups = group_by_value(hosts, |host| host.trust.as_ref().map(|trust| &trust.value));
+    let usual = groups.first()?;
+    let unrelated = groups
+        .iter()
+        .filter(|group| !group.value.iter().any(|key| usual.value.contains(key)));
+    let odd: Vec<_> = unrelated.flat_map(|group| &group.hosts).copied().collect();
+    let path = &odd.first()?.summary.trust.as_ref()?.source;
+
+    let symptoms = [&UNTRUSTED, &CLIENT_CERT_REJECTED];
+    let has_symptom = |host: &&HostFindings| symptoms.iter().any(|code| host.suffers(code));
+    let causes_failure = require == Require::Startable || hosts.iter().any(has_symptom);
+    let fault = OtherAuthority {
+        path: path.clone(),
+        odd: names(&odd),
+        most: names(&usual.hosts),
+    };
+    let mut insight = Insight::new(Weight::fault_if(causes_failure), fault, &odd);
+    insight.finding = insight.finding.subject(path);
+    Some(if causes_failure {
+        insight.replacing(&symptoms)
+    } else {
+        insight
+    })
+}
+
+impl Diagnosis for OtherAuthority {
+    fn code(&self) -> &'static Code {
+        &UNTRUSTED
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let odd = list(&self.odd);
+        Words::new(
+            format!(
+                "the CA in {} on {odd} is not the one on {}",
+                self.path,
+                list(&self.most)
+            ),
+            format!(
+                "Give all hosts one CA: copy it from {} to {odd}, reissue the certificates there from it, \
+                 and restart etcd.",
+                self.most[0]
+            ),
+        )
+    }
+}

@@ -1,0 +1,87 @@
+//! What one host has to say to the judge.
+
+use std::collections::BTreeMap;
+
+use super::requirement::{bears_on, rc_on_host, state};
+use super::{NOT_RUN, Rc, checks};
+use crate::analysis::{HostSummary, View};
+use crate::rules::across::HostFindings;
+use crate::rules::{TOPICS, Weight, input};
+
+pub struct Testimony {
+    pub found: HostFindings,
+    /// Whether the requirement holds as far as this host can tell.
+    pub rc: Rc,
+    /// The reasons, by the name of the check.
+    pub skipped: BTreeMap<String, String>,
+    /// Otherwise nothing was probed.
+    pub input_is_usable: bool,
+}
+
+impl Testimony {
+    /// Runs the rules on a host's evidence.
+    pub fn of(view: &View) -> Self {
+        let input_is_usable = view.evidence.input_is_usable();
+        let topics = if input_is_usable {
+            TOPICS
+        } else {
+            &[input::TOPIC]
+        };
+        let mut findings: Vec<_> = topics
+            .iter()
+            .flat_map(|topic| (topic.findings)(view))
+            .collect();
+        let state = state(view, &findings);
+        let rc = rc_on_host(view, state, &findings);
+        for finding in &mut findings {
+            finding.is_obstacle = match finding.weight {
+                Weight::Fatal => true,
+                Weight::Fault => {
+                    rc != Rc::Holds && bears_on(view, view.evidence.params.require, finding)
+                }
+                Weight::Warning | Weight::Info => false,
+            };
+        }
+        let checks = checks(|topic| {
+            if input_is_usable {
+                (topic.skipped)(view)
+            } else {
+                Some(NOT_RUN.into())
+            }
+        });
+        let skipped = checks
+            .into_iter()
+            .filter_map(|(name, reason)| Some((name.to_owned(), reason?)))
+            .collect();
+        Self {
+            found: HostFindings {
+                summary: HostSummary::of(view),
+                state,
+                findings,
+            },
+            rc,
+            skipped,
+            input_is_usable,
+        }
+    }
+
+    /// Among several hosts, everything says where it was seen.
+    pub fn named(mut self, name: &str) -> Self {
+        self.found.summary.name = name.into();
+        for finding in &mut self.found.findings {
+            finding.seen_on = Some(name.into());
+        }
+        for reason in self.skipped.values_mut() {
+            *reason = format!("on {name}: {reason}");
+        }
+        self
+    }
+
+    /// Whether the check could not be made there as it was asked.
+    pub(super) fn is_void(&self) -> bool {
+        self.found
+            .findings
+            .iter()
+            .any(|finding| finding.weight == Weight::Fatal)
+    }
+}
