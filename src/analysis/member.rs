@@ -130,16 +130,19 @@ impl<'a> Member<'a> {
         let is_dead = |probe: &&Probe| {
             probe.refused() || probe.hangs() || matches!(probe.failure(), Some(Failure::Closed(_)))
         };
-        match () {
-            () if self.answers() || self.serves() => Health::Up,
-            () if self.is_unstarted() || self.refuses() => Health::Down,
-            // etcd opens its two ports together, so it is running and something else refuses.
-            () if self.peer_answers() && self.client.iter().all(|probe| probe.refused()) => {
-                Health::Unknown
-            }
-            () if self.is_private() => Health::Unknown,
-            () if !self.client.is_empty() && self.client.iter().all(is_dead) => Health::Down,
-            () => Health::Unknown,
+        if self.answers() || self.serves() {
+            return Health::Up;
+        }
+        if self.is_unstarted() || self.refuses() {
+            return Health::Down;
+        }
+        // etcd opens its two ports together, so it is running and something else refuses.
+        let is_firewalled = self.peer_answers() && self.client.iter().all(|probe| probe.refused());
+        let all_are_dead = !self.client.is_empty() && self.client.iter().all(is_dead);
+        if all_are_dead && !is_firewalled && !self.is_private() {
+            Health::Down
+        } else {
+            Health::Unknown
         }
     }
 
@@ -169,10 +172,10 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
             .peer_urls
             .iter()
             .find(|url| !url.is_loopback() && !evidence.is_this_host(url));
-        let from_here = |url: &Url| match elsewhere.filter(|_| !is_local) {
+        let from_here = |url: &Url| match elsewhere {
             _ if !url.is_loopback() => Some(url.clone()),
-            Some(peer) => Some(url.with_host(&peer.host)),
-            None => (is_here || is_local).then(|| url.dialable()),
+            Some(peer) if !is_local => Some(url.with_host(&peer.host)),
+            _ => (is_here || is_local).then(|| url.dialable()),
         };
         let targets = |urls: &[Url]| unique(urls.iter().filter_map(from_here));
         let (client_targets, peer_targets) =
@@ -279,7 +282,11 @@ fn find_owner(view: &View, members: &[Member], probe: &Probe) -> Option<usize> {
     if probe.origin == Origin::Guessed && view.is_foreign(probe) || probe.is_grpc_proxy() {
         return None;
     }
-    let id = probe.member_id().filter(|_| !view.is_foreign(probe));
+    let id = if view.is_foreign(probe) {
+        None
+    } else {
+        probe.member_id()
+    };
     let is_listed = |member: &Member| {
         let targets = if probe.port == Port::Client {
             &member.client_targets
@@ -325,8 +332,8 @@ fn is_own(evidence: &Evidence, probe: &Probe) -> bool {
 /// The position of the one item that fits.
 fn only<T>(items: &[T], fits: impl Fn(&T) -> bool) -> Option<usize> {
     let mut fitting = items.iter().enumerate().filter(|(_, item)| fits(item));
-    fitting
-        .next()
-        .filter(|_| fitting.next().is_none())
-        .map(|(index, _)| index)
+    match (fitting.next(), fitting.next()) {
+        (Some((index, _)), None) => Some(index),
+        _ => None,
+    }
 }

@@ -21,7 +21,7 @@ pub use self::standing::{Quorum, State};
 pub use self::summary::{Bootstrap, HostSummary, MemberSummary, SilentAddress, Sourced};
 pub use self::survey::{MissingHost, NoResult, Survey};
 pub use self::target::Target;
-use crate::base::text::unique;
+use crate::base::text::{quote, unique};
 use crate::base::url::Url;
 use crate::formats::listing::Listing;
 use crate::model::{Evidence, Origin, Port, Probe};
@@ -242,14 +242,15 @@ impl<'a> View<'a> {
             ("cert", client.cert_path()),
             ("key", client.key_path()),
         ];
-        let flags = files.into_iter().filter_map(|(flag, path)| {
-            Some(format!(" --{flag}={}", crate::base::text::quote(path?)))
-        });
-        format!(
-            "etcdctl --endpoints={}{}",
-            crate::base::text::quote(url),
-            flags.filter(|_| url.tls).collect::<String>()
-        )
+        let mut command = format!("etcdctl --endpoints={}", quote(url));
+        for (flag, path) in files {
+            if url.tls
+                && let Some(path) = path
+            {
+                command.push_str(&format!(" --{flag}={}", quote(path)));
+            }
+        }
+        command
     }
 }
 

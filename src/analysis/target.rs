@@ -91,10 +91,10 @@ impl<'a> View<'a> {
     /// A removal passes for whoever is not listed, so another word for a listed member must not be taken for that.
     fn refuse_near_miss(&self, word: &str) -> Result<(), String> {
         let evidence = self.evidence;
-        let address = host_and_port(word.rsplit("://").next().unwrap_or(word)).ok();
-        let Some((host, port)) = address.filter(|_| {
-            evidence.params.require == Require::SafeToRemove && self.roster == Roster::Live
-        }) else {
+        if evidence.params.require != Require::SafeToRemove || self.roster != Roster::Live {
+            return Ok(());
+        }
+        let Ok((host, port)) = host_and_port(word.rsplit("://").next().unwrap_or(word)) else {
             return Ok(());
         };
         let is_meant = |member: &&Member| {

@@ -46,11 +46,10 @@ async fn converse(
     // Logging in goes through raft and costs a password hash, so other members are spared unless they hide something.
     let needed =
         slot.get(|probe| probe.is_endpoint() || probe.answer().is_some_and(|answer| answer.hidden));
-    match login
-        .filter(|_| needed && slot.get(|probe| probe.served() && probe.link.tolerated.is_empty()))
-    {
-        Some(login) => asking.log_in(login).await,
-        None => Ok(()),
+    let is_trusted = slot.get(|probe| probe.served() && probe.link.tolerated.is_empty());
+    match login {
+        Some(login) if needed && is_trusted => asking.log_in(login).await,
+        _ => Ok(()),
     }
 }
 

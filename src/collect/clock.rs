@@ -26,7 +26,7 @@ pub async fn ask(resolver: &Resolver, host: &str, port: u16) -> Result<Offset, S
                     margin: reading.round_trip / 2.0,
                 });
             }
-            Err(why) => failure.get_or_insert(why),
+            Err(why) => failure.get_or_insert(why.to_string()),
         };
     }
     Err(failure.unwrap_or_default())

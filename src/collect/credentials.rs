@@ -158,11 +158,10 @@ pub fn client(
             _ => true,
         };
         let mut authorities = own.iter().filter_map(|side| side.ca.as_ref());
-        client.ca = authorities
-            .clone()
-            .find(signed)
-            .or_else(|| authorities.next().filter(|_| by_installer))
-            .cloned();
+        client.ca = authorities.clone().find(signed).cloned();
+        if client.ca.is_none() && by_installer {
+            client.ca = authorities.next().cloned();
+        }
     }
     let knows_no_ca = server.cert.is_some() && params.endpoints.is_empty();
     let skips = own_variable("ETCDCTL_INSECURE_SKIP_TLS_VERIFY")
@@ -281,9 +280,9 @@ impl Named {
         }
     }
 
-    fn read<T>(self, parse: fn(&[u8]) -> Result<T, String>) -> PemFile<T> {
-        let content =
-            files::read(&self.path).and_then(|text| parse(&text).map_err(FileError::Unusable));
+    fn read<T>(self, parse: fn(&[u8]) -> Result<T, pki::PemError>) -> PemFile<T> {
+        let content = files::read(&self.path)
+            .and_then(|text| parse(&text).map_err(|error| FileError::Unusable(error.to_string())));
         PemFile {
             path: self.path,
             source: self.source,

@@ -10,14 +10,14 @@ use crate::model::{Evidence, Failure, Port};
 
 const PATH: &str = "/metrics";
 /// Unless they are demanded they can only add a warning, so they do not hold the round up for long.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Where to ask for the member at `client`. The local member may serve them on another port.
 pub fn place(evidence: &Evidence, client: &Url) -> Url {
-    let own = evidence
-        .instance
-        .current()
-        .filter(|_| evidence.listens_at(Port::Client, client));
+    if !evidence.listens_at(Port::Client, client) {
+        return client.clone();
+    }
+    let own = evidence.instance.current();
     let mut urls = own.into_iter().flat_map(|settings| {
         let plain = settings
             .urls("listen-metrics-urls")
@@ -29,11 +29,11 @@ pub fn place(evidence: &Evidence, client: &Url) -> Url {
         .map_or_else(|| client.clone(), |url| url.dialable())
 }
 
-pub fn patience(evidence: &Evidence) -> Duration {
+pub fn timeout(evidence: &Evidence) -> Duration {
     if evidence.params.demands_all_metrics() {
-        PATIENCE.max(evidence.params.timeout / 2)
+        TIMEOUT.max(evidence.params.timeout / 2)
     } else {
-        PATIENCE
+        TIMEOUT
     }
 }
 
@@ -42,7 +42,7 @@ pub async fn page(
     url: &Url,
     open: Option<grpc::Session>,
     dialer: Dialer<'_>,
-    patience: Duration,
+    timeout: Duration,
 ) -> Result<Reply, String> {
     let request = async {
         if let Some(session) = open {
@@ -51,7 +51,7 @@ pub async fn page(
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get(PATH).await
     };
-    let reply = tokio::time::timeout(patience, request)
+    let reply = tokio::time::timeout(timeout, request)
         .await
         .map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())

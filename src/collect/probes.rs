@@ -128,7 +128,8 @@ impl Round {
             }
             let news = poll_fn(|cx| {
                 while let Poll::Ready(Some(())) = tasks.poll_next_unpin(cx) {}
-                if clocks.poll_unpin(cx).is_ready() | self.news.take() {
+                let has_news = self.news.take();
+                if clocks.poll_unpin(cx).is_ready() || has_news {
                     Poll::Ready(())
                 } else {
                     Poll::Pending
@@ -164,10 +165,10 @@ impl Round {
         self.evidence.borrow_mut().probes.push(probe);
         Box::pin(async move {
             let dialer = self.dialer(&url, port, origin);
-            let login = self
-                .login
-                .as_ref()
-                .filter(|_| self.may_know_password(&url, origin));
+            let login = match &self.login {
+                Some(login) if self.may_know_password(&url, origin) => Some(login),
+                _ => None,
+            };
             let outcome = match port {
                 Port::Client => client::ask(slot, &url, dialer, login).await,
                 Port::Peer => peer::ask(slot, &url, dialer).await,
@@ -278,15 +279,11 @@ impl Round {
                 } else {
                     Origin::Bound
                 };
-                let patience = metrics::patience(&self.evidence.borrow());
+                let timeout = metrics::timeout(&self.evidence.borrow());
                 let open = self.shared.borrow_mut().remove(&url);
-                let page = metrics::page(
-                    &url,
-                    open,
-                    self.dialer(&url, Port::Client, origin),
-                    patience,
-                )
-                .await;
+                let page =
+                    metrics::page(&url, open, self.dialer(&url, Port::Client, origin), timeout)
+                        .await;
                 let evidence = &mut *self.evidence.borrow_mut();
                 evidence.go_minor = evidence
                     .go_minor

@@ -1,4 +1,4 @@
-//! An SNTP client (RFC 4330): how far this host's clock is from a time server's.
+//! Asks a time server.
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -7,39 +7,21 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use tokio::net::UdpSocket;
 use tokio::time::timeout;
 
+use crate::formats::sntp::{Client, LENGTH, NtpError, Reading};
+
 const TRIES: usize = 3;
 const WAIT: Duration = Duration::from_millis(500);
 
-const LENGTH: usize = 48;
-const CLIENT: u8 = 3;
-const SERVER: u8 = 4;
-/// Seconds from 1900, where NTP counts from, to 1970.
-const UNIX_IN_NTP: f64 = 2_208_988_800.0;
-/// After this many seconds a timestamp wraps, first in 2036. Also the number of ticks in a second.
-const ERA: f64 = 4_294_967_296.0;
-/// The start of 2026. A server is taken to be within 68 years of this or of our clock, whichever is later.
-const EARLIEST_PIVOT: f64 = 1_767_225_600.0;
-/// The most error, in seconds, that a server may admit to: NTP's MAXDISP.
-const MAX_ROOT_DISTANCE: f64 = 16.0;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Reading {
-    /// This clock minus the server's, in seconds. It is right to within half the round trip.
-    pub offset: f64,
-    pub round_trip: f64,
-}
-
-/// The error is a clause that follows the server's name, such as "does not answer".
-pub async fn ask(server: SocketAddr) -> Result<Reading, String> {
+pub async fn ask(server: SocketAddr) -> Result<Reading, NtpError> {
     exchange(server).await.unwrap_or_else(|error| {
         Err(match error.kind() {
-            io::ErrorKind::ConnectionRefused => "refuses the connection".into(),
-            _ => format!("cannot be reached: {error}"),
+            io::ErrorKind::ConnectionRefused => NtpError::Refused,
+            _ => NtpError::Unreachable(error.to_string()),
         })
     })
 }
 
-async fn exchange(server: SocketAddr) -> io::Result<Result<Reading, String>> {
+async fn exchange(server: SocketAddr) -> io::Result<Result<Reading, NtpError>> {
     let any: IpAddr = if server.is_ipv4() {
         Ipv4Addr::UNSPECIFIED.into()
     } else {
@@ -73,7 +55,7 @@ async fn exchange(server: SocketAddr) -> io::Result<Result<Reading, String>> {
             return outcome;
         }
     }
-    Ok(Err(client.ignored.unwrap_or("does not answer").into()))
+    Ok(Err(client.ignored.unwrap_or(NtpError::Silent)))
 }
 
 fn unix_now() -> f64 {
@@ -84,144 +66,12 @@ fn unix_now() -> f64 {
     )
 }
 
-/// The protocol, without socket or clock. Times are seconds after `start`, so a step of the clock does no harm.
-struct Client {
-    /// Unix time by this host's clock.
-    start: f64,
-    /// Each request's nonce and time. A late reply to an earlier one still counts.
-    sent: Vec<([u8; 8], f64)>,
-    /// What was wrong with the last packet that was ignored.
-    ignored: Option<&'static str>,
-}
-
-impl Client {
-    fn new(start: f64) -> Self {
-        Self {
-            start,
-            sent: Vec::new(),
-            ignored: None,
-        }
-    }
-
-    /// The nonce takes the place of the transmit timestamp, which a server only echoes.
-    fn request(&mut self, nonce: [u8; 8], now: f64) -> [u8; LENGTH] {
-        self.sent.push((nonce, now));
-        let mut packet = [0; LENGTH];
-        packet[0] = 4 << 3 | CLIENT;
-        packet[40..].copy_from_slice(&nonce);
-        packet
-    }
-
-    /// Gives nothing if the packet is no reply to one of the requests.
-    fn receive(&mut self, packet: &[u8], now: f64) -> Option<Result<Reading, String>> {
-        let Some(reply) = Reply::parse(packet) else {
-            self.ignored = Some("answers with something other than an NTP reply");
-            return None;
-        };
-        let Some(&(_, sent)) = self.sent.iter().find(|(nonce, _)| *nonce == reply.origin) else {
-            self.ignored = Some("sends a reply that does not match the request");
-            return None;
-        };
-        Some(
-            reply
-                .check()
-                .and_then(|()| reply.reading(self.start + sent, now - sent)),
-        )
-    }
-}
-
-struct Reply {
-    leap: u8,
-    stratum: u8,
-    root_distance: f64,
-    reference_id: [u8; 4],
-    origin: [u8; 8],
-    received: u64,
-    transmitted: u64,
-}
-
-impl Reply {
-    fn parse(packet: &[u8]) -> Option<Self> {
-        let packet: &[u8; LENGTH] = packet.first_chunk()?;
-        let (version, mode) = (packet[0] >> 3 & 7, packet[0] & 7);
-        let (words, stamps) = (packet.as_chunks::<4>().0, packet.as_chunks::<8>().0);
-        // The root delay is signed, and slightly negative on some servers.
-        let (delay, dispersion) = (i32::from_be_bytes(words[1]), u32::from_be_bytes(words[2]));
-        (mode == SERVER && (3..=4).contains(&version)).then(|| Self {
-            leap: packet[0] >> 6,
-            stratum: packet[1],
-            root_distance: (f64::from(delay).abs() / 2.0 + f64::from(dispersion)) / 65536.0,
-            reference_id: words[3],
-            origin: stamps[3],
-            received: u64::from_be_bytes(stamps[4]),
-            transmitted: u64::from_be_bytes(stamps[5]),
-        })
-    }
-
-    /// Whether the server is fit to be a reference.
-    fn check(&self) -> Result<(), String> {
-        let code = String::from_utf8_lossy(&self.reference_id);
-        // INIT and STEP are how ntpd says that it has no time yet.
-        let is_kiss =
-            code.bytes().all(|byte| byte.is_ascii_uppercase()) && code != "INIT" && code != "STEP";
-        if self.stratum == 0 && is_kiss {
-            Err(format!("sends a kiss-of-death ({code})"))
-        } else if self.leap == 3 || !(1..=15).contains(&self.stratum) {
-            Err("is not synchronised itself".into())
-        } else if self.received == 0 || self.transmitted == 0 {
-            Err("sends a reply without a time".into())
-        } else if self.root_distance >= MAX_ROOT_DISTANCE {
-            Err(format!(
-                "says that its own time may be off by {:.0} s",
-                self.root_distance
-            ))
-        } else {
-            Ok(())
-        }
-    }
-
-    /// `sent` is the Unix time of the request, and `elapsed` how long the reply took.
-    fn reading(&self, sent: f64, elapsed: f64) -> Result<Reading, String> {
-        let held = self.transmitted.wrapping_sub(self.received) as i64 as f64 / ERA;
-        // The slack is for a server whose clock ticks coarsely.
-        if !(-0.1..=elapsed + 0.1).contains(&held) {
-            return Err("sends times that contradict each other".into());
-        }
-        let in_first_era = self.received as f64 / ERA - UNIX_IN_NTP;
-        let received =
-            in_first_era + ((sent.max(EARLIEST_PIVOT) - in_first_era) / ERA).round() * ERA;
-        let round_trip = (elapsed - held).max(0.0);
-        Ok(Reading {
-            offset: sent + round_trip / 2.0 - received,
-            round_trip,
-        })
-    }
-}
-
-#[cfg(test)]
-pub(crate) const FUZZ: crate::fuzz::Parser = crate::fuzz::Parser {
-    name: "sntp",
-    seeds: || vec![[&[0x24, 2][..], &[0; 22], b"12345678", &[0xee; 16]].concat()],
-    run: |packet| {
-        let mut client = Client::new(EARLIEST_PIVOT);
-        client.request(*b"12345678", 0.0);
-        let reading = client
-            .receive(packet, 0.5)?
-            .inspect_err(|why| crate::fuzz::assert_printable(why))
-            .ok()?;
-        assert!(
-            reading.offset.abs() <= ERA / 2.0 + 1.0 && (0.0..1.0).contains(&reading.round_trip),
-            "{reading:?}"
-        );
-        Some(())
-    },
-};
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::formats::sntp::{ERA, UNIX_IN_NTP};
 
     const NONCE: [u8; 8] = *b"12345678";
     const NOW: f64 = 1_800_000_000.0;
@@ -245,7 +95,11 @@ mod tests {
     fn judge(ours: f64, packet: &[u8], elapsed: f64) -> Option<Result<Reading, String>> {
         let mut client = Client::new(ours);
         client.request(NONCE, 0.0);
-        client.receive(packet, elapsed)
+        Some(
+            client
+                .receive(packet, elapsed)?
+                .map_err(|error| error.to_string()),
+        )
     }
 
     /// The verdict on a good reply with some bytes overwritten.
@@ -274,7 +128,7 @@ mod tests {
                 }
             }
         });
-        ask(address).await
+        ask(address).await.map_err(|error| error.to_string())
     }
 
     #[test]
@@ -398,7 +252,7 @@ mod tests {
             odd.unwrap_err(),
             "answers with something other than an NTP reply"
         );
-        assert_eq!(refused.unwrap_err(), "refuses the connection");
+        assert_eq!(refused.unwrap_err(), NtpError::Refused);
     }
 
     proptest! {

@@ -26,6 +26,33 @@ pub mod clock {
     }
 }
 
+pub mod pki {
+    use crate::formats::pki::{self, Certificate, PrivateKey};
+
+    pub fn read_authorities(text: &[u8]) -> Result<Vec<Certificate>, String> {
+        pki::read_authorities(text).map_err(|error| error.to_string())
+    }
+
+    pub fn read_certificates(text: &[u8]) -> Result<Vec<Certificate>, String> {
+        pki::read_certificates(text).map_err(|error| error.to_string())
+    }
+
+    pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
+        pki::read_key(text).map_err(|error| error.to_string())
+    }
+}
+
+pub mod sntp {
+    use std::net::SocketAddr;
+
+    use crate::collect::sntp;
+    use crate::formats::sntp::Reading;
+
+    pub async fn ask(server: SocketAddr) -> Result<Reading, String> {
+        sntp::ask(server).await.map_err(|error| error.to_string())
+    }
+}
+
 pub mod cluster {
     use crate::analysis::{MemberKey, MemberRef};
     use crate::rules::across::Gate;

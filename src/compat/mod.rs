@@ -129,10 +129,11 @@ pub mod params {
 }
 
 pub mod pki {
+    pub use super::items::pki::*;
     pub use crate::collect::net::handshake::{Handshake, Identity, handshake};
     pub use crate::formats::pki::{
-        Certificate, Fault, PrivateKey, Usage, first_to_expire, old_go_accepts, read_authorities,
-        read_certificates, read_key, read_system_authorities, verify,
+        Certificate, Fault, PrivateKey, Usage, first_to_expire, old_go_accepts,
+        read_system_authorities, verify,
     };
 }
 
@@ -149,7 +150,8 @@ pub mod secrets {
 }
 
 pub mod sntp {
-    pub use crate::collect::sntp::{Reading, ask};
+    pub use super::items::sntp::ask;
+    pub use crate::formats::sntp::Reading;
 }
 
 pub mod storage {

@@ -6,4 +6,5 @@ pub mod metrics;
 pub mod pki;
 pub mod proxy;
 pub mod settings;
+pub mod sntp;
 pub mod storage;

@@ -54,9 +54,13 @@ impl Proxies {
         let is_excepted = self
             .entries()
             .any(|entry| excepts(&entry.to_lowercase(), url));
-        if url.tls { &self.https } else { &self.http }
-            .as_ref()
-            .filter(|_| !is_loopback && !is_excepted)
+        if is_loopback || is_excepted {
+            None
+        } else if url.tls {
+            self.https.as_ref()
+        } else {
+            self.http.as_ref()
+        }
     }
 
     /// The value of `NO_PROXY` that keeps its present entries and takes these URLs off the proxy too.

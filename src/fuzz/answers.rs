@@ -3,7 +3,7 @@
 use super::{Parser, assert_printable, seeds, text};
 use crate::base::secrets::Secrets;
 use crate::collect::net::http::Reply;
-use crate::collect::{client, discovery, host, log, peer, routes};
+use crate::collect::{client, host, log, peer, routes};
 use crate::formats::listing::Listing;
 use crate::formats::metrics::Fsyncs;
 
@@ -36,8 +36,8 @@ pub const ANSWERS: &[Parser] = &[
             Some(())
         },
     },
-    discovery::fuzz::REDIRECT,
-    discovery::fuzz::TOKEN,
+    super::services::REDIRECT,
+    super::services::TOKEN,
 ];
 
 pub const HOST: &[Parser] = &[

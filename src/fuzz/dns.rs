@@ -86,7 +86,7 @@ fn hosts(bytes: &[u8]) -> Option<()> {
 fn resolv_conf(bytes: &[u8]) -> Option<()> {
     // The kernel would be asked about an address's zone.
     let settings = Settings::parse(&text(bytes).replace('%', ""), "h.test", 53);
-    assert!((1..=3).contains(&settings.servers.len()) && !settings.patience.is_zero());
+    assert!((1..=3).contains(&settings.servers.len()) && !settings.timeout.is_zero());
     let names = settings.candidates("a");
     assert!(names.contains(&"a".into()) && names.iter().all(|name| is_domain_name(name)));
     Some(())

@@ -8,6 +8,7 @@ mod dns;
 mod engine;
 mod mutation;
 mod pki;
+mod services;
 mod settings;
 mod storage;
 mod words;
@@ -61,11 +62,7 @@ const TARGETS: &[Target] = &[
     },
     Target {
         name: "answers",
-        groups: &[
-            answers::ANSWERS,
-            dns::REPLIES,
-            &[crate::collect::sntp::FUZZ],
-        ],
+        groups: &[answers::ANSWERS, dns::REPLIES, &[services::SNTP]],
         cases: 300,
     },
     Target {

@@ -98,7 +98,9 @@ fn file(bytes: &[u8]) -> Option<()> {
         .filter_map(Result::err)
         .chain(read_key(bytes).err())
         .collect();
-    errors.iter().for_each(|error| assert_printable(error));
+    errors
+        .iter()
+        .for_each(|error| assert_printable(&error.to_string()));
     (errors.len() < 3).then_some(())
 }
 

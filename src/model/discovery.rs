@@ -107,10 +107,10 @@ impl Evidence {
 
     /// The visit to the service in etcd's own settings, while that setting counts.
     pub fn own_visit(&self) -> Option<&Visit> {
-        self.discovery
-            .own
-            .as_ref()
-            .filter(|_| self.is_bootstrapping())
+        if !self.is_bootstrapping() {
+            return None;
+        }
+        self.discovery.own.as_ref()
     }
 
     /// Whether the port hangs only because its etcd is still at the discovery service. Both ports do until it is done.
@@ -175,10 +175,10 @@ impl Evidence {
         else {
             return None;
         };
-        let name = self
-            .settings()
-            .filter(|_| !self.is_left_out(*size, members))?
-            .value("name");
+        if self.is_left_out(*size, members) {
+            return None;
+        }
+        let name = self.settings()?.value("name");
         let others = members
             .iter()
             .take(*size)

@@ -25,10 +25,10 @@ pub struct Process {
 impl Instance {
     /// The settings in force, or those of the next start.
     pub fn settings(&self, next_start: bool) -> Option<&Settings> {
-        self.files
-            .as_ref()
-            .filter(|_| next_start)
-            .or(self.current())
+        match &self.files {
+            Some(files) if next_start => Some(files),
+            _ => self.current(),
+        }
     }
 
     /// The settings in force: the process's, or else the files'.

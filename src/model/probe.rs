@@ -209,9 +209,10 @@ impl Probe {
 
     /// None unless a client port answered.
     pub fn read(&self) -> Option<&Read> {
-        self.answer()
-            .filter(|_| self.port == Port::Client)
-            .map(|answer| &answer.read)
+        match self.port {
+            Port::Client => Some(&self.answer()?.read),
+            Port::Peer => None,
+        }
     }
 
     pub fn reports_no_leader(&self) -> bool {

@@ -328,7 +328,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         .small_segments_work
         .iter()
         .any(|url| url.host == probe.url.host);
-    let patience = match probe.port {
+    let worth_waiting = match probe.port {
         _ if is_on_narrow_path || view.evidence.unknown_peer_ip.is_some() => GRACE,
         Port::Peer if view.is_joining() || member.is_some_and(Member::is_private) => GRACE,
         Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {
@@ -354,7 +354,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
         _ => return false,
     };
-    probe.elapsed > patience + pace
+    probe.elapsed > worth_waiting + pace
 }
 
 /// A member keeps its client port waiting until it has joined a quorum, and then no wait of ours will get an answer.

@@ -105,10 +105,12 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
 
 fn table(members: &[Row]) -> String {
     let cells = |row: &Row| {
-        let role = match () {
-            () if row.is_leader => "leader",
-            () if row.is_learner => "learner",
-            () => "voter",
+        let role = if row.is_leader {
+            "leader"
+        } else if row.is_learner {
+            "learner"
+        } else {
+            "voter"
         };
         let cells = [
             Some(row.name.clone()).filter(|name| !name.is_empty()),

@@ -179,6 +179,7 @@ impl Code {
                 code: self,
                 words: Words::new(summary, fix),
                 detail: String::new(),
+                is_for_own_host: false,
             },
         )
     }

@@ -45,6 +45,8 @@ pub struct Quotation {
     pub code: &'static Code,
     pub words: Words,
     pub detail: String,
+    /// Its fix is to be carried out on the host that gave it, which it may call "this host".
+    pub is_for_own_host: bool,
 }
 
 impl Voice<'_> {
@@ -99,8 +101,12 @@ impl Diagnosis for Quotation {
         self.code
     }
 
-    fn words(&self, _: &Voice) -> Words {
-        self.words.clone()
+    fn words(&self, voice: &Voice) -> Words {
+        let mut words = self.words.clone();
+        if self.is_for_own_host && !voice.heard.is_empty() {
+            words.fix = format!("On {}: {}", voice.here, words.fix);
+        }
+        words
     }
 
     fn detail(&self) -> &str {

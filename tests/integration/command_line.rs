@@ -71,7 +71,7 @@ fn each_format_follows_a_member_going_down() {
 
         host.write("/run/a.json", json.out);
         host.write("/run/c.json", run(&cluster[2].host, "--json").out);
-        run(&host, "--merge /run/a.json --merge /run/c.json").shows(1, "Start etcd on rack-c");
+        run(&host, "--merge /run/a.json --merge /run/c.json").shows(1, "On rack-c: Start etcd");
 
         let mut command = host.command("sh");
         command.args(["-c", "etcd_health --wait-timeout 900 > /run/report"]);

@@ -114,7 +114,10 @@ fn the_etcd_that_a_package_started_holds_the_ports() {
             .retry(false);
 
         packaged.kill();
-        cluster.check(0, startable()).passes();
+        cluster
+            .check(0, startable())
+            .warns("member_data_lost")
+            .mentions("member_data_lost", "/var/lib/etcd/default");
         cluster.up();
     });
 }

@@ -118,6 +118,7 @@ fn finding(
         code,
         words: Words::new(&entry.summary, &entry.fix),
         detail: gist(entry),
+        is_for_own_host: code == &MEMBER_DOWN && entry.subjects == [summary.local.label.clone()],
     };
     let mut finding =
         Finding::new(weight, quotation).source(entry.source.as_deref().unwrap_or_default());

@@ -63,7 +63,7 @@ fn what_all_hosts_see_is_told_once_in_the_words_of_its_own_host() {
     outcome
         .fails("member_down")
         .says("on host-c: ")
-        .says("Start etcd on this host")
+        .says("On host-c: Start etcd")
         .retries(true);
     assert_eq!(outcome.msg.matches("refuses").count(), 1, "{}", outcome.msg);
 }

@@ -1,15 +1,13 @@
 //! Asks whatever the local etcd would bootstrap from, and the service in `discovery_url`. It never registers.
 
 mod route;
-mod v2;
+pub(crate) mod v2;
 mod v3;
 
 use std::cell::{Cell, RefCell};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-#[cfg(test)]
-pub use self::v2::fuzz;
 use super::dns::Resolver;
 use super::net::{Budget, Dialer};
 use super::{credentials, srv};
@@ -73,13 +71,10 @@ pub async fn ask(
 }
 
 async fn ask_own(errand: Errand<'_>) {
-    let bootstrap = |evidence: &Evidence| {
-        evidence
-            .settings()
-            .filter(|_| evidence.is_bootstrapping())
-            .cloned()
-    };
-    let Some(settings) = bootstrap(&errand.evidence.borrow()) else {
+    if !errand.evidence.borrow().is_bootstrapping() {
+        return;
+    }
+    let Some(settings) = errand.evidence.borrow().settings().cloned() else {
         return;
     };
     // A member that joins asks its peers, and no service.
@@ -90,7 +85,7 @@ async fn ask_own(errand: Errand<'_>) {
         version.is_none_or(|own| own < (3, 7)),
         version.is_none_or(|own| own >= (3, 6)),
     );
-    if let Some(url) = settings.get("discovery").filter(|_| knows_v2) {
+    if knows_v2 && let Some(url) = settings.get("discovery") {
         if is_new {
             errand.finish(v2::read_own(errand, &url.value, &settings).await);
         }
@@ -169,7 +164,7 @@ impl Errand<'_> {
 }
 
 /// What a token's size key says.
-fn size(value: &str) -> Result<usize, DiscoveryReply> {
+pub fn size(value: &str) -> Result<usize, DiscoveryReply> {
     let size = value.parse().ok().filter(|size| *size > 0);
     size.ok_or_else(|| DiscoveryReply::Unusable("the token's size is not a positive number".into()))
 }

@@ -33,7 +33,9 @@ impl Route<'_> {
         waits(Stage::Dns, &Link::default());
         let place = self.proxy.map_or(self.service, |proxy| &proxy.url);
         let (mut stream, link) = self.dialer.open(place, &waits).await.map_err(first_hop)?;
-        if let Some(proxy) = self.proxy.filter(|_| self.tunnels) {
+        if self.tunnels
+            && let Some(proxy) = self.proxy
+        {
             waits(Stage::Request, &link);
             tunnel(&mut stream, proxy, self.service).await?;
         }
@@ -77,19 +79,16 @@ async fn tunnel(
     stream.write_all(request.as_bytes()).await.map_err(closed)?;
     // Byte by byte, because what follows the head is the service's.
     let mut head = Vec::new();
-    while !head.ends_with(b"\n\r\n") && !head.ends_with(b"\n\n") {
+    while head.len() < MAX_HEAD {
         head.push(stream.read_u8().await.map_err(closed)?);
-        if head.len() > MAX_HEAD || head.len() == 5 && head != b"HTTP/" {
-            return Err(not_http());
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut reply = httparse::Response::new(&mut headers);
+        if reply.parse(&head).map_err(|_| not_http())?.is_complete() {
+            return match reply.code {
+                Some(200) => Ok(()),
+                status => Err(DiscoveryError::ProxyReply(status.unwrap_or_default())),
+            };
         }
     }
-    match String::from_utf8_lossy(&head)
-        .split_whitespace()
-        .nth(1)
-        .and_then(|status| status.parse().ok())
-    {
-        Some(200) => Ok(()),
-        Some(status) => Err(DiscoveryError::ProxyReply(status)),
-        None => Err(not_http()),
-    }
+    Err(not_http())
 }

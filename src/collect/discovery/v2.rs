@@ -19,7 +19,7 @@ use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration};
 const MAX_REDIRECTS: usize = 10;
 
 /// The token in etcd's own setting.
-pub async fn read_own(
+pub(super) async fn read_own(
     errand: Errand<'_>,
     url: &str,
     settings: &Settings,
@@ -44,7 +44,7 @@ pub async fn read_own(
 }
 
 /// The `discovery_url` argument. Also says whether the service may have made a token.
-pub async fn try_given(
+pub(super) async fn try_given(
     errand: Errand<'_>,
     url: &str,
     proxies: &Proxies,
@@ -172,11 +172,8 @@ impl<'a> Client<'a> {
             let Some(reply) = self.send(&address, true).await? else {
                 break;
             };
-            match reply
-                .header("location")
-                .filter(|_| (300..400).contains(&reply.status))
-            {
-                Some(location) => {
+            match reply.header("location") {
+                Some(location) if (300..400).contains(&reply.status) => {
                     let astray =
                         || DiscoveryError::Reply("redirects to something that is no URL".into());
                     address = address.join(location).ok_or_else(astray)?;
@@ -187,7 +184,7 @@ impl<'a> Client<'a> {
                         .into());
                     }
                 }
-                None => return Ok(reply),
+                _ => return Ok(reply),
             }
         }
         Err(DiscoveryError::Reply(format!("redirects more than {MAX_REDIRECTS} times")).into())
@@ -218,7 +215,7 @@ impl<'a> Client<'a> {
         if !requests {
             return Ok(None);
         }
-        let fetcher = proxy.as_ref().filter(|_| !service.tls);
+        let fetcher = if service.tls { None } else { proxy.as_ref() };
         let origin = fetcher.map(|_| service.to_string()).unwrap_or_default();
         let login = fetcher
             .and_then(Proxy::authorization)
@@ -257,15 +254,15 @@ fn refusal(reply: &Reply) -> DiscoveryError {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Node {
+pub struct Node {
     key: String,
-    value: String,
+    pub value: String,
     created_index: u64,
     nodes: Vec<Node>,
 }
 
 impl Node {
-    fn registrations(mut self) -> Vec<Registration> {
+    pub fn registrations(mut self) -> Vec<Registration> {
         self.nodes.retain(|node| !node.key.ends_with("/_config"));
         self.nodes.sort_by_key(|node| node.created_index);
         self.nodes
@@ -277,18 +274,18 @@ impl Node {
 
 /// A URL with its path, which is the secret.
 #[derive(Clone)]
-struct Address {
-    service: Url,
-    path: String,
+pub struct Address {
+    pub service: Url,
+    pub path: String,
     /// With its question mark.
     query: String,
     /// `user:password`, still percent-encoded.
-    credentials: Option<String>,
+    pub credentials: Option<String>,
 }
 
 impl Address {
     /// The error quotes nothing.
-    fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, String> {
         let (scheme, rest) = text
             .split_once("://")
             .ok_or("it does not start with http:// or https://")?;
@@ -323,7 +320,7 @@ impl Address {
     }
 
     /// Where a `Location` header leads.
-    fn join(&self, location: &str) -> Option<Self> {
+    pub fn join(&self, location: &str) -> Option<Self> {
         let directory = self.path.rsplit_once('/').unwrap_or_default().0;
         let is_absolute = location
             .split(['/', '?'])
@@ -341,10 +338,11 @@ impl Address {
             _ => format!("{}{directory}/{location}", self.service),
         };
         let next = Self::parse(&whole).ok()?;
-        let credentials = self
-            .credentials
-            .clone()
-            .filter(|_| next.service == self.service);
+        let credentials = if next.service == self.service {
+            self.credentials.clone()
+        } else {
+            None
+        };
         Some(Self {
             path: if next.path.is_empty() {
                 "/".into()
@@ -355,54 +353,6 @@ impl Address {
             ..next
         })
     }
-}
-
-#[cfg(test)]
-pub mod fuzz {
-    use super::{Address, Node, size};
-    use crate::fuzz::{Parser, seeds, text};
-
-    /// A URL, and on the next line where it redirects to. Credentials must not follow to another service.
-    pub const REDIRECT: Parser = Parser {
-        name: "discovery-redirect",
-        seeds: || {
-            seeds([
-                "https://u:p@d.test/a/b?c#d\n//e.test/new",
-                "http://[::1]:81/t\nx?y",
-                "http://d\nhttps://d/",
-            ])
-        },
-        run: |bytes| {
-            let text = text(bytes);
-            let (url, location) = text.split_once('\n')?;
-            let first = Address::parse(url).ok()?;
-            let next = first.join(location)?;
-            assert!(
-                next.path.starts_with('/')
-                    && (next.credentials.is_none() || next.service == first.service)
-            );
-            Some(())
-        },
-    };
-
-    pub const TOKEN: Parser = Parser {
-        name: "discovery-token",
-        seeds: || {
-            seeds([
-                r#"{"value":"3","nodes":[{"key":"/t/1f","value":"a=http://a:2380","createdIndex":2},{}]}"#,
-            ])
-        },
-        run: |bytes| {
-            let node: Node = serde_json::from_slice(bytes).ok()?;
-            let size = size(&node.value).ok();
-            assert!(
-                node.registrations()
-                    .iter()
-                    .all(|member| member.name.len() < 300 && member.peer_urls.len() <= 8)
-            );
-            size.map(drop)
-        },
-    };
 }
 
 #[cfg(test)]

@@ -166,7 +166,7 @@ fn files(settings: &Settings, tls: bool) -> Result<(Vec<Certificate>, Option<Ide
     fn load<T>(
         settings: &Settings,
         flag: &str,
-        parse: fn(&[u8]) -> Result<T, String>,
+        parse: fn(&[u8]) -> Result<T, pki::PemError>,
     ) -> Result<Option<T>, String> {
         let Some(path) = settings.get(flag).map(|setting| &setting.value) else {
             return Ok(None);

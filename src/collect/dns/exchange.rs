@@ -94,7 +94,7 @@ async fn ask_server(
             reply => Ok(reply),
         }
     };
-    timeout(settings.patience, exchange)
+    timeout(settings.timeout, exchange)
         .await
         .unwrap_or_else(|_| Err("does not answer".into()))
 }

@@ -153,9 +153,10 @@ impl Resolver {
             }
         }
         // A short name may live in the very domain that failed. For a full name, that domain is beside the point.
-        Err(failure
-            .filter(|_| !denied_as_written)
-            .unwrap_or(Error::NoSuchName))
+        match failure {
+            Some(failure) if !denied_as_written => Err(failure),
+            _ => Err(Error::NoSuchName),
+        }
     }
 
     async fn both_families(&self, settings: &Settings, name: &str) -> Result<Vec<Record>, Error> {

@@ -16,7 +16,7 @@ pub struct Settings {
     /// Never empty.
     pub servers: Vec<SocketAddr>,
     /// How long a server may stay silent.
-    pub patience: Duration,
+    pub timeout: Duration,
     pub tcp_only: bool,
     pub ipv6: bool,
     search: Vec<String>,
@@ -61,7 +61,7 @@ impl Settings {
             .filter(|domain| !domain.is_empty());
         Self {
             servers,
-            patience: Duration::from_secs(
+            timeout: Duration::from_secs(
                 (config.timeout.clamp(1, 30) * config.attempts.clamp(1, 5)).into(),
             ),
             tcp_only: config.use_vc,
@@ -185,7 +185,7 @@ mod tests {
         ) {
             let settings = Settings::parse(&text, "", 53);
             prop_assert!((1..=MAX_SERVERS).contains(&settings.servers.len()));
-            prop_assert!((1..=150).contains(&settings.patience.as_secs()));
+            prop_assert!((1..=150).contains(&settings.timeout.as_secs()));
             for candidate in settings.candidates(&name) {
                 prop_assert!(candidate.starts_with(name.trim_end_matches('.')) && !candidate.contains(".."));
             }

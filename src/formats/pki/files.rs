@@ -1,28 +1,27 @@
-//! Files of certificates. An error completes a sentence that starts with the file's path, and
-//! never quotes the file.
+//! Files of certificates.
 
-use super::{Certificate, pem};
+use super::{Certificate, PemError, pem};
 
 const LABEL: &[u8] = b"CERTIFICATE";
 
 /// A leaf and the chain after it, as `tls.X509KeyPair` reads them. Never empty.
-pub fn read_certificates(text: &[u8]) -> Result<Vec<Certificate>, String> {
+pub fn read_certificates(text: &[u8]) -> Result<Vec<Certificate>, PemError> {
     let mut blocks = pem::blocks(text);
     blocks.retain(|block| block.label == LABEL);
     let first = blocks.first().map(|block| &block.der);
     if pem::hidden_by_mark(text).is_some_and(|lost| lost.label == LABEL && Some(&lost.der) != first)
     {
-        return Err(pem::HIDDEN_BY_MARK.into());
+        return Err(PemError::HiddenByMark);
     }
     parse_all(text, &blocks)
 }
 
 /// A CA file, as etcd reads it: every block must be a certificate, whatever its label. Never empty.
-pub fn read_authorities(text: &[u8]) -> Result<Vec<Certificate>, String> {
+pub fn read_authorities(text: &[u8]) -> Result<Vec<Certificate>, PemError> {
     let blocks = pem::blocks(text);
     let lost_one = pem::hidden_by_mark(text).is_some();
     if lost_one && blocks.is_empty() {
-        return Err(pem::HIDDEN_BY_MARK.into());
+        return Err(PemError::HiddenByMark);
     }
     let mut authorities = parse_all(text, &blocks)?;
     for authority in &mut authorities {
@@ -40,17 +39,15 @@ pub fn read_system_authorities(text: &[u8]) -> Vec<Certificate> {
         .collect()
 }
 
-fn parse_all(text: &[u8], blocks: &[pem::Block]) -> Result<Vec<Certificate>, String> {
+fn parse_all(text: &[u8], blocks: &[pem::Block]) -> Result<Vec<Certificate>, PemError> {
     if blocks.is_empty() {
         return Err(pem::explain_absence(text, "certificate"));
     }
     let parse = |block: &pem::Block| {
         Certificate::parse(&block.der).map_err(|why| match block.label {
-            LABEL => format!("holds a certificate that {why}"),
-            label if label.ends_with(b"PRIVATE KEY") => {
-                "holds a private key, and etcd allows only certificates in a CA file".into()
-            }
-            _ => "holds a PEM block that is no certificate, which etcd refuses in a CA file".into(),
+            LABEL => PemError::BadCertificate(why),
+            label if label.ends_with(b"PRIVATE KEY") => PemError::KeyInCaFile,
+            _ => PemError::OtherBlockInCaFile,
         })
     };
     blocks.iter().map(parse).collect()

@@ -1,7 +1,7 @@
 //! Private keys, read as `tls.X509KeyPair` reads them.
 
 use super::signature::{Key, KeyKind};
-use super::{Certificate, pem};
+use super::{Certificate, PemError, pem};
 use std::fmt;
 use std::sync::Arc;
 
@@ -23,8 +23,8 @@ impl fmt::Debug for PrivateKey {
     }
 }
 
-/// The first key in a file. An error completes a sentence that starts with the file's path.
-pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
+/// The first key in a file.
+pub fn read_key(text: &[u8]) -> Result<PrivateKey, PemError> {
     let is_key = |block: &pem::Block| {
         block.label == b"PRIVATE KEY" || block.label.ends_with(b" PRIVATE KEY")
     };
@@ -32,9 +32,9 @@ pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
     let Some(block) = blocks.iter().find(|block| is_key(block)) else {
         return Err(
             if pem::hidden_by_mark(text).is_some_and(|lost| is_key(&lost)) {
-                pem::HIDDEN_BY_MARK.into()
+                PemError::HiddenByMark
             } else if blocks.iter().any(|block| block.label == b"CERTIFICATE") {
-                "holds a certificate and no PEM private key".into()
+                PemError::CertificateForKey
             } else {
                 pem::explain_absence(text, "private key")
             },
@@ -42,19 +42,14 @@ pub fn read_key(text: &[u8]) -> Result<PrivateKey, String> {
     };
     // The label does not choose the format: Go tries each of them.
     match Key::private(&block.der) {
-        Some((_, None)) => Err(format!("holds a key that etcd cannot use; {USABLE}")),
+        Some((_, None)) => Err(PemError::UnsupportedKey),
         Some((key, Some(kind))) => Ok(PrivateKey {
             key: Arc::new(key),
             kind,
         }),
         None if block.encrypted || block.label == b"ENCRYPTED PRIVATE KEY" => {
-            Err("is an encrypted key, which etcd cannot read".into())
+            Err(PemError::EncryptedKey)
         }
-        None => Err(format!(
-            "holds a key that is damaged or of an unusual kind; {USABLE}"
-        )),
+        None => Err(PemError::DamagedKey),
     }
 }
-
-const USABLE: &str =
-    "any etcd takes RSA from 1024 bits, Ed25519, and P-256, P-384 or P-521 by name";

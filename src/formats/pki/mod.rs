@@ -5,6 +5,7 @@
 //! the protocol here and nothing else. Where Go releases differ, the rules are those of Go 1.24.
 
 mod certificate;
+mod error;
 mod files;
 mod key;
 mod names;
@@ -18,6 +19,7 @@ pub(crate) mod tests;
 mod verify;
 
 pub use certificate::{Certificate, Usage};
+pub use error::PemError;
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use key::{PrivateKey, read_key};
 pub use verify::{Fault, first_to_expire, old_go_accepts, verify};

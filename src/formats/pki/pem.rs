@@ -3,9 +3,7 @@
 use data_encoding::{BASE64, Encoding};
 use std::sync::LazyLock;
 
-/// The error for a file whose first block is hidden by a byte-order mark.
-pub const HIDDEN_BY_MARK: &str =
-    "starts with a byte-order mark, which hides its first PEM block from etcd";
+use super::error::{Mishap, PemError};
 
 pub struct Block<'a> {
     pub label: &'a [u8],
@@ -43,26 +41,22 @@ pub fn hidden_by_mark(text: &[u8]) -> Option<Block<'_>> {
     without_mark.into_iter().next()
 }
 
-/// Why `text` yields no block of the `wanted` kind, as a predicate of the file.
-pub fn explain_absence(text: &[u8], wanted: &str) -> String {
-    let begins = text.windows(11).filter(|w| w == b"-----BEGIN ").count();
-    match text {
-        [] => "is empty".into(),
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
-            "is UTF-16 text with a byte-order mark, which etcd cannot read".into()
-        }
-        [0x30, 0x81 | 0x82, ..] => format!("holds no PEM {wanted}; it looks like binary DER"),
-        _ if text.starts_with(b"LS0tLS") => {
-            format!("holds a PEM {wanted} in base64, as a kubeconfig does; decode it")
-        }
-        _ if begins > 0 && !text.trim_ascii().contains(&b'\n') => {
-            format!("holds no PEM {wanted} that etcd can read; its line breaks are lost")
-        }
-        _ if begins > blocks(text).len() => {
-            format!("holds no PEM {wanted}; a block in it is indented, cut short or damaged")
-        }
-        _ => format!("holds no PEM {wanted}"),
-    }
+/// Why `text` yields no block of the `wanted` kind.
+pub fn explain_absence(text: &[u8], wanted: &'static str) -> PemError {
+    let begins = text
+        .windows(11)
+        .filter(|bytes| bytes == b"-----BEGIN ")
+        .count();
+    let likely = match text {
+        [] => return PemError::Empty,
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => return PemError::Utf16,
+        [0x30, 0x81 | 0x82, ..] => Some(Mishap::Der),
+        _ if text.starts_with(b"LS0tLS") => Some(Mishap::Base64),
+        _ if begins > 0 && !text.trim_ascii().contains(&b'\n') => Some(Mishap::LinesJoined),
+        _ if begins > blocks(text).len() => Some(Mishap::BlockDamaged),
+        _ => None,
+    };
+    PemError::NoBlock { wanted, likely }
 }
 
 /// A block whose end has not been seen yet.

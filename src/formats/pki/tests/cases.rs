@@ -43,16 +43,16 @@ impl Case {
 
     pub fn identity(&self) -> Result<Identity, String> {
         Identity::new(
-            &read_certificates(self.cert.as_bytes())?,
-            &read_key(self.key.as_bytes())?,
+            &read_certificates(self.cert.as_bytes()).map_err(|error| error.to_string())?,
+            &read_key(self.key.as_bytes()).map_err(|error| error.to_string())?,
         )
     }
 
     fn judge(&self, usage: Usage) -> Result<(), String> {
         self.identity()?;
         let (chain, roots) = (
-            read_certificates(self.cert.as_bytes())?,
-            read_authorities(self.ca.as_bytes())?,
+            read_certificates(self.cert.as_bytes()).map_err(|error| error.to_string())?,
+            read_authorities(self.ca.as_bytes()).map_err(|error| error.to_string())?,
         );
         let faults = verify(
             &chain,

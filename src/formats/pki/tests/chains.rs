@@ -192,20 +192,28 @@ fn a_file_in_another_form_is_named_as_such() {
         .unwrap()
         .remove(0)
         .der;
-    assert!(read_certificates(&der).unwrap_err().contains("binary DER"));
+    assert!(
+        read_certificates(&der)
+            .unwrap_err()
+            .to_string()
+            .contains("binary DER")
+    );
     assert!(
         read_certificates(b"\xFF\xFE-\0")
             .unwrap_err()
+            .to_string()
             .contains("UTF-16")
     );
     assert!(
         read_key(case.cert.as_bytes())
             .unwrap_err()
+            .to_string()
             .contains("holds a certificate")
     );
     assert!(
         read_key(pem("PRIVATE KEY", &Rsa::generate(512).pkcs8()).as_bytes())
             .unwrap_err()
+            .to_string()
             .contains("1024 bits")
     );
 }

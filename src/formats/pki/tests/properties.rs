@@ -24,7 +24,7 @@ proptest! {
         let text = pem(&label, &der);
         let (bytes, start) = (text.as_bytes(), &text.lines().nth(1).unwrap()[..8]);
         for error in [read_certificates(bytes).err(), read_authorities(bytes).err(), read_key(bytes).err()] {
-            prop_assert!(error.is_some_and(|error| !error.contains(start)));
+            prop_assert!(error.is_some_and(|error| !error.to_string().contains(start)));
         }
     }
 
