@@ -258,7 +258,7 @@ fn find_local(view: &View, listings: &[Listing]) -> Option<usize> {
     let is_elsewhere = |id: &u64| view.answered().any(|probe| probe.member_id() == Some(*id));
     let log = evidence
         .data
-        .log
+        .head()
         .filter(|log| view.cluster_id.is_none_or(|id| id == log.cluster_id));
     let logged = log
         .map(|log| log.member_id)

@@ -362,10 +362,10 @@ fn live_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<&[Listing]>
 fn stored_list(evidence: &Evidence, cluster_id: Option<u64>) -> Option<Vec<Listing>> {
     evidence
         .data
-        .log
+        .head()
         .filter(|log| cluster_id.is_none_or(|id| id == log.cluster_id))?;
     let (mut listings, configured) = (
-        evidence.data.stored.as_ref()?.members.clone(),
+        evidence.data.stored.seen()?.members.clone(),
         evidence.configured_peers(),
     );
     for listing in listings

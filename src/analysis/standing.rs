@@ -118,7 +118,7 @@ impl View<'_> {
         let has_its_address = addresses.any(|url| !url.is_loopback() && evidence.is_this_host(url));
         let has_its_log = evidence
             .data
-            .log
+            .head()
             .is_some_and(|log| Some(log.member_id) == member.id());
         let binds_only_here =
             !bound.is_empty() && bound.iter().all(|url| evidence.is_this_host(url));

@@ -1,7 +1,8 @@
 //! The local member's data directory. Nothing in it is changed or locked.
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, fcntl};
@@ -11,8 +12,9 @@ use crate::base::file_error::FileError;
 use crate::base::url::CLIENT_PORT;
 use crate::formats::settings::Settings;
 use crate::formats::storage::backend::{self, Membership};
+use crate::formats::storage::source::Source;
 use crate::formats::storage::wal::{self, Head};
-use crate::model::{DataDir, Evidence};
+use crate::model::{DataDir, DataError, DataFault, Evidence, Fact};
 
 /// Where installers put it, for a host whose settings are gone while its data may not be.
 const USUAL: [&str; 4] = [
@@ -28,80 +30,73 @@ pub const EVENTS_DIR: &str = "/var/lib/etcd-events";
 const MAX_ENTRIES: usize = 4096;
 
 pub fn inspect(given: Option<&str>, settings: Option<&Settings>, port: u16) -> DataDir {
-    let set = |flag| {
-        settings
-            .and_then(|settings| settings.get(flag))
-            .map(|setting| setting.value.as_str())
+    let configured = |flag| Some(settings?.get(flag)?.value.as_str());
+    // A relative path in the settings starts from etcd's working directory, not from ours.
+    let is_certain = |flag| {
+        settings.is_none_or(|settings| settings.is_sure_of(flag))
+            && configured(flag).is_none_or(|path| path.starts_with('/'))
     };
-    let is_sure = |flag| settings.is_none_or(|settings| settings.is_sure_of(flag));
-    let look = |path: &str, is_named: bool| {
-        let wal_dir = set("wal-dir").map(String::from);
-        // A relative path in the settings starts from etcd's working directory, not from ours.
-        let is_certain = is_named
-            && is_sure("wal-dir")
-            && wal_dir.as_ref().is_none_or(|path| path.starts_with('/'));
-        let data = DataDir {
-            wal_dir,
-            is_certain,
-            ..DataDir::empty(path)
+    let wal_dir = configured("wal-dir");
+    if let Some(path) = given.or(configured("data-dir")) {
+        return DataDir {
+            is_certain: (given.is_some() || is_certain("data-dir")) && is_certain("wal-dir"),
+            ..look_at(path, wal_dir)
         };
-        let logs = log_files(&data.log_dir());
-        DataDir {
-            log: logs
-                .iter()
-                .flatten()
-                .next()
-                .and_then(|first| read_head(first)),
-            is_locked: logs
-                .iter()
-                .flatten()
-                .next_back()
-                .is_some_and(|last| is_locked(last)),
-            has_data_without_log: logs == Ok(Vec::new()) && holds_data(Path::new(path)) == Ok(true),
-            has_wal: logs
-                .map(|logs| !logs.is_empty())
-                .map_err(|error| format!("{} {error}", data.log_dir())),
-            has_database: Path::new(&data.database()).exists(),
-            ..data
-        }
-    };
-    match given.or(set("data-dir")) {
-        Some(path) => look(
-            path,
-            given.is_some() || is_sure("data-dir") && path.starts_with('/'),
-        ),
-        None if port == EVENTS_PORT => look(EVENTS_DIR, false),
-        None if port == CLIENT_PORT => {
-            let mut usual = USUAL.iter().map(|path| look(path, false));
-            usual
-                .find(|data| data.has_wal != Ok(false))
-                .unwrap_or_else(|| look(USUAL[0], false))
-        }
-        None => DataDir::empty(""),
     }
+    match port {
+        EVENTS_PORT => look_at(EVENTS_DIR, wal_dir),
+        CLIENT_PORT => USUAL
+            .iter()
+            .map(|path| look_at(path, wal_dir))
+            .find(|data| data.has_wal != Ok(false))
+            .unwrap_or_else(|| look_at(USUAL[0], wal_dir)),
+        _ => DataDir::empty(""),
+    }
+}
+
+fn look_at(path: &str, wal_dir: Option<&str>) -> DataDir {
+    let mut data = DataDir::empty(path);
+    data.wal_dir = wal_dir.map(String::from);
+    data.has_database = Path::new(&data.database()).exists();
+    match log_files(&data.log_dir()) {
+        Ok(logs) => match (logs.first(), logs.last()) {
+            (Some(first), Some(last)) => {
+                data.has_wal = Ok(true);
+                data.log = read_head(first).into();
+                data.is_locked = is_locked(last);
+            }
+            _ => data.has_data_without_log = holds_data(Path::new(path)) == Ok(true),
+        },
+        Err(error) => data.has_wal = Err(DataError::new(data.log_dir(), DataFault::File(error))),
+    }
+    data
 }
 
 /// Adds what matters only to a member that is stopped or is to be restarted. `ports` are its own.
 pub fn prepare_for_start(evidence: &mut Evidence, ports: &[u16]) {
-    let (data, has_process) = (&mut evidence.data, evidence.instance.process.is_some());
+    let has_process = evidence.instance.process.is_some();
+    let data = &mut evidence.data;
     if data.is_certain && (!has_process || evidence.params.require.is_about_next_start()) {
         (data.inodes, data.hidden) =
             access::survey(data, &log_files(&data.log_dir()).unwrap_or_default());
     }
     // An embedded etcd has no process of its own, so only its ports show that it runs.
-    if let Some(log) = data
-        .log
-        .filter(|_| !has_process && host::listening(ports).next().is_none())
+    if let Some(head) = data.head()
+        && !has_process
+        && host::listening(ports).next().is_none()
     {
-        let knows_owner = |stored: &Membership| {
-            stored.removed.contains(&log.member_id)
-                || stored.members.iter().any(|row| row.id == log.member_id)
-        };
-        let database = files::open(data.database()).ok();
-        data.stored = database
-            .and_then(|file| backend::membership_in(&file))
-            .filter(knows_owner);
+        data.stored = Fact::from(read_membership(&data.database(), head.member_id));
     }
+}
+
+fn read_membership(path: &str, owner: u64) -> Result<Membership, DataError> {
+    let error = |fault| DataError::new(path, fault);
+    let file = files::open(path).map_err(|why| error(DataFault::File(why)))?;
+    let stored = backend::membership(&file).map_err(|why| error(DataFault::Database(why)))?;
+    if !stored.removed.contains(&owner) && stored.members.iter().all(|row| row.id != owner) {
+        return Err(error(DataFault::UnknownOwner));
+    }
+    Ok(stored)
 }
 
 /// Whether a data directory has a log, a snapshot, or a database that is not empty.
@@ -113,7 +108,8 @@ pub fn holds_data(directory: &Path) -> Result<bool, FileError> {
         return Ok(true);
     }
     match files::open(snap.join("db")) {
-        Ok(database) => Ok(!backend::is_empty(&database)),
+        // A damaged one may hold anything.
+        Ok(database) => Ok(backend::is_empty(&database) != Ok(true)),
         Err(FileError::Missing) => Ok(false),
         Err(error) => Err(error),
     }
@@ -134,18 +130,14 @@ pub fn log_opened_by(pid: u32) -> Option<Head> {
         .map(|entry| entry.path());
     descriptors
         .filter(is_log)
-        .find_map(|descriptor| read_head(&descriptor))
+        .find_map(|descriptor| read_head(&descriptor).ok())
 }
 
 /// Asks the kernel whether a lock would be in the way, which takes none.
 fn is_locked(log: &Path) -> bool {
-    let (l_type, l_whence) = (
-        libc::F_WRLCK as libc::c_short,
-        libc::SEEK_SET as libc::c_short,
-    );
     let mut whole_file = libc::flock {
-        l_type,
-        l_whence,
+        l_type: libc::F_WRLCK as libc::c_short,
+        l_whence: libc::SEEK_SET as libc::c_short,
         l_start: 0,
         l_len: 0,
         l_pid: 0,
@@ -175,14 +167,23 @@ fn files_ending_in(directory: &Path, extension: &str) -> Result<Vec<PathBuf>, Fi
     Ok(paths)
 }
 
-fn read_head(path: &Path) -> Option<Head> {
+fn read_head(path: &Path) -> Result<Head, DataError> {
+    let error = |fault| DataError::new(path.display(), fault);
     let mut bytes = Vec::new();
     files::open(path)
-        .ok()?
-        .take(wal::HEAD_SIZE)
-        .read_to_end(&mut bytes)
-        .ok()?;
-    wal::head(&bytes)
+        .and_then(|file| Ok(file.take(wal::HEAD_SIZE).read_to_end(&mut bytes)?))
+        .map_err(|why| error(DataFault::File(why)))?;
+    wal::head(&bytes).map_err(|why| error(DataFault::Log(why)))
+}
+
+impl Source for File {
+    fn size(&self) -> Result<u64, FileError> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn read_at(&self, offset: u64, buffer: &mut [u8]) -> Result<(), FileError> {
+        Ok(self.read_exact_at(buffer, offset)?)
+    }
 }
 
 #[cfg(test)]

@@ -53,6 +53,25 @@ pub mod sntp {
     }
 }
 
+pub mod storage {
+    use std::fs::File;
+
+    use crate::formats::storage::backend::{self, Membership};
+    use crate::formats::storage::wal::{self, Head};
+
+    pub fn head(bytes: &[u8]) -> Option<Head> {
+        wal::head(bytes).ok()
+    }
+
+    pub fn membership(bytes: &[u8]) -> Option<Membership> {
+        backend::membership(&bytes).ok()
+    }
+
+    pub fn membership_in(file: &File) -> Option<Membership> {
+        backend::membership(file).ok()
+    }
+}
+
 pub mod cluster {
     use crate::analysis::{MemberKey, MemberRef};
     use crate::rules::across::Gate;

@@ -157,7 +157,8 @@ pub mod sntp {
 pub mod storage {
 
     pub mod backend {
-        pub use crate::formats::storage::backend::{Membership, Stored, membership, membership_in};
+        pub use crate::compat::items::storage::{membership, membership_in};
+        pub use crate::formats::storage::backend::{Membership, Stored};
     }
 
     pub mod ids {
@@ -165,7 +166,8 @@ pub mod storage {
     }
 
     pub mod wal {
-        pub use crate::formats::storage::wal::{HEAD_SIZE, Head, head};
+        pub use crate::compat::items::storage::head;
+        pub use crate::formats::storage::wal::{HEAD_SIZE, Head};
     }
 }
 

@@ -15,7 +15,7 @@ pub const PARSERS: &[Parser] = &[
             ]
         },
         run: |bytes| {
-            let head = wal::head(bytes)?;
+            let head = wal::head(bytes).ok()?;
             let longer = wal::head(&[bytes, &[0xff; 9]].concat()).unwrap();
             assert_eq!(
                 (head.member_id, head.cluster_id),
@@ -40,7 +40,9 @@ pub const PARSERS: &[Parser] = &[
                 .into()
         },
         run: |bytes| {
-            backend::membership(bytes).map(|read| assert!(read.members.len() <= Listing::MAX))
+            backend::membership(&bytes)
+                .ok()
+                .map(|read| assert!(read.members.len() <= Listing::MAX))
         },
     },
     Parser {

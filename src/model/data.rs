@@ -1,7 +1,14 @@
 //! The local member's data directory.
 
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Fact;
+use crate::base::file_error::FileError;
 use crate::formats::storage::backend::Membership;
-use crate::formats::storage::wal::Head;
+use crate::formats::storage::bolt;
+use crate::formats::storage::wal::{self, Head};
 
 #[derive(Clone, Debug)]
 pub struct DataDir {
@@ -11,21 +18,38 @@ pub struct DataDir {
     /// An argument or the settings name the path. Otherwise it is only a usual place.
     pub is_certain: bool,
     /// Whether there is a write-ahead log, which is what makes etcd an existing member; or why that cannot be seen.
-    pub has_wal: Result<bool, String>,
-    /// Whose log it is.
-    pub log: Option<Head>,
+    pub has_wal: Result<bool, DataError>,
+    /// Whose log it is. Not looked at if there is none.
+    pub log: Fact<Head, DataError>,
     /// A process holds etcd's lock on the log. That shows whatever namespace it is in.
     pub is_locked: bool,
     /// The log is gone, and a snapshot or a database that is not empty is left.
     pub has_data_without_log: bool,
     /// There is a database. A start that failed leaves an empty one.
     pub has_database: bool,
-    /// Read only while the member is stopped, and kept only if it knows the log's owner.
-    pub stored: Option<Membership>,
+    /// The member list in the database. Looked at only while the member is stopped.
+    pub stored: Fact<Membership, DataError>,
     /// What etcd has to pass through or write to, outermost first. Looked at only when a start is in question.
     pub inodes: Vec<Inode>,
     /// Why some of those could not be looked at.
     pub hidden: Option<String>,
+}
+
+/// Why a file or directory of etcd's did not give what was looked for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DataError {
+    pub path: String,
+    pub fault: DataFault,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DataFault {
+    File(FileError),
+    Log(wal::Error),
+    Database(bolt::Error),
+    /// The database's member list does not know the member whose log is beside it.
+    UnknownOwner,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,14 +89,19 @@ impl DataDir {
             wal_dir: None,
             is_certain: false,
             has_wal: Ok(false),
-            log: None,
+            log: Fact::NotLookedAt,
             is_locked: false,
             has_data_without_log: false,
             has_database: false,
-            stored: None,
+            stored: Fact::NotLookedAt,
             inodes: Vec::new(),
             hidden: None,
         }
+    }
+
+    /// Whose log it is, if that was seen.
+    pub(crate) fn head(&self) -> Option<Head> {
+        self.log.seen().copied()
     }
 
     pub fn member_dir(&self) -> String {
@@ -92,5 +121,26 @@ impl DataDir {
     /// Whether etcd would start from nothing, and so read its bootstrap settings.
     pub fn is_unused(&self) -> bool {
         self.is_certain && self.has_wal == Ok(false)
+    }
+}
+
+impl DataError {
+    pub fn new(path: impl fmt::Display, fault: DataFault) -> Self {
+        Self {
+            path: path.to_string(),
+            fault,
+        }
+    }
+}
+
+impl fmt::Display for DataError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ", self.path)?;
+        match &self.fault {
+            DataFault::File(error) => error.fmt(f),
+            DataFault::Log(error) => error.fmt(f),
+            DataFault::Database(error) => error.fmt(f),
+            DataFault::UnknownOwner => write!(f, "does not list the member whose log is beside it"),
+        }
     }
 }

@@ -189,7 +189,9 @@ fn existence(view: &View) -> Option<Finding> {
             path: evidence.data.path.clone(),
         }
     } else if let Err(why) = &evidence.data.has_wal {
-        Fault::DataHidden { why: why.clone() }
+        Fault::DataHidden {
+            why: why.to_string(),
+        }
     } else if let Some(trace) = evidence.traces.items().first() {
         Fault::Trace(trace.clone())
     } else {

@@ -129,7 +129,15 @@ fn skipped(view: &View) -> Option<String> {
     let is_late = evidence.own_visit().is_some() && is_cut_short(view);
     let untested =
         untested.or_else(|| is_late.then(|| "the discovery service did not answer in time".into()));
-    untested.or_else(|| evidence.data.has_wal.clone().err().filter(|_| is_set))
+    untested.or_else(|| {
+        evidence
+            .data
+            .has_wal
+            .as_ref()
+            .err()
+            .map(ToString::to_string)
+            .filter(|_| is_set)
+    })
 }
 
 fn waiting(view: &View) -> Option<Finding> {

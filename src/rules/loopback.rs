@@ -1,11 +1,12 @@
 //! Stored peer URLs that lead every host to itself.
 
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use super::membership::MemberCommand;
+use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Voice, Weight, Words};
 use super::{Topic, never_skipped};
-use crate::analysis::{Member, Roster, View};
-use crate::base::text::{commas, list, quote};
+use crate::analysis::{Member, MemberRef, Roster, View};
+use crate::base::text::{commas, list};
 use crate::base::url::Url;
-use crate::model::{Port, Require};
+use crate::model::{Port, Probe, Require};
 
 pub const TOPIC: Topic = Topic {
     check: "membership",
@@ -27,216 +28,314 @@ pub static LOOPBACK: Code = Code {
         back up the data, and start the member once with `force-new-cluster`.",
 };
 
-fn findings(view: &View) -> Vec<Finding> {
-    let inward = view
-        .members
-        .iter()
-        .filter(|member| view.roster == Roster::Live && is_inward(&member.listing.peer_urls));
-    inward
-        .filter_map(|member| judge(view, member))
-        .chain(inward_newcomer(view))
-        .collect()
+#[derive(Debug)]
+enum Fault {
+    /// The addition itself would store such a URL.
+    Newcomer {
+        peer_urls: Vec<Url>,
+        others: Vec<MemberRef>,
+    },
+    Stored {
+        /// None for one that has not started, and so has no name.
+        member: Option<MemberRef>,
+        peer_urls: Vec<Url>,
+        harm: Harm,
+        repair: Box<Repair>,
+    },
 }
 
-/// The addition itself would store such a URL. A host that has only etcd's default is yet to be set up.
-fn inward_newcomer(view: &View) -> Option<Finding> {
-    let (evidence, flag) = (view.evidence, Port::Peer.advertise_flag());
-    let forecast = view
-        .forecast()
-        .filter(|_| evidence.params.require == Require::SafeToAdd)?;
-    let newcomer = forecast
-        .pending
-        .iter()
-        .find(|target| is_inward(&target.peer_urls))?;
-    let source = if evidence.params.member.is_empty() {
-        &evidence.settings()?.get(flag)?.source
-    } else {
-        "member"
-    };
-    let outside = view
-        .members
-        .iter()
-        .filter(|member| !is_inward(&member.listing.peer_urls));
-    let others: Vec<_> = outside.map(Member::reference).collect();
-    let urls = commas(&newcomer.peer_urls);
-    let summary = format!(
-        "the newcomer's peer URL is {urls}, where {} could never reach it",
-        list(&others)
-    );
-    let fix = format!(
-        "Use an address that the members can reach, in its {flag} and for etcdctl member add."
-    );
-    (!others.is_empty()).then(|| {
-        LOOPBACK
-            .finding(Weight::Fault, summary, fix)
-            .source(source)
-            .for_request()
-    })
+#[derive(Debug)]
+enum Harm {
+    NoneYet,
+    KeepsOut {
+        members: Vec<MemberRef>,
+        has_quorum: bool,
+    },
+    WouldKeepOut {
+        newcomers: Vec<MemberRef>,
+        stops_cluster: bool,
+    },
+}
+
+#[derive(Debug)]
+struct Repair {
+    /// The host of the right URL, unless the member is known to listen there.
+    uncovered_host: Option<String>,
+    update: MemberCommand,
+    way: Way,
+}
+
+/// An update needs a quorum.
+#[derive(Debug)]
+enum Way {
+    Update,
+    /// The only started member drops the newcomer, whose URL is the wrong one.
+    DropNewcomer(MemberRef),
+    /// The same, and the wrong URL is its own.
+    DropNewcomerAndUpdate(MemberRef),
+    AwaitQuorum,
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for member in &view.members {
+        if view.roster == Roster::Live && is_inward(&member.listing.peer_urls) {
+            findings.extend(inward_member(view, member));
+        }
+    }
+    findings.extend(inward_newcomer(view));
+    findings
 }
 
 fn is_inward(urls: &[Url]) -> bool {
     !urls.is_empty() && urls.iter().all(Url::is_loopback)
 }
 
-fn judge(view: &View, member: &Member) -> Option<Finding> {
-    let outside: Vec<_> = view
-        .members
+fn outward_members<'v, 'a>(view: &'v View<'a>) -> Vec<&'v Member<'a>> {
+    view.members
         .iter()
-        .filter(|other| !is_inward(&other.listing.peer_urls))
-        .collect();
-    let is_added = view.evidence.params.require == Require::SafeToAdd;
-    // A newcomer whose peer URL is not known may be anywhere.
-    let newcomers: Vec<_> = (view
-        .forecast()
-        .into_iter()
-        .filter(|_| is_added)
-        .flat_map(|forecast| forecast.pending))
-    .filter(|target| !is_inward(&target.peer_urls))
-    .map(|target| target.reference)
-    .collect();
-    // Members that are simply down are not kept out by it.
-    let is_kept_out = |other: &&&Member| {
-        other.is_unstarted() || other.is_local || other.probes().any(|probe| probe.spoke())
-    };
-    let kept_out: Vec<_> = match outside.iter().any(|other| other.serves()) {
-        true => Vec::new(),
-        false => outside
-            .iter()
-            .filter(is_kept_out)
-            .map(|other| other.reference())
-            .collect(),
-    };
-    let configured = configured(view, member);
-    if outside.is_empty() && newcomers.is_empty() && configured.is_empty() {
+        .filter(|member| !is_inward(&member.listing.peer_urls))
+        .collect()
+}
+
+/// A host that has only etcd's default is yet to be set up.
+fn inward_newcomer(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let others = outward_members(view);
+    if evidence.params.require != Require::SafeToAdd || others.is_empty() {
         return None;
     }
+    let mut pending = view.forecast()?.pending.into_iter();
+    let newcomer = pending.find(|target| is_inward(&target.peer_urls))?;
+    let source = if evidence.params.member.is_empty() {
+        &evidence
+            .settings()?
+            .get(Port::Peer.advertise_flag())?
+            .source
+    } else {
+        "member"
+    };
+    let fault = Fault::Newcomer {
+        peer_urls: newcomer.peer_urls,
+        others: others.into_iter().map(Member::reference).collect(),
+    };
+    Some(
+        Finding::new(Weight::Fault, fault)
+            .source(source)
+            .for_request(),
+    )
+}
 
-    let whose = if member.listing.name.is_empty() {
-        "the new member".into()
-    } else {
-        member.reference().label
-    };
-    let stored = format!(
-        "the stored peer URL of {whose} is {}",
-        commas(&member.listing.peer_urls)
-    );
-    let (weight, summary) = match () {
-        () if !kept_out.is_empty() && !view.serves() => (
-            Weight::Fault,
-            format!(
-                "{stored}, so {} can never reach it, and the cluster has no quorum without both",
-                list(&kept_out)
-            ),
-        ),
-        () if !kept_out.is_empty() => (
-            Weight::Fault,
-            format!("{stored}, so {} can never reach it", list(&kept_out)),
-        ),
-        () if !newcomers.is_empty() => {
-            let is_fatal = view
-                .forecast()
-                .is_some_and(|forecast| forecast.is_second_voter());
-            let effect = if is_fatal {
-                ", and adding it would stop the cluster for good"
-            } else {
-                ""
-            };
-            (
-                Weight::Fault,
-                format!(
-                    "{stored}, so {} could never reach it{effect}",
-                    list(&newcomers)
-                ),
-            )
+fn inward_member(view: &View, member: &Member) -> Option<Finding> {
+    let outward = outward_members(view);
+    let newcomers = outward_newcomers(view);
+    let configured = configured(view, member);
+    if outward.is_empty() && newcomers.is_empty() && configured.is_empty() {
+        return None;
+    }
+    let kept_out = kept_out(&outward);
+    let harm = if !kept_out.is_empty() {
+        Harm::KeepsOut {
+            members: kept_out.clone(),
+            has_quorum: view.serves(),
         }
-        () => (
-            Weight::Warning,
-            format!("{stored}, where a member on another host cannot reach it"),
-        ),
-    };
-    let finding = LOOPBACK
-        .finding(weight, summary, fix(view, member, configured))
-        .source("the member list");
-    let finding = finding.about([member.reference()].into_iter().chain(kept_out));
-    Some(if is_added {
-        finding.for_request()
+    } else if !newcomers.is_empty() {
+        Harm::WouldKeepOut {
+            newcomers,
+            stops_cluster: view
+                .forecast()
+                .is_some_and(|forecast| forecast.is_second_voter()),
+        }
     } else {
-        finding
-    })
+        Harm::NoneYet
+    };
+    let weight = Weight::fault_if(!matches!(harm, Harm::NoneYet));
+    let is_named = !member.listing.name.is_empty();
+    let fault = Fault::Stored {
+        member: is_named.then(|| member.reference()),
+        peer_urls: member.listing.peer_urls.clone(),
+        harm,
+        repair: Box::new(Repair::of(view, member, configured)),
+    };
+    let finding = Finding::new(weight, fault)
+        .source("the member list")
+        .about([member.reference()])
+        .about(kept_out);
+    if view.evidence.params.require == Require::SafeToAdd {
+        return Some(finding.for_request());
+    }
+    Some(finding)
+}
+
+/// A newcomer whose peer URL is not known may be anywhere.
+fn outward_newcomers(view: &View) -> Vec<MemberRef> {
+    if view.evidence.params.require != Require::SafeToAdd {
+        return Vec::new();
+    }
+    view.forecast()
+        .into_iter()
+        .flat_map(|forecast| forecast.pending)
+        .filter(|target| !is_inward(&target.peer_urls))
+        .map(|target| target.reference)
+        .collect()
+}
+
+/// Members that are simply down are not kept out by it.
+fn kept_out(outward: &[&Member]) -> Vec<MemberRef> {
+    if outward.iter().any(|other| other.serves()) {
+        return Vec::new();
+    }
+    outward
+        .iter()
+        .filter(|other| other.is_unstarted() || other.is_local || other.probes().any(Probe::spoke))
+        .map(|other| other.reference())
+        .collect()
 }
 
 /// The outward peer URLs in the member's settings, on its own host.
 fn configured(view: &View, member: &Member) -> Vec<Url> {
-    let advertised = view.evidence.advertised(Port::Peer).into_iter();
-    advertised
-        .filter(|url| member.is_local && !url.is_loopback())
-        .collect()
+    if !member.is_local {
+        return Vec::new();
+    }
+    let mut urls = view.evidence.advertised(Port::Peer);
+    urls.retain(|url| !url.is_loopback());
+    urls
 }
 
-fn fix(view: &View, member: &Member, configured: Vec<Url>) -> String {
-    let evidence = view.evidence;
-    let stored = &member.listing.peer_urls[0];
-    let clients = member
-        .listing
-        .client_urls
-        .iter()
-        .chain(member.replies().map(|probe| &probe.url));
-    let own = evidence
-        .host
-        .outward()
-        .filter(|_| member.is_local)
-        .map(|interface| interface.address.addr().to_string());
-    let host = clients
-        .filter(|url| !url.is_loopback())
-        .map(|url| url.host.clone())
-        .chain(own)
-        .next();
-    let right = match configured.is_empty() {
-        true => vec![stored.with_host(host.as_deref().unwrap_or("ADDRESS"))],
-        false => configured,
-    };
-    let listens = member.is_local
-        && evidence
-            .bound(Port::Peer)
-            .iter()
-            .any(|url| url.is_wildcard() || !url.is_loopback());
-    let prepare = match listens {
-        true => String::new(),
-        false => format!(
-            "See that its listen-peer-urls and its peer certificate cover {}. ",
-            right[0].host
-        ),
-    };
-    let update = format!(
-        "{} member update {:x} --peer-urls={}",
-        view.etcdctl(),
-        member.listing.id,
-        quote(commas(&right))
-    );
-    let way_back = |founder: &Member| {
-        format!(
-            "Stop {} and back up its data directory. Start it once with --force-new-cluster, which drops the \
-            unstarted member and keeps the keys, and take that flag out again.",
-            founder.reference()
-        )
-    };
-    match view
-        .members
-        .iter()
-        .filter(|other| !other.is_unstarted())
-        .collect::<Vec<_>>()[..]
-    {
-        _ if view.serves() => format!("{prepare}Correct it before any member is added: {update}"),
-        [founder] if member.is_unstarted() => {
-            format!(
-                "{} Repeat the join with a peer URL that other hosts can reach.",
-                way_back(founder)
-            )
+/// An address at which other hosts can probably reach the member.
+fn outward_host(view: &View, member: &Member) -> Option<String> {
+    let answering = member.replies().map(|probe| &probe.url);
+    let mut client_urls = member.listing.client_urls.iter().chain(answering);
+    if let Some(url) = client_urls.find(|url| !url.is_loopback()) {
+        return Some(url.host.clone());
+    }
+    if !member.is_local {
+        return None;
+    }
+    let interface = view.evidence.host.outward().next()?;
+    Some(interface.address.addr().to_string())
+}
+
+impl Repair {
+    fn of(view: &View, member: &Member, configured: Vec<Url>) -> Self {
+        let mut right_urls = configured;
+        if right_urls.is_empty() {
+            let host = outward_host(view, member).unwrap_or("ADDRESS".into());
+            right_urls.push(member.listing.peer_urls[0].with_host(host));
         }
-        [founder] => format!(
-            "{prepare}{} Before you repeat the join, correct the URL: {update}",
-            way_back(founder)
-        ),
-        _ => format!("{prepare}Once the other members have quorum: {update}"),
+        let is_outward = |url: &Url| url.is_wildcard() || !url.is_loopback();
+        let listens = member.is_local && view.evidence.bound(Port::Peer).iter().any(is_outward);
+        let started: Vec<_> = view
+            .members
+            .iter()
+            .filter(|other| !other.is_unstarted())
+            .collect();
+        let way = match started[..] {
+            _ if view.serves() => Way::Update,
+            [founder] if member.is_unstarted() => Way::DropNewcomer(founder.reference()),
+            [founder] => Way::DropNewcomerAndUpdate(founder.reference()),
+            _ => Way::AwaitQuorum,
+        };
+        Self {
+            uncovered_host: (!listens).then(|| right_urls[0].host.clone()),
+            update: MemberCommand::update(view, member.listing.id, right_urls),
+            way,
+        }
+    }
+
+    fn words(&self, summary: String) -> Words {
+        let drop_newcomer = |founder: &MemberRef| {
+            format!(
+                "Stop {founder} and back up its data directory. Start it once with --force-new-cluster, which drops \
+                the unstarted member and keeps the keys, and take that flag out again."
+            )
+        };
+        let steps = match &self.way {
+            Way::DropNewcomer(founder) => {
+                let fix = format!(
+                    "{} Repeat the join with a peer URL that other hosts can reach.",
+                    drop_newcomer(founder)
+                );
+                return Words::new(summary, fix);
+            }
+            Way::DropNewcomerAndUpdate(founder) => format!(
+                "{} Before you repeat the join, correct the URL",
+                drop_newcomer(founder)
+            ),
+            Way::Update => "Correct it before any member is added".into(),
+            Way::AwaitQuorum => "Once the other members have quorum".into(),
+        };
+        let fix = match &self.uncovered_host {
+            Some(host) => {
+                format!(
+                    "See that its listen-peer-urls and its peer certificate cover {host}. {steps}"
+                )
+            }
+            None => steps,
+        };
+        Words::new(summary, fix).command(self.update.to_string())
+    }
+}
+
+impl Harm {
+    fn clause(&self) -> String {
+        match self {
+            Self::NoneYet => "where a member on another host cannot reach it".into(),
+            Self::KeepsOut {
+                members,
+                has_quorum,
+            } => {
+                let mut clause = format!("so {} can never reach it", list(members));
+                if !has_quorum {
+                    clause.push_str(", and the cluster has no quorum without both");
+                }
+                clause
+            }
+            Self::WouldKeepOut {
+                newcomers,
+                stops_cluster,
+            } => {
+                let mut clause = format!("so {} could never reach it", list(newcomers));
+                if *stops_cluster {
+                    clause.push_str(", and adding it would stop the cluster for good");
+                }
+                clause
+            }
+        }
+    }
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        &LOOPBACK
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::Newcomer { peer_urls, others } => Words::new(
+                format!(
+                    "the newcomer's peer URL is {}, where {} could never reach it",
+                    commas(peer_urls),
+                    list(others)
+                ),
+                format!(
+                    "Use an address that the members can reach, in its {} and for etcdctl member add.",
+                    Port::Peer.advertise_flag()
+                ),
+            ),
+            Self::Stored {
+                member,
+                peer_urls,
+                harm,
+                repair,
+            } => repair.words(format!(
+                "the stored peer URL of {} is {}, {}",
+                member
+                    .as_ref()
+                    .map_or("the new member", |member| &member.label),
+                commas(peer_urls),
+                harm.clause()
+            )),
+        }
     }
 }

@@ -1,86 +1,108 @@
 //! Advice on bringing the local member back with an empty data directory. It never deletes anything.
 
-use super::joining::add_command;
+use super::Words;
+use super::membership::MemberCommand;
 use crate::analysis::View;
 use crate::base::text::quote;
 use crate::formats::listing::Listing;
 
-/// A join fails unless `initial-cluster` names every member.
-fn start(view: &View) -> &'static str {
-    match view.evidence.configured_peers().len() < view.members.len() {
-        true => {
-            "start etcd with initial-cluster-state=existing and every member in initial-cluster"
-        }
-        false => "start etcd with initial-cluster-state=existing",
-    }
+/// Renames that put the local data out of etcd's way.
+///
+/// A rename beside the original needs no space, and leaves the data directory's mount and owner as they are.
+#[derive(Debug)]
+pub struct Backup {
+    directories: Vec<String>,
+    member_id: Option<u64>,
+}
+
+/// The steps by which the local member joins as a new one.
+#[derive(Debug)]
+pub struct Rejoin {
+    backup: Option<Backup>,
+    announcements: Vec<MemberCommand>,
+    /// A join fails unless `initial-cluster` names every member.
+    settings_lack_members: bool,
 }
 
 pub fn caution(others_have_quorum: bool) -> &'static str {
-    match others_have_quorum {
-        true => "The others have quorum without it.",
-        false => {
-            "The others have shown no quorum, so this may be the only good copy: change nothing until they do."
-        }
+    if others_have_quorum {
+        "The others have quorum without it."
+    } else {
+        "The others have shown no quorum, so this may be the only good copy: change nothing until they do."
     }
 }
 
-/// The end of a sentence.
-pub fn set_aside(view: &View) -> String {
-    format!("stop etcd and keep the data as a backup: {}", renames(view))
+impl Backup {
+    pub fn of(view: &View) -> Self {
+        let data = &view.evidence.data;
+        let mut directories = Vec::from_iter(data.wal_dir.clone());
+        directories.push(data.member_dir());
+        Self {
+            directories,
+            member_id: data.head().map(|head| head.member_id),
+        }
+    }
+
+    /// `condition` begins the fix's last sentence.
+    pub fn words(&self, summary: String, condition: &str) -> Words {
+        let fix = format!("{condition} stop etcd and keep the data as a backup");
+        Words::new(summary, fix).command(self.commands().join(" && "))
+    }
+
+    fn commands(&self) -> Vec<String> {
+        let suffix = match self.member_id {
+            Some(id) => format!("bak-{id:x}"),
+            None => "bak".into(),
+        };
+        let rename = |directory: &String| {
+            let path = directory.trim_end_matches('/');
+            let backup = format!("{path}.{suffix}");
+            format!("mv -T {} {}", quote(path), quote(backup))
+        };
+        self.directories.iter().map(rename).collect()
+    }
 }
 
-/// For a member with the wrong data. `row` is what the cluster has for this host.
-pub fn rejoin(view: &View, row: Option<&Listing>) -> String {
-    let commands = [renames(view)]
-        .into_iter()
-        .chain(announcements(view, row))
-        .collect::<Vec<_>>()
-        .join(" && ");
-    format!(
-        "To join afresh, stop etcd, run this, which keeps the data as a backup, and {}: {commands}",
-        start(view)
-    )
-}
+impl Rejoin {
+    /// For a member with the wrong data. `row` is what the cluster has for this host.
+    pub fn with_data(view: &View, row: Option<&Listing>) -> Self {
+        Self {
+            backup: Some(Backup::of(view)),
+            ..Self::without_data(view, row)
+        }
+    }
 
-/// For a member without data.
-pub fn replace(view: &View, row: &Listing) -> String {
-    format!(
-        "To join afresh, run this and {}: {}",
-        start(view),
-        announcements(view, Some(row)).join(" && ")
-    )
-}
+    pub fn without_data(view: &View, row: Option<&Listing>) -> Self {
+        let announcements = match row {
+            // A row that has never started can be used as it is.
+            Some(row) if row.client_urls.is_empty() => Vec::new(),
+            Some(row) => vec![
+                MemberCommand::remove(view, row.id),
+                MemberCommand::add_local(view),
+            ],
+            None => vec![MemberCommand::add_local(view)],
+        };
+        Self {
+            backup: None,
+            announcements,
+            settings_lack_members: view.evidence.configured_peers().len() < view.members.len(),
+        }
+    }
 
-/// A rename beside the original needs no space, and leaves the data directory's mount and owner as they are.
-fn renames(view: &View) -> String {
-    let data = &view.evidence.data;
-    let suffix = data
-        .log
-        .map_or("bak".into(), |log| format!("bak-{:x}", log.member_id));
-    let rename = |path: &String| {
-        let path = path.trim_end_matches('/');
-        format!(
-            "mv -T {} {}",
-            quote(path),
-            quote(format!("{path}.{suffix}"))
-        )
-    };
-    data.wal_dir
-        .iter()
-        .chain([&data.member_dir()])
-        .map(rename)
-        .collect::<Vec<_>>()
-        .join(" && ")
-}
-
-/// A row that has never started can be used as it is.
-fn announcements(view: &View, row: Option<&Listing>) -> Vec<String> {
-    match row {
-        Some(row) if row.client_urls.is_empty() => Vec::new(),
-        Some(row) => vec![
-            format!("{} member remove {:x}", view.etcdctl(), row.id),
-            add_command(view),
-        ],
-        None => vec![add_command(view)],
+    /// `preamble` is the sentences of the fix that come before the steps.
+    pub fn words(&self, summary: String, preamble: &str) -> Words {
+        let run = match self.backup {
+            Some(_) => "stop etcd, run this, which keeps the data as a backup,",
+            None => "run this",
+        };
+        let mut fix = format!(
+            "{preamble} To join afresh, {run} and start etcd with initial-cluster-state=existing"
+        );
+        if self.settings_lack_members {
+            fix.push_str(" and every member in initial-cluster");
+        }
+        let mut commands: Vec<_> = self.backup.iter().flat_map(Backup::commands).collect();
+        commands.extend(self.announcements.iter().map(MemberCommand::to_string));
+        Words::new(summary, fix).command(commands.join(" && "))
     }
 }

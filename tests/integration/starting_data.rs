@@ -220,6 +220,7 @@ fn a_cluster_was_rebuilt_and_one_host_kept_its_data() {
             .fails("stale_data_dir");
         cluster
             .check(1, json!({"timeout": 2}))
+            .fails("cluster_id_mismatch")
             .hides("stale_data_dir");
     });
 }

@@ -1,11 +1,9 @@
 //! The member list in `member/snap/db`.
 
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-
 use serde::Deserialize;
 
-use super::bolt::{Database, ReadAt};
+use super::bolt::{Database, Error, Row};
+use super::source::Source;
 use crate::formats::listing::Listing;
 
 /// A hint, and no proof. Many releases of 3.5 write a row when it is added and never update it, so a name may be
@@ -16,51 +14,39 @@ pub struct Membership {
     pub removed: Vec<u64>,
 }
 
-pub fn membership(bytes: &[u8]) -> Option<Membership> {
-    read(&|offset, buffer| {
-        buffer.copy_from_slice(
-            bytes
-                .get(usize::try_from(offset).ok()?..)?
-                .get(..buffer.len())?,
-        );
-        Some(())
-    })
-}
-
-/// The same, reading only the few pages that it needs.
-pub fn membership_in(file: &File) -> Option<Membership> {
-    read(&|offset, buffer| file.read_exact_at(buffer, offset).ok())
-}
-
-/// Whether it has neither keys nor members, as after a first start that failed. A damaged one may have both.
-pub(crate) fn is_empty(file: &File) -> bool {
-    let read_at = |offset, buffer: &mut [u8]| file.read_exact_at(buffer, offset).ok();
-    match Database::open(&read_at) {
-        Some(mut database) => ["key", "members"]
-            .iter()
-            .all(|bucket| database.is_empty(bucket) == Some(true)),
-        None => file.metadata().is_ok_and(|metadata| metadata.len() == 0),
+/// It reads only the few pages that it needs.
+pub fn membership(source: &dyn Source) -> Result<Membership, Error> {
+    let mut database = Database::open(source)?;
+    let members = database.rows("members")?;
+    if members.len() > Listing::MAX {
+        return Err(Error::TooLarge);
     }
+    let removed = database.rows("members_removed")?;
+    Ok(Membership {
+        members: members.iter().map(listing).collect::<Result<_, _>>()?,
+        removed: removed.iter().map(member_id).collect::<Result<_, _>>()?,
+    })
 }
 
-fn read(read_at: ReadAt) -> Option<Membership> {
-    let mut database = Database::open(read_at)?;
-    let id = |key: &[u8]| u64::from_str_radix(str::from_utf8(key).ok()?, 16).ok();
-    let member = |(key, value): &(Vec<u8>, Vec<u8>)| {
-        let listing = Listing::from(serde_json::from_slice::<Stored>(value).ok()?);
-        (id(key)? == listing.id).then_some(listing)
-    };
-    let rows = database
-        .bucket("members")
-        .filter(|rows| rows.len() <= Listing::MAX)?;
-    Some(Membership {
-        members: rows.iter().map(member).collect::<Option<_>>()?,
-        removed: database
-            .bucket("members_removed")?
-            .iter()
-            .map(|(key, _)| id(key))
-            .collect::<Option<_>>()?,
-    })
+/// Whether it has neither keys nor members, as after a first start that failed.
+pub fn is_empty(source: &dyn Source) -> Result<bool, Error> {
+    if source.size()? == 0 {
+        return Ok(true);
+    }
+    let mut database = Database::open(source)?;
+    Ok(database.is_empty("key")? && database.is_empty("members")?)
+}
+
+fn member_id(row: &Row) -> Result<u64, Error> {
+    u64::from_str_radix(&String::from_utf8_lossy(&row.key), 16)
+        .map_err(|_| Error::BadRow { page: row.page })
+}
+
+fn listing(row: &Row) -> Result<Listing, Error> {
+    match serde_json::from_slice::<Stored>(&row.value) {
+        Ok(stored) if stored.id == member_id(row)? => Ok(stored.into()),
+        _ => Err(Error::BadRow { page: row.page }),
+    }
 }
 
 /// A member as etcd writes it in JSON.
@@ -78,21 +64,13 @@ pub struct Stored {
 }
 
 impl From<Stored> for Listing {
-    fn from(
-        Stored {
-            id,
-            name,
-            peer_urls,
-            client_urls,
-            is_learner,
-        }: Stored,
-    ) -> Self {
+    fn from(stored: Stored) -> Self {
         Self::new(
-            id,
-            &name,
-            &peer_urls.unwrap_or_default(),
-            &client_urls.unwrap_or_default(),
-            is_learner,
+            stored.id,
+            &stored.name,
+            &stored.peer_urls.unwrap_or_default(),
+            &stored.client_urls.unwrap_or_default(),
+            stored.is_learner,
         )
     }
 }

@@ -1,11 +1,14 @@
 //! Just enough of bbolt's file format to list a small top-level bucket. Numbers are in the machine's byte order.
 
-/// Fills the buffer from an offset, or fails.
-pub type ReadAt<'a> = &'a dyn Fn(u64, &mut [u8]) -> Option<()>;
-pub type Pair = (Vec<u8>, Vec<u8>);
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::source::Source;
+use crate::base::file_error::FileError;
 
 /// The most bytes that are read and copied. It also ends a walk through pages that form a loop.
-const BUDGET: usize = 4 << 20;
+const BUDGET: u64 = 4 << 20;
 /// The size of a page's header, of each element after it, and of a bucket's header.
 const SLOT: usize = 16;
 pub const MAGIC: u32 = 0xed0c_daed;
@@ -13,9 +16,35 @@ pub const BRANCH: u16 = 1;
 pub const LEAF: u16 = 2;
 
 pub struct Database<'a> {
-    read_at: ReadAt<'a>,
+    source: &'a dyn Source,
     meta: Meta,
-    budget: usize,
+    budget: u64,
+}
+
+pub struct Row {
+    pub key: Vec<u8>,
+    pub value: Vec<u8>,
+    /// Where it was found.
+    pub page: u64,
+}
+
+/// It prints as the rest of a sentence that begins with the file's path.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Error {
+    Unreadable(FileError),
+    NoMeta,
+    BeyondEnd {
+        page: u64,
+    },
+    Malformed {
+        page: u64,
+    },
+    /// The page is sound, and a row on it is not what etcd stores there.
+    BadRow {
+        page: u64,
+    },
+    TooLarge,
 }
 
 struct Meta {
@@ -24,126 +53,194 @@ struct Meta {
     transaction: u64,
 }
 
+/// With those that it overflows into. That of a small bucket lies within another, and has that one's ID.
+struct Page {
+    id: u64,
+    bytes: Vec<u8>,
+}
+
 impl<'a> Database<'a> {
     /// Commits alternate between the first two pages. The later of those that are whole counts.
-    pub fn open(read_at: ReadAt<'a>) -> Option<Self> {
-        let first = Meta::read(read_at, 0)?;
-        let second = Meta::read(read_at, first.page_size.into());
-        let meta = second
-            .filter(|second| second.transaction > first.transaction)
-            .unwrap_or(first);
-        Some(Self {
-            read_at,
+    pub fn open(source: &'a dyn Source) -> Result<Self, Error> {
+        let first = Meta::read(source, 0)?;
+        let meta = match Meta::read(source, first.page_size.into()) {
+            Ok(second) if second.transaction > first.transaction => second,
+            _ => first,
+        };
+        Ok(Self {
+            source,
             meta,
             budget: BUDGET,
         })
     }
 
-    /// The keys and values of a bucket, in order.
-    pub fn bucket(&mut self, name: &str) -> Option<Vec<Pair>> {
-        let (_, header) = self
-            .buckets()?
-            .into_iter()
-            .find(|(key, _)| key == name.as_bytes())?;
-        let top = self.top_page(&header)?;
-        self.walk(top)
-    }
-
-    /// Whether a bucket is empty or does not exist. It reads one page of it, however large it is.
-    pub fn is_empty(&mut self, name: &str) -> Option<bool> {
-        let Some((_, header)) = self
-            .buckets()?
-            .into_iter()
-            .find(|(key, _)| key == name.as_bytes())
-        else {
-            return Some(true);
-        };
-        Some(u16::from_ne_bytes(at(&self.top_page(&header)?, 10)?) == 0)
-    }
-
-    fn buckets(&mut self) -> Option<Vec<Pair>> {
-        let root = self.page(self.meta.root)?;
-        self.walk(root)
-    }
-
-    /// A small bucket has its one page right after its header.
-    fn top_page(&mut self, header: &[u8]) -> Option<Vec<u8>> {
-        match u64::from_ne_bytes(at(header, 0)?) {
-            0 => Some(header.get(SLOT..)?.to_vec()),
-            id => self.page(id),
+    /// A bucket's rows, in order. One that does not exist has none.
+    pub fn rows(&mut self, bucket: &str) -> Result<Vec<Row>, Error> {
+        match self.top_page(bucket)? {
+            Some(top) => self.walk(top),
+            None => Ok(Vec::new()),
         }
     }
 
-    fn walk(&mut self, top: Vec<u8>) -> Option<Vec<Pair>> {
-        let (mut pairs, mut pending) = (Vec::new(), vec![top]);
+    /// Whether a bucket is empty or does not exist. It reads one page of it, however large it is.
+    pub fn is_empty(&mut self, bucket: &str) -> Result<bool, Error> {
+        match self.top_page(bucket)? {
+            Some(top) => Ok(top.count()? == 0),
+            None => Ok(true),
+        }
+    }
+
+    /// A small bucket has its one page right after its header.
+    fn top_page(&mut self, bucket: &str) -> Result<Option<Page>, Error> {
+        let root = self.page(self.meta.root)?;
+        let Some(row) = self
+            .walk(root)?
+            .into_iter()
+            .find(|row| row.key == bucket.as_bytes())
+        else {
+            return Ok(None);
+        };
+        let mut header = Page {
+            id: row.page,
+            bytes: row.value,
+        };
+        match u64::from_ne_bytes(header.array(0)?) {
+            0 => {
+                header.bytes.drain(..SLOT.min(header.bytes.len()));
+                Ok(Some(header))
+            }
+            id => self.page(id).map(Some),
+        }
+    }
+
+    fn walk(&mut self, top: Page) -> Result<Vec<Row>, Error> {
+        let mut rows = Vec::new();
+        let mut pending = vec![top];
         while let Some(page) = pending.pop() {
-            let (kind, count) = (
-                u16::from_ne_bytes(at(&page, 8)?),
-                u16::from_ne_bytes(at(&page, 10)?),
-            );
-            let elements = (1..=usize::from(count)).map(|index| page.get(index * SLOT..));
-            match kind {
+            let elements = (1..=page.count()?).map(|index| index * SLOT);
+            match u16::from_ne_bytes(page.array(8)?) {
                 BRANCH => {
                     for element in elements.rev() {
-                        pending.push(self.page(u64::from_ne_bytes(at(element?, 8)?))?);
+                        pending.push(self.page(u64::from_ne_bytes(page.array(element + 8)?))?);
                     }
                 }
                 LEAF => {
                     for element in elements {
-                        pairs.push(self.pair(element?)?);
+                        let row = page.row(element)?;
+                        self.spend((SLOT + row.key.len() + row.value.len()) as u64)?;
+                        rows.push(row);
                     }
                 }
-                _ => return None,
+                _ => return Err(Error::Malformed { page: page.id }),
             }
         }
-        Some(pairs)
+        Ok(rows)
+    }
+
+    fn page(&mut self, id: u64) -> Result<Page, Error> {
+        let header = self.read_pages(id, 1)?;
+        if u64::from_ne_bytes(header.array(0)?) != id {
+            return Err(Error::Malformed { page: id });
+        }
+        match u32::from_ne_bytes(header.array(12)?) {
+            0 => Ok(header),
+            overflow => self.read_pages(id, u64::from(overflow) + 1),
+        }
+    }
+
+    fn read_pages(&mut self, id: u64, count: u64) -> Result<Page, Error> {
+        let page_size = u64::from(self.meta.page_size);
+        if id.saturating_add(count) > self.source.size()? / page_size {
+            return Err(Error::BeyondEnd { page: id });
+        }
+        self.spend(count * page_size)?;
+        let mut bytes = vec![0; (count * page_size) as usize];
+        self.source.read_at(id * page_size, &mut bytes)?;
+        Ok(Page { id, bytes })
+    }
+
+    fn spend(&mut self, bytes: u64) -> Result<(), Error> {
+        self.budget = self.budget.checked_sub(bytes).ok_or(Error::TooLarge)?;
+        Ok(())
+    }
+}
+
+impl Page {
+    fn count(&self) -> Result<usize, Error> {
+        Ok(u16::from_ne_bytes(self.array(10)?).into())
     }
 
     /// An element gives the distance from itself to its key, and the sizes of the key and of the value after it.
-    fn pair(&mut self, element: &[u8]) -> Option<Pair> {
-        let number = |offset| usize::try_from(u32::from_ne_bytes(at(element, offset)?)).ok();
-        let (key, rest) = element.get(number(4)?..)?.split_at_checked(number(8)?)?;
-        let value = rest.get(..number(12)?)?;
-        self.budget = self.budget.checked_sub(SLOT + key.len() + value.len())?;
-        Some((key.to_vec(), value.to_vec()))
+    fn row(&self, element: usize) -> Result<Row, Error> {
+        let number = |offset| {
+            self.array(element + offset)
+                .map(|bytes| u32::from_ne_bytes(bytes) as usize)
+        };
+        let key_start = element + number(4)?;
+        let key = self.slice(key_start, number(8)?)?;
+        let value = self.slice(key_start + key.len(), number(12)?)?;
+        Ok(Row {
+            key: key.to_vec(),
+            value: value.to_vec(),
+            page: self.id,
+        })
     }
 
-    /// A page, with those that it overflows into.
-    fn page(&mut self, id: u64) -> Option<Vec<u8>> {
-        let (size, mut header) = (u64::from(self.meta.page_size), [0; SLOT]);
-        let offset = id.checked_mul(size)?;
-        (self.read_at)(offset, &mut header)
-            .filter(|()| at(&header, 0) == Some(id.to_ne_bytes()))?;
-        let length =
-            usize::try_from((u64::from(u32::from_ne_bytes(at(&header, 12)?)) + 1) * size).ok()?;
-        self.budget = self.budget.checked_sub(length)?;
-        let mut page = vec![0; length];
-        (self.read_at)(offset, &mut page).map(|()| page)
+    fn slice(&self, offset: usize, length: usize) -> Result<&[u8], Error> {
+        self.bytes
+            .get(offset..offset + length)
+            .ok_or(Error::Malformed { page: self.id })
+    }
+
+    fn array<const N: usize>(&self, offset: usize) -> Result<[u8; N], Error> {
+        let bytes = self.slice(offset, N)?;
+        Ok(std::array::from_fn(|index| bytes[index]))
     }
 }
 
 impl Meta {
-    fn read(read_at: ReadAt, offset: u64) -> Option<Self> {
+    fn read(source: &dyn Source, offset: u64) -> Result<Self, Error> {
         let mut bytes = [0; 64];
-        read_at(offset + SLOT as u64, &mut bytes)?;
-        let short = |offset| at(&bytes, offset).map(u32::from_ne_bytes);
-        let long = |offset| at(&bytes, offset).map(u64::from_ne_bytes);
-        let meta = Self {
-            page_size: short(8)?,
-            root: long(16)?,
-            transaction: long(48)?,
-        };
-        let is_whole = short(0)? == MAGIC && short(4)? == 2 && long(56)? == fnv1a(&bytes[..56]);
-        (is_whole && (512..=1 << 20).contains(&meta.page_size)).then_some(meta)
+        if source.size()? < offset + (SLOT + bytes.len()) as u64 {
+            return Err(Error::NoMeta);
+        }
+        source.read_at(offset + SLOT as u64, &mut bytes)?;
+        let short = |at: usize| u32::from_ne_bytes(std::array::from_fn(|index| bytes[at + index]));
+        let long = |at: usize| u64::from_ne_bytes(std::array::from_fn(|index| bytes[at + index]));
+        let is_whole = short(0) == MAGIC && short(4) == 2 && long(56) == fnv1a(&bytes[..56]);
+        let page_size = short(8);
+        if !is_whole || !(512..=1 << 20).contains(&page_size) {
+            return Err(Error::NoMeta);
+        }
+        Ok(Self {
+            page_size,
+            root: long(16),
+            transaction: long(48),
+        })
     }
-}
-
-fn at<const N: usize>(bytes: &[u8], offset: usize) -> Option<[u8; N]> {
-    bytes.get(offset..)?.first_chunk().copied()
 }
 
 pub fn fnv1a(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3)
     })
+}
+
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        Self::Unreadable(error)
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreadable(error) => error.fmt(f),
+            Self::NoMeta => write!(f, "does not begin as a database does"),
+            Self::BeyondEnd { page } => write!(f, "ends before its page {page} does"),
+            Self::Malformed { page } => write!(f, "is malformed in page {page}"),
+            Self::BadRow { page } => write!(f, "has a malformed row in page {page}"),
+            Self::TooLarge => write!(f, "has a longer list than is read"),
+        }
+    }
 }

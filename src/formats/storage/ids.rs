@@ -11,28 +11,24 @@ pub fn cluster_id(initial_cluster: &str, token: &str) -> Option<u64> {
         let (name, url) = entry.split_once('=')?;
         // etcd hashes a URL as Go prints it, which for anything unusual is not as it was written.
         let is_plain = url.starts_with("http") && !url.contains(['%', '+', ';', '&', '"', '\'']);
-        members
-            .entry(name)
-            .or_default()
-            .push(is_plain.then(|| url.trim())?);
+        if !is_plain {
+            return None;
+        }
+        members.entry(name).or_default().push(url.trim());
+    }
+    if members.is_empty() {
+        return None;
     }
     let member_id = |mut urls: Vec<&str>| {
         urls.sort_unstable();
         hash((urls.concat() + token).as_bytes())
     };
-    let mut ids: Vec<_> = members
-        .into_values()
-        .map(member_id)
-        .collect::<Option<_>>()?;
+    let mut ids: Vec<_> = members.into_values().map(member_id).collect();
     ids.sort_unstable();
-    hash(ids.as_flattened())
-        .filter(|_| !ids.is_empty())
-        .map(u64::from_be_bytes)
+    Some(u64::from_be_bytes(hash(ids.as_flattened())))
 }
 
-fn hash(bytes: &[u8]) -> Option<[u8; 8]> {
-    digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes)
-        .as_ref()
-        .first_chunk()
-        .copied()
+fn hash(bytes: &[u8]) -> [u8; 8] {
+    let sha1 = digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes);
+    std::array::from_fn(|index| sha1.as_ref()[index])
 }

@@ -7,8 +7,9 @@ use proptest::prelude::*;
 use prost::Message;
 
 use super::backend::{self, Membership};
-use super::bolt::{self, Pair};
-use super::{ids, wal};
+use super::{bolt, ids, wal};
+
+type Pair = (Vec<u8>, Vec<u8>);
 
 const PAGE: usize = 1024;
 const ENTRY: i64 = 2;
@@ -21,7 +22,11 @@ pub(crate) fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> V
     .encode_to_vec();
     let first = [
         (wal::CHECKSUM, seed, Vec::new()),
-        (wal::METADATA, wal::crc32c(seed, &metadata), metadata),
+        (
+            wal::METADATA,
+            crc32c::crc32c_append(seed, &metadata),
+            metadata,
+        ),
     ];
     let frame = |(kind, crc, data)| {
         let record = wal::Record { kind, crc, data }.encode_to_vec();
@@ -149,8 +154,7 @@ fn small() -> File {
 }
 
 #[test]
-fn the_checksums_are_the_standard_ones() {
-    assert_eq!(wal::crc32c(0, b"123456789"), 0xe306_9283);
+fn the_checksum_of_a_commit_is_the_standard_one() {
     assert_eq!(bolt::fnv1a(b"a"), 0xaf63_dc4c_8601_ec8c);
 }
 
@@ -183,18 +187,47 @@ fn the_later_commit_counts_unless_it_is_torn() {
         (b"members_removed".to_vec(), empty),
     ]));
     file.commit(1, root, 2);
-    assert_eq!(backend::membership(&file.0), Some(Membership::default()));
+    assert_eq!(backend::membership(&&file.0[..]), Ok(Membership::default()));
     file.0[PAGE + 40] ^= 1;
-    assert_eq!(backend::membership(&file.0).unwrap().members.len(), 3);
+    assert_eq!(backend::membership(&&file.0[..]).unwrap().members.len(), 3);
 }
 
 #[test]
-fn pages_in_a_loop_are_unknown() {
+fn a_walk_through_pages_in_a_loop_ends() {
     let mut file = small();
     let next = (file.0.len() / PAGE) as u64;
     let root = file.append(branch(&[next, next]));
     file.commit(1, root, 2);
-    assert_eq!(backend::membership(&file.0), None);
+    assert_eq!(
+        backend::membership(&&file.0[..]),
+        Err(bolt::Error::TooLarge)
+    );
+}
+
+#[test]
+fn an_error_says_where() {
+    let mut bytes = log(0, 1, 2, &[ENTRY]);
+    let metadata = bytes
+        .windows(4)
+        .position(|window| window == [8, 1, 16, 2])
+        .unwrap();
+    bytes[metadata + 3] = 3;
+    let error = wal::head(&bytes).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "has a record with a wrong checksum at byte 16"
+    );
+
+    let mut file = small().0;
+    file[3 * PAGE..4 * PAGE].fill(0);
+    assert_eq!(
+        backend::membership(&&file[..]),
+        Err(bolt::Error::Malformed { page: 3 })
+    );
+    assert_eq!(
+        backend::membership(&&file[..5 * PAGE]),
+        Err(bolt::Error::BeyondEnd { page: 5 })
+    );
 }
 
 proptest! {
@@ -211,7 +244,7 @@ proptest! {
         let mut bytes = log(9, u64::MAX - 5, 1 << 60, &[ENTRY]);
         hits.iter().for_each(|(at, byte)| bytes[*at] = *byte);
         bytes.truncate(length);
-        prop_assert!(wal::head(&bytes).is_none_or(|head| (head.member_id, head.cluster_id) == (u64::MAX - 5, 1 << 60)));
+        prop_assert!(wal::head(&bytes).ok().is_none_or(|head| (head.member_id, head.cluster_id) == (u64::MAX - 5, 1 << 60)));
     }
 
     #[test]
@@ -220,7 +253,7 @@ proptest! {
         removed in btree_set(any::<u64>(), 0..200),
         per_leaf in 1..30usize,
     ) {
-        let read = backend::membership(&File::of(&members, &removed, per_leaf).0).unwrap();
+        let read = backend::membership(&&File::of(&members, &removed, per_leaf).0[..]).unwrap();
         prop_assert_eq!(read.members.into_iter().map(|row| (row.id, row.name)).collect::<Vec<_>>(), Vec::from_iter(members));
         prop_assert_eq!(read.removed, Vec::from_iter(removed));
     }
@@ -230,7 +263,7 @@ proptest! {
         let mut bytes = small().0;
         hits.iter().for_each(|(page, at, byte)| bytes[page * PAGE + at] = *byte);
         for bytes in [&bytes[..], &bytes[..bytes.len() - cut]] {
-            let rows = backend::membership(bytes).unwrap_or_default().members;
+            let rows = backend::membership(&bytes).unwrap_or_default().members;
             prop_assert!(rows.iter().all(|row| (0xa..=0xc).contains(&row.id)));
         }
     }

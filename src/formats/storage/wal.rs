@@ -1,11 +1,14 @@
 //! The start of a write-ahead log file, which says whose log it is.
 
+use std::fmt;
+
 use prost::Message;
+use serde::{Deserialize, Serialize};
 
 /// How much of a file [`head`] has use for.
 pub const HEAD_SIZE: u64 = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Head {
     pub member_id: u64,
     pub cluster_id: u64,
@@ -13,22 +16,41 @@ pub struct Head {
     pub is_blank: bool,
 }
 
-/// Every file of the log begins with the checksum so far and the metadata.
-pub fn head(mut bytes: &[u8]) -> Option<Head> {
-    let seed = record(&mut bytes)
-        .filter(|record| record.kind == CHECKSUM)?
-        .crc;
-    let metadata = record(&mut bytes).filter(|record| record.kind == METADATA)?;
-    let Metadata {
-        member_id,
-        cluster_id,
-    } = Metadata::decode(&metadata.data[..]).ok()?;
-    let is_sound =
-        crc32c(seed, &metadata.data) == metadata.crc && member_id != 0 && cluster_id != 0;
-    is_sound.then(|| Head {
-        member_id,
-        cluster_id,
-        is_blank: seed == 0 && is_blank(bytes),
+/// It prints as the rest of a sentence that begins with the file's path.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Error {
+    /// Where the record begins.
+    pub offset: u64,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fault {
+    CutShort,
+    Malformed,
+    WrongChecksum,
+    /// A file must begin with the checksum so far, and then the IDs.
+    NoHead,
+}
+
+pub fn head(bytes: &[u8]) -> Result<Head, Error> {
+    let mut records = Records { bytes, offset: 0 };
+    let seed = records.next_of_kind(CHECKSUM)?.crc;
+    let offset = records.offset;
+    let error = |fault| Error { offset, fault };
+    let record = records.next_of_kind(METADATA)?;
+    if crc32c::crc32c_append(seed, &record.data) != record.crc {
+        return Err(error(Fault::WrongChecksum));
+    }
+    let ids = Metadata::decode(&record.data[..]).map_err(|_| error(Fault::Malformed))?;
+    if ids.member_id == 0 || ids.cluster_id == 0 {
+        return Err(error(Fault::NoHead));
+    }
+    Ok(Head {
+        member_id: ids.member_id,
+        cluster_id: ids.cluster_id,
+        is_blank: seed == 0 && records.are_blank(),
     })
 }
 
@@ -55,35 +77,62 @@ pub(crate) struct Metadata {
     pub cluster_id: u64,
 }
 
-/// A new log has one empty snapshot, then perhaps some terms and votes, then the zeros that it was allocated with.
-fn is_blank(mut bytes: &[u8]) -> bool {
-    let mut expected = SNAPSHOT;
-    while !bytes.starts_with(&[0; 8]) {
-        if record(&mut bytes).is_none_or(|record| record.kind != expected) {
-            return false;
+struct Records<'a> {
+    bytes: &'a [u8],
+    offset: u64,
+}
+
+impl Records<'_> {
+    /// A new log has one empty snapshot, then perhaps some terms and votes, then the zeros that it was allocated with.
+    fn are_blank(&mut self) -> bool {
+        let mut expected = SNAPSHOT;
+        while !self.bytes.starts_with(&[0; 8]) {
+            if self.next_of_kind(expected).is_err() {
+                return false;
+            }
+            expected = STATE;
         }
-        expected = STATE;
+        true
     }
-    true
+
+    /// A frame is a length, whose top byte counts the padding, then a record, then that padding.
+    fn next_of_kind(&mut self, kind: i64) -> Result<Record, Error> {
+        let offset = self.offset;
+        let error = |fault| Error { offset, fault };
+        let (frame, rest) = self
+            .bytes
+            .split_first_chunk::<8>()
+            .ok_or(error(Fault::CutShort))?;
+        let length = u64::from_le_bytes(*frame) & (u64::MAX >> 8);
+        let padding = if frame[7] & 0x80 == 0 {
+            0
+        } else {
+            u64::from(frame[7] & 7)
+        };
+        if length + padding > rest.len() as u64 {
+            return Err(error(Fault::CutShort));
+        }
+        let record =
+            Record::decode(&rest[..length as usize]).map_err(|_| error(Fault::Malformed))?;
+        if record.kind != kind {
+            return Err(error(Fault::NoHead));
+        }
+        self.bytes = &rest[(length + padding) as usize..];
+        self.offset += 8 + length + padding;
+        Ok(record)
+    }
 }
 
-/// A frame is a length, whose top byte counts the padding, then a record, then that padding.
-fn record(bytes: &mut &[u8]) -> Option<Record> {
-    let (frame, rest) = bytes.split_first_chunk::<8>()?;
-    let length = usize::try_from(u64::from_le_bytes(*frame) & (u64::MAX >> 8)).ok()?;
-    let padding = if frame[7] & 0x80 == 0 {
-        0
-    } else {
-        frame[7] & 7
-    };
-    let (record, rest) = rest.split_at_checked(length)?;
-    *bytes = rest.get(padding.into()..)?;
-    Record::decode(record).ok()
-}
-
-pub(crate) fn crc32c(seed: u32, bytes: &[u8]) -> u32 {
-    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
-    !bytes.iter().fold(!seed, |crc, byte| {
-        (0..8).fold(crc ^ u32::from(*byte), shift)
-    })
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let offset = self.offset;
+        match self.fault {
+            Fault::CutShort => write!(f, "ends within the record at byte {offset}"),
+            Fault::Malformed => write!(f, "has a malformed record at byte {offset}"),
+            Fault::WrongChecksum => {
+                write!(f, "has a record with a wrong checksum at byte {offset}")
+            }
+            Fault::NoHead => write!(f, "lacks the record that a log has at byte {offset}"),
+        }
+    }
 }

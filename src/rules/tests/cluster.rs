@@ -65,8 +65,7 @@ fn data_on_this_host_is_a_cluster() {
 
 #[test]
 fn what_cannot_be_seen_is_not_absent() {
-    let hidden = nothing_runs()
-        .with(|evidence| evidence.data.has_wal = Err("/var/lib/etcd is forbidden".into()));
+    let hidden = nothing_runs().hidden_data();
     hidden.check().cannot_tell("cluster_exists");
     for failure in [
         Failure::Silent(Stage::Tcp),

@@ -1,7 +1,8 @@
 use super::fixture::Cluster;
 use crate::formats::listing::Listing;
 use crate::formats::storage::backend::Membership;
-use crate::model::Failure;
+use crate::formats::storage::wal::{self, Head};
+use crate::model::{DataError, DataFault, Fact, Failure};
 use crate::verdict::Severity;
 
 fn stopped() -> Cluster {
@@ -13,13 +14,12 @@ fn nothing_runs() -> Cluster {
 }
 
 fn logged(cluster: Cluster, member_id: u64, cluster_id: u64) -> Cluster {
-    cluster.with(move |evidence| {
-        evidence
-            .data
-            .log
-            .iter_mut()
-            .for_each(|log| (log.member_id, log.cluster_id) = (member_id, cluster_id));
-    })
+    let head = Head {
+        member_id,
+        cluster_id,
+        is_blank: false,
+    };
+    cluster.with(move |evidence| evidence.data.log = Fact::Seen(head))
 }
 
 fn stored(cluster: Cluster, rows: &[(u64, &str)], removed: &[u64]) -> Cluster {
@@ -30,7 +30,7 @@ fn stored(cluster: Cluster, rows: &[(u64, &str)], removed: &[u64]) -> Cluster {
         members: rows.iter().map(row).collect(),
         removed: removed.into(),
     };
-    cluster.with(move |evidence| evidence.data.stored = Some(stored.clone()))
+    cluster.with(move |evidence| evidence.data.stored = Fact::Seen(stored.clone()))
 }
 
 #[test]
@@ -66,6 +66,7 @@ fn data_of_another_cluster_is_stale_on_its_own_host_only() {
         .on("a")
         .leaderless("a")
         .check()
+        .fails("cluster_id_mismatch")
         .lacks("stale_data_dir");
 }
 
@@ -77,7 +78,10 @@ fn without_a_quorum_elsewhere_the_data_is_to_be_left_alone() {
         .check()
         .fails("stale_data_dir")
         .says("change nothing");
-    cluster().check().lacks("stale_data_dir");
+    cluster()
+        .check()
+        .fails("member_down")
+        .lacks("stale_data_dir");
 }
 
 #[test]
@@ -88,6 +92,8 @@ fn a_restored_member_is_not_stale_beside_the_remains_of_its_old_cluster() {
         .refuses("a")
         .leaderless("b")
         .check()
+        .checked("data", "passed")
+        .fails("cluster_id_mismatch")
         .lacks("stale_data_dir");
 }
 
@@ -98,7 +104,11 @@ fn a_lone_member_s_old_peers_may_have_moved_on() {
         &[(0xc, "10.0.0.3")],
         &[0xa, 0xb],
     );
-    shrunk.require("startable").check().lacks("stale_data_dir");
+    shrunk
+        .require("startable")
+        .check()
+        .checked("data", "passed")
+        .lacks("stale_data_dir");
 }
 
 #[test]
@@ -131,7 +141,12 @@ fn a_removal_takes_a_serving_member_s_word_or_the_local_record() {
         .check()
         .fails("member_removed")
         .says("member add c");
-    removed().leaderless("a b").check().lacks("member_removed");
+    removed()
+        .leaderless("a b")
+        .check()
+        .passes()
+        .checked("data", "passed")
+        .lacks("member_removed");
     stored(nothing_runs(), &[(0xa, "10.0.0.1")], &[0xc])
         .require("startable")
         .check()
@@ -180,12 +195,26 @@ fn data_is_lost_only_if_the_member_had_started_and_its_directory_is_known() {
 
 #[test]
 fn data_that_may_not_be_read_is_a_skipped_check() {
-    let hidden = stopped()
-        .no_data()
-        .with(|evidence| evidence.data.has_wal = Err("it is forbidden".into()));
+    let hidden = stopped().hidden_data();
     assert_eq!(
         hidden.check().fails("member_down").checks["data"]["reason"],
-        "it is forbidden"
+        "/var/lib/etcd may not be read by this user"
+    );
+}
+
+#[test]
+fn a_log_whose_owner_cannot_be_read_says_why() {
+    let fault = DataFault::Log(wal::Error {
+        offset: 16,
+        fault: wal::Fault::WrongChecksum,
+    });
+    let error = DataError::new("/0.wal", fault);
+    let outcome = stopped()
+        .with(move |evidence| evidence.data.log = Fact::Failed(error.clone()))
+        .check();
+    assert_eq!(
+        outcome.checks["data"]["reason"],
+        "/0.wal has a record with a wrong checksum at byte 16"
     );
 }
 
@@ -196,7 +225,10 @@ fn a_stored_list_proves_a_loss_only_if_it_is_whole_and_has_no_learner() {
     lost(&rows).arg("assume_down", "a").check().passes();
     lost(&rows[2..]).check().cannot_tell("quorum_not_lost");
     let promoted = lost(&rows).with(|evidence| {
-        evidence.data.stored.as_mut().unwrap().members[..2]
+        let Fact::Seen(stored) = &mut evidence.data.stored else {
+            unreachable!()
+        };
+        stored.members[..2]
             .iter_mut()
             .for_each(|row| row.is_learner = true);
     });

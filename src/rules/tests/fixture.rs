@@ -12,15 +12,15 @@ use serde_json::{Map, Value};
 
 use super::tls::{self, Pair};
 use crate::analysis::View;
+use crate::base::file_error::FileError;
 use crate::base::url::{CLIENT_PORT, PEER_PORT, Url};
 use crate::formats::listing::Listing;
 use crate::formats::pki::{self, Usage};
 use crate::formats::settings::{Setting, Settings};
 use crate::formats::storage::wal::Head;
-use crate::model::Fact;
 use crate::model::{
-    Answer, Credentials, DataDir, Evidence, Failure, Host, Instance, Interface, Link, Listener,
-    Offset, Origin, Params, Port, Probe, Process, Read, Stage, Status,
+    Answer, Credentials, DataDir, DataError, DataFault, Evidence, Fact, Failure, Host, Instance,
+    Interface, Link, Listener, Offset, Origin, Params, Port, Probe, Process, Read, Stage, Status,
 };
 use crate::plan;
 use crate::report::outcome::Outcome;
@@ -242,7 +242,16 @@ impl Cluster {
     }
 
     pub fn no_data(self) -> Self {
-        self.with(|evidence| (evidence.data.has_wal, evidence.data.log) = (Ok(false), None))
+        self.with(|evidence| {
+            (evidence.data.has_wal, evidence.data.log) = (Ok(false), Fact::NotLookedAt)
+        })
+    }
+
+    /// This user may not list the log's directory.
+    pub fn hidden_data(self) -> Self {
+        let error = DataError::new("/var/lib/etcd", DataFault::File(FileError::Forbidden));
+        self.no_data()
+            .with(move |evidence| evidence.data.has_wal = Err(error.clone()))
     }
 
     /// What happens at `host:port`. Otherwise a name is unknown, this host refuses, and other addresses are silent.
@@ -349,13 +358,13 @@ impl Cluster {
             data: DataDir {
                 is_certain: local.is_some(),
                 has_wal: Ok(local.is_some()),
-                log: local.map(|node| {
+                log: local.map_or(Fact::NotLookedAt, |node| {
                     let cluster_id = node.peer.as_ref().ok().and_then(|answer| answer.cluster_id);
-                    Head {
+                    Fact::Seen(Head {
                         member_id: node.listing.id,
                         cluster_id: cluster_id.unwrap_or(CLUSTER_ID),
                         is_blank: false,
-                    }
+                    })
                 }),
                 ..DataDir::empty("/var/lib/etcd")
             },

@@ -188,7 +188,10 @@ fn a_stale_peer_url_warns_with_the_command_and_loopback_is_not_one() {
         .forwards("c.example", "c")
         .check()
         .is_clean();
-    stored("127.0.0.1").check().lacks("peer_url_stale");
+    stored("127.0.0.1")
+        .check()
+        .warns("peer_url_loopback")
+        .lacks("peer_url_stale");
 }
 
 #[test]

@@ -150,9 +150,7 @@ fn bootstrap_settings_are_inert_unless_there_is_certainly_no_wal() {
         .set("name", "z")
         .check()
         .lacks("initial_cluster_mismatch");
-    let hidden = fresh()
-        .set("name", "z")
-        .with(|evidence| evidence.data.has_wal = Err("forbidden".into()));
+    let hidden = fresh().set("name", "z").hidden_data();
     hidden.check().lacks("initial_cluster_mismatch");
 }
 

@@ -1,0 +1,116 @@
+//! Whether the local data and the cluster belong together.
+
+mod lost;
+mod ownership;
+mod removed;
+mod stale;
+
+use super::{Code, Depth, Effect, Finding, Retry, Topic};
+use crate::analysis::View;
+use crate::model::Probe;
+
+pub const TOPIC: Topic = Topic {
+    check: "data",
+    codes: &[&STALE, &REMOVED, &LOST],
+    findings,
+    skipped,
+};
+
+pub const UNKNOWN_PLACE: &str = "the data directory's path is not certain; give data_dir";
+
+pub static STALE: Code = Code {
+    name: "stale_data_dir",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The data directory is from an earlier cluster, or is a copy of another member's. \
+        etcd carries on with that data, and ignores its bootstrap settings.",
+    detection: "The IDs in the write-ahead log are compared with those that the peers report. The data of a one-member \
+        default install is known by its loopback peer URL. Data on a host with no settings is a warning under `startable`.",
+    remedy: "Once the others have quorum, stop etcd, keep the data as a backup, and join with an empty directory.",
+};
+
+pub static REMOVED: Code = Code {
+    name: "member_removed",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The cluster has removed the member whose data this is. That ID can never return, so etcd exits.",
+    detection: "A serving member of the same cluster does not list the ID in the write-ahead log, \
+        or the local database records its removal.",
+    remedy: "Leave it stopped; or keep the data as a backup, add the member again, and start it with an empty directory.",
+};
+
+pub static LOST: Code = Code {
+    name: "member_data_lost",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The cluster knows this member as started, and its data is gone. It must not return under the same ID.",
+    detection: "Its row in the member list has client URLs, which only a start gives it, \
+        and there is no write-ahead log, or one without any entry. With no peer to ask, data in a usual \
+        place or a missing disk is the sign.",
+    remedy: "If the data is only elsewhere or unmounted, bring it back. Otherwise remove the member and add it again.",
+};
+
+/// Of the faults in the local data, only the first that is found is told.
+const LOCAL_RULES: [fn(&View) -> Option<Finding>; 7] = [
+    stale::of_another_cluster,
+    stale::of_another_member,
+    removed::finding,
+    lost::of_a_started_member,
+    stale::of_a_lone_member,
+    stale::left_over,
+    lost::out_of_place,
+];
+
+fn findings(view: &View) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(local_finding(view));
+    for member in &view.members {
+        findings.extend(stale::impersonated(view, member));
+    }
+    findings
+}
+
+fn local_finding(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let settings = evidence.settings();
+    // A host that only asks may have any old data lying about.
+    let is_for_here =
+        settings.is_some() && view.is_related || evidence.params.require.is_about_next_start();
+    let is_forced = settings.is_some_and(|settings| settings.is_on("force-new-cluster"));
+    if !is_for_here || is_forced {
+        return None;
+    }
+    let finding = LOCAL_RULES.iter().find_map(|rule| rule(view))?;
+    let path = evidence.data.path.as_str();
+    let source = settings.map_or(path, |settings| settings.source_of("data-dir"));
+    Some(
+        finding
+            .about([view.local_reference()])
+            .subject(path)
+            .source(source),
+    )
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let data = &view.evidence.data;
+    if !view.start_matters() && view.local_serves() {
+        return None;
+    }
+    if let Err(error) = &data.has_wal {
+        return Some(error.to_string());
+    }
+    if !data.is_certain {
+        return Some(UNKNOWN_PLACE.into());
+    }
+    if let Some(error) = data.log.failure() {
+        return Some(error.to_string());
+    }
+    let gave_a_list =
+        |probe: &Probe| ownership::is_remote(view, probe) && !probe.members().is_empty();
+    if view.members.len() != 1 && !view.evidence.probes.iter().any(gave_a_list) {
+        return Some("no peer gave a member list".into());
+    }
+    None
+}

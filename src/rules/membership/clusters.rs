@@ -1,0 +1,111 @@
+//! Endpoints that should be one cluster, and are several.
+
+use super::ID_MISMATCH;
+use crate::analysis::{Member, MemberRef, View};
+use crate::base::text::{list, unique};
+use crate::model::{Origin, Port, Probe};
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+const MAX_CLUSTERS_NAMED: usize = 7;
+
+#[derive(Debug)]
+enum Fault {
+    Several { clusters: Vec<Answering> },
+    Split { apart: String, rest: Vec<MemberRef> },
+}
+
+#[derive(Debug)]
+struct Answering {
+    cluster_id: u64,
+    /// Each is a `host:port`.
+    addresses: Vec<String>,
+}
+
+pub fn several(view: &View) -> Option<Finding> {
+    let counts = |probe: &&Probe| {
+        let is_a_member_s = view.owner(probe).is_some() && probe.origin != Origin::Guessed;
+        probe.is_endpoint() || is_a_member_s
+    };
+    let probes: Vec<_> = view.evidence.probes.iter().filter(counts).collect();
+    let foreign: Vec<_> = probes
+        .iter()
+        .filter(|probe| view.is_foreign(probe))
+        .collect();
+    let first = foreign.first()?;
+    let ids = unique(probes.iter().filter_map(|probe| probe.cluster_id()));
+    let clusters = ids.into_iter().map(|id| answering(id, &probes)).collect();
+    Some(
+        Finding::new(Weight::Fault, Fault::Several { clusters })
+            .source(format!("probe of {}", first.url))
+            .about(foreign.iter().map(|probe| view.reference_for(probe))),
+    )
+}
+
+/// By its client ports, if any of them answered.
+fn answering(cluster_id: u64, probes: &[&Probe]) -> Answering {
+    let mut own = probes.to_vec();
+    own.retain(|probe| probe.cluster_id() == Some(cluster_id));
+    if own.iter().any(|probe| probe.port == Port::Client) {
+        own.retain(|probe| probe.port == Port::Client);
+    }
+    Answering {
+        cluster_id,
+        addresses: own.iter().map(|probe| probe.url.authority()).collect(),
+    }
+}
+
+pub fn split(view: &View) -> Option<Finding> {
+    let apart: Vec<_> = view
+        .answered()
+        .filter(|probe| view.is_split_off(probe))
+        .collect();
+    let first = apart.first()?;
+    let rest = view.members.iter().filter(|member| view.is_up(member));
+    let fault = Fault::Split {
+        apart: view.places(apart.iter().copied()),
+        rest: rest.map(Member::reference).collect(),
+    };
+    Some(
+        Finding::new(Weight::Fault, fault)
+            .source(format!("probe of {}", first.url))
+            .about(apart.iter().map(|probe| view.reference_for(probe))),
+    )
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        &ID_MISMATCH
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::Several { clusters } => {
+                let named: Vec<_> = clusters
+                    .iter()
+                    .take(MAX_CLUSTERS_NAMED)
+                    .map(|cluster| {
+                        format!("{:x} at {}", cluster.cluster_id, list(&cluster.addresses))
+                    })
+                    .collect();
+                Words::new(
+                    format!(
+                        "{} different clusters answer: {}",
+                        clusters.len(),
+                        named.join("; ")
+                    ),
+                    "If endpoints is right, the members were bootstrapped apart. Take a snapshot of each cluster, \
+                    choose one to keep, and join the other hosts to it with etcdctl member add and an empty data directory.",
+                )
+            }
+            Self::Split { apart, rest } => Words::new(
+                format!(
+                    "the cluster is split, and both parts take writes: {apart} on one side, as after \
+                    force-new-cluster, and {} on the other",
+                    list(rest)
+                ),
+                "Take a snapshot of each part, and choose the one to keep. Stop the other, take force-new-cluster out of \
+                its settings, and join its hosts afresh with etcdctl member remove, member add and an empty data directory.",
+            ),
+        }
+    }
+}
