@@ -7,6 +7,10 @@ use crate::report::facts::Facts;
 use crate::rules::{Code, Depth, Effect, Finding, Retry, Voice};
 use crate::verdict::{Rc, Verdict, severity};
 
+pub mod reach {
+    pub const LOOK_THERE: &str = "Start etcd there. If it does not stay up, run etcd_health on";
+}
+
 pub mod clock {
     pub use crate::analysis::CONTROLLER_MARGIN;
     use crate::analysis::View;

@@ -1,10 +1,12 @@
 //! A server's refusal of us.
 
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
-use super::{Topic, input, never_skipped, reach};
+use super::reach::{self, Places};
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, input,
+    never_skipped,
+};
 use crate::analysis::View;
-use crate::formats::settings::Setting;
-use crate::model::{Failure, Port, Probe};
+use crate::model::{Credentials, Evidence, Failure, Port, Probe};
 
 pub const TOPIC: Topic = Topic {
     check: "access",
@@ -69,133 +71,229 @@ pub static AUTH_REQUIRED: Code = Code {
     remedy: "Pass `user` and `password`, or a certificate whose common name is a user with the root role.",
 };
 
+#[derive(Debug)]
+enum Fault {
+    CertificateRequired(Places),
+    CertificateRejected {
+        path: String,
+        by: Places,
+        suspicion: Suspicion,
+    },
+    HandshakeFails {
+        places: Places,
+        failure: Failure,
+    },
+    LoginRefused {
+        user: String,
+    },
+    DetailHidden,
+}
+
+/// The likeliest reason for a rejection. The server's alert gives none.
+#[derive(Debug)]
+enum Suspicion {
+    /// The certificate stood in for one that could not be used.
+    StandIn {
+        why: String,
+    },
+    NameNotAllowed {
+        common_name: String,
+        setting: String,
+        allowed: String,
+        source: String,
+    },
+    OtherAuthority(Port),
+}
+
+/// The probes that were turned away in one manner.
+struct Refusals<'a> {
+    first: &'a Probe,
+    places: Places,
+    weight: Weight,
+}
+
 fn findings(view: &View) -> Vec<Finding> {
-    let evidence = view.evidence;
-    let failing = reach::failing(view);
-    let group = |fits: &dyn Fn(&Probe) -> bool| {
-        let probes: Vec<_> = failing.iter().filter(|(probe, _)| fits(probe)).collect();
-        let weight = probes.iter().map(|(_, weight)| *weight).max()?;
-        let labels: Vec<_> = probes
-            .iter()
-            .map(|(probe, _)| view.reference_for(probe))
-            .collect();
-        Some((
-            weight,
-            view.places(probes.iter().map(|(probe, _)| *probe)),
-            labels,
-            probes[0].0,
-        ))
-    };
-    let mut findings = Vec::new();
-    let required = |probe: &Probe| {
-        probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired)
-    };
-    if let Some((weight, places, labels, _)) = group(&required) {
-        let unread = evidence
-            .client
-            .unreadable()
-            .filter(|file| Some(file.path) != evidence.client.ca_path());
-        findings.extend(unread.map(|file| input::unreadable(weight, &file).about(labels.clone())));
-        let summary = format!("a client certificate is required by {places}, and none was sent");
-        let fix = "Pass client_cert and client_key, signed by the CA in etcd's trusted-ca-file.";
-        findings.push(
-            CLIENT_CERT_REQUIRED
-                .finding(weight, summary, fix)
-                .about(labels)
-                .source("TLS handshake"),
-        );
-    }
-    for (port, side, flag) in [
-        (Port::Client, &evidence.client, "trusted-ca-file"),
-        (Port::Peer, &evidence.dialer, "peer-trusted-ca-file"),
-    ] {
-        let rejected = |probe: &Probe| match probe.failure() {
-            Some(Failure::ClientCertRejected(_)) => probe.port == port,
-            Some(Failure::ClientCertRequired) => probe.port == port && port == Port::Peer,
-            _ => false,
-        };
-        if let Some((weight, places, labels, probe)) = group(&rejected) {
-            let path = side.cert_path().unwrap_or("the certificate");
-            let stands_in = side
-                .passed_over
-                .as_ref()
-                .map(|why| format!("It was used only because {why}. Mend that file."));
-            let fix = stands_in.or(other_common_name(view).filter(|_| port == Port::Peer)).unwrap_or(format!(
-                "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. Check its clock too."
-            ));
-            let finding = CLIENT_CERT_REJECTED.finding(
-                weight,
-                format!("{path} is rejected by {places}"),
-                fix,
-            );
-            findings.push(reach::cite(
-                finding
-                    .about(labels)
-                    .subject(path)
-                    .hinders_start_if(port == Port::Peer),
-                probe,
-            ));
-        }
-    }
-    if let Some((weight, places, labels, probe)) =
-        group(&|probe| matches!(probe.failure(), Some(Failure::Handshake(_))))
-    {
-        let summary = format!(
-            "{places} {}",
-            probe.failure().map(Failure::to_string).unwrap_or_default()
-        );
-        let fix = "Read etcd's log there, and check its certificate files, cipher-suites and tls-min-version.";
-        findings.push(reach::cite(
-            TLS_FAILED.finding(weight, summary, fix).about(labels),
-            probe,
-        ));
-    }
+    let mut findings = certificate_required(view);
+    findings.extend(certificate_rejected(view, Port::Client));
+    findings.extend(certificate_rejected(view, Port::Peer));
+    findings.extend(failed_handshake(view));
     findings.extend(login(view));
     findings
 }
 
+fn refusals<'a>(view: &View<'a>, fits: impl Fn(&Probe) -> bool) -> Option<Refusals<'a>> {
+    let (probes, weights): (Vec<_>, Vec<_>) = reach::failing(view)
+        .into_iter()
+        .filter(|(probe, _)| fits(probe))
+        .unzip();
+    Some(Refusals {
+        first: probes.first()?,
+        weight: weights.into_iter().max()?,
+        places: Places::of(view, &probes),
+    })
+}
+
+fn certificate_required(view: &View) -> Vec<Finding> {
+    let wants_one = |probe: &Probe| {
+        probe.port == Port::Client && probe.failure() == Some(&Failure::ClientCertRequired)
+    };
+    let Some(Refusals { places, weight, .. }) = refusals(view, wants_one) else {
+        return Vec::new();
+    };
+    // A pair that was found and could not be read is why none was sent.
+    let client = &view.evidence.client;
+    let mut findings: Vec<_> = client
+        .unreadable()
+        .filter(|file| Some(file.path) != client.ca_path())
+        .map(|file| input::unreadable(weight, &file).about(places.members()))
+        .collect();
+    let finding = Finding::new(weight, Fault::CertificateRequired(places.clone()))
+        .about(places.members())
+        .source("TLS handshake");
+    findings.push(finding);
+    findings
+}
+
+fn certificate_rejected(view: &View, port: Port) -> Option<Finding> {
+    let is_rejection = |probe: &Probe| match probe.failure() {
+        Some(Failure::ClientCertRejected(_)) => true,
+        Some(Failure::ClientCertRequired) => port == Port::Peer,
+        _ => false,
+    };
+    let refusals = refusals(view, |probe| probe.port == port && is_rejection(probe))?;
+    let shown = match port {
+        Port::Client => &view.evidence.client,
+        Port::Peer => &view.evidence.dialer,
+    };
+    let path = shown.cert_path().unwrap_or("the certificate");
+    let fault = Fault::CertificateRejected {
+        path: path.into(),
+        by: refusals.places.clone(),
+        suspicion: suspicion(view.evidence, shown, port),
+    };
+    let finding = Finding::new(refusals.weight, fault)
+        .about(refusals.places.members())
+        .subject(path)
+        .hinders_start_if(port == Port::Peer);
+    Some(reach::cite(finding, refusals.first))
+}
+
+fn suspicion(evidence: &Evidence, shown: &Credentials, port: Port) -> Suspicion {
+    if let Some(why) = &shown.passed_over {
+        return Suspicion::StandIn { why: why.clone() };
+    }
+    if port == Port::Peer
+        && let Some(suspicion) = name_not_allowed(evidence)
+    {
+        return suspicion;
+    }
+    Suspicion::OtherAuthority(port)
+}
+
 /// The peers' settings cannot be seen, and are mostly the same as the local ones.
-fn other_common_name(view: &View) -> Option<String> {
+fn name_not_allowed(evidence: &Evidence) -> Option<Suspicion> {
     const FLAG: &str = "peer-cert-allowed-cn";
-    let (settings, own) = (
-        view.evidence.settings()?,
-        &view.evidence.dialer.leaf()?.common_name,
-    );
-    let Setting { value, source } = settings
-        .get(FLAG)
-        .filter(|set| set.value.split(',').all(|name| name != own))?;
-    Some(format!(
-        "Its common name is '{own}', and {} allows only '{value}' ({source}). Reissue it so, or allow its name on the peers.",
-        settings.spelling(FLAG)
-    ))
+    let settings = evidence.settings()?;
+    let common_name = &evidence.dialer.leaf()?.common_name;
+    let allowed = settings.get(FLAG)?;
+    if allowed.value.split(',').any(|name| name == common_name) {
+        return None;
+    }
+    Some(Suspicion::NameNotAllowed {
+        common_name: common_name.clone(),
+        setting: settings.spelling(FLAG),
+        allowed: allowed.value.clone(),
+        source: allowed.source.clone(),
+    })
+}
+
+fn failed_handshake(view: &View) -> Option<Finding> {
+    let refusals = refusals(view, |probe| {
+        matches!(probe.failure(), Some(Failure::Handshake(_)))
+    })?;
+    let fault = Fault::HandshakeFails {
+        places: refusals.places.clone(),
+        failure: refusals.first.failure()?.clone(),
+    };
+    let finding = Finding::new(refusals.weight, fault).about(refusals.places.members());
+    Some(reach::cite(finding, refusals.first))
 }
 
 fn login(view: &View) -> Option<Finding> {
-    let mut answers = view.answered().filter_map(Probe::answer);
-    match &view.evidence.params.login {
-        Some(login) if answers.any(|answer| answer.login_refused) => {
-            let summary = format!(
-                "etcd refuses the password for the user '{}', or has no such user",
-                login.user
-            );
-            Some(
-                AUTH_FAILED
-                    .finding(Weight::Fatal, summary, "Correct user or password.")
-                    .source("login"),
-            )
+    let answers: Vec<_> = view.answered().filter_map(Probe::answer).collect();
+    if let Some(login) = &view.evidence.params.login
+        && answers.iter().any(|answer| answer.login_refused)
+    {
+        let user = login.user.clone();
+        return Some(Finding::new(Weight::Fatal, Fault::LoginRefused { user }).source("login"));
+    }
+    if answers.iter().any(|answer| answer.hidden) {
+        return Some(Finding::new(Weight::Warning, Fault::DetailHidden));
+    }
+    None
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::CertificateRequired(_) => &CLIENT_CERT_REQUIRED,
+            Self::CertificateRejected { .. } => &CLIENT_CERT_REJECTED,
+            Self::HandshakeFails { .. } => &TLS_FAILED,
+            Self::LoginRefused { .. } => &AUTH_FAILED,
+            Self::DetailHidden => &AUTH_REQUIRED,
         }
-        _ if view
-            .answered()
-            .filter_map(Probe::answer)
-            .any(|answer| answer.hidden) =>
-        {
-            let summary = "etcd hides its status or its member list from this user, so alarms and other members may be unchecked";
-            Some(AUTH_REQUIRED.finding(
-                Weight::Warning,
-                summary,
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::CertificateRequired(places) => Words::new(
+                format!("a client certificate is required by {places}, and none was sent"),
+                "Pass client_cert and client_key, signed by the CA in etcd's trusted-ca-file.",
+            ),
+            Self::CertificateRejected {
+                path,
+                by,
+                suspicion,
+            } => Words::new(format!("{path} is rejected by {by}"), suspicion.fix()),
+            Self::HandshakeFails { places, failure } => Words::new(
+                format!("{places} {failure}"),
+                "Read etcd's log there, and check its certificate files, cipher-suites and tls-min-version.",
+            ),
+            Self::LoginRefused { user } => Words::new(
+                format!("etcd refuses the password for the user '{user}', or has no such user"),
+                "Correct user or password.",
+            ),
+            Self::DetailHidden => Words::new(
+                "etcd hides its status or its member list from this user, so alarms and other members may be unchecked",
                 "Pass user and password, of a user with the root role.",
-            ))
+            ),
         }
-        _ => None,
+    }
+}
+
+impl Suspicion {
+    fn fix(&self) -> String {
+        match self {
+            Self::StandIn { why } => format!("It was used only because {why}. Mend that file."),
+            Self::NameNotAllowed {
+                common_name,
+                setting,
+                allowed,
+                source,
+            } => format!(
+                "Its common name is '{common_name}', and {setting} allows only '{allowed}' ({source}). \
+                 Reissue it so, or allow its name on the peers."
+            ),
+            Self::OtherAuthority(port) => {
+                let flag = match port {
+                    Port::Client => "trusted-ca-file",
+                    Port::Peer => "peer-trusted-ca-file",
+                };
+                format!(
+                    "Use a certificate signed by the CA in {flag} there. If that file changed, restart that etcd. \
+                     Check its clock too."
+                )
+            }
+        }
     }
 }

@@ -1,13 +1,13 @@
 //! This host's clock against time servers, its peers and the controller.
 
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
-use super::{Topic, certificates};
-use crate::analysis::View;
-use crate::analysis::{CONTROLLER_MARGIN as MARGIN, ClockReference, ClockSource, MemberRef};
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, certificates,
+};
+use crate::analysis::{self, ClockReference, ClockSource, MemberRef, View};
 use crate::base::text::{date, list, span};
 #[doc(hidden)]
 pub use crate::compat::items::clock::*;
-use crate::model::Offset;
+use crate::model::Evidence;
 
 pub const TOPIC: Topic = Topic {
     check: "clock",
@@ -29,134 +29,196 @@ pub static CLOCK_SKEW: Code = Code {
 
 pub const SYNCHRONISE: &str = "(chronyc makestep, or timedatectl set-ntp true)";
 
-fn findings(view: &View) -> Vec<Finding> {
-    let (evidence, limit) = (view.evidence, view.evidence.params.max_clock_offset);
-    let Some(reference) = view.clock_reference() else {
-        let summary = format!(
-            "the clock of {} is not synchronised, and its offset was not measured",
-            evidence.host.name
-        );
-        let finding = CLOCK_SKEW.finding(
-            Weight::Info,
-            summary,
-            "Run a time service, and pass ntp_servers to measure it.",
-        );
-        return (evidence.clock.synchronised == Some(false))
-            .then(|| finding.source("the kernel"))
-            .into_iter()
-            .collect();
-    };
-    if reference.offset.exceeds(limit) {
-        return vec![own_skew(view, &reference)];
-    }
-    let skewed = view
-        .peer_clock_offsets()
-        .into_iter()
-        .filter(|(_, offset)| offset.exceeds(limit));
-    let peer = |(name, offset): (MemberRef, Offset)| {
-        let summary = format!(
-            "the clock of {name} is {} that of {}",
-            how_far(-offset.seconds),
-            evidence.host.name
-        );
-        let finding = CLOCK_SKEW.finding(
-            Weight::Warning,
-            summary,
-            format!("Synchronise the clock of {name} {SYNCHRONISE}."),
-        );
-        finding
-            .about([name])
-            .source("its peer port")
-            .with("offset", round(-offset.seconds))
-    };
-    skewed.map(peer).collect()
+#[derive(Debug)]
+enum Fault {
+    Unsynchronised {
+        host: String,
+    },
+    PeerIsOff {
+        peer: MemberRef,
+        host: String,
+        seconds_ahead: f64,
+    },
+    HostIsOff(HostIsOff),
 }
 
-fn own_skew(
-    view: &View,
-    ClockReference {
-        source: name,
-        offset,
-    }: &ClockReference,
-) -> Finding {
-    let evidence = view.evidence;
-    let true_time = evidence.now - offset.seconds as i64;
-    let broken = certificates::mended_by(view, true_time);
-    let mut summary = format!(
-        "the clock of {} is {} {name}",
-        evidence.host.name,
-        how_far(offset.seconds)
-    );
-    let mut fix = format!(
-        "Synchronise the clock of {} {SYNCHRONISE}",
-        evidence.host.name
-    );
-    fix.push_str(if matches!(name, ClockSource::TimeServer(_)) {
-        "."
-    } else {
-        ", or the other one if that is the wrong one."
-    });
-    if !broken.is_empty() {
-        summary.push_str(", so certificates that are valid by the right time are refused");
-        fix.push_str(" Check the other members' clocks too. The certificates need no reissuing.");
+#[derive(Debug)]
+struct HostIsOff {
+    host: String,
+    reference: ClockSource,
+    seconds_ahead: f64,
+    true_time: i64,
+    refuses_valid_certificates: bool,
+    /// The paths of certificates that are valid only while this clock is ahead.
+    issued_early: Vec<String>,
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    match view.clock_reference() {
+        None => unsynchronised(view.evidence).into_iter().collect(),
+        Some(reference)
+            if reference
+                .offset
+                .exceeds(view.evidence.params.max_clock_offset) =>
+        {
+            vec![own_skew(view, reference)]
+        }
+        Some(_) => skewed_peers(view),
     }
-    let own = [&evidence.server, &evidence.peer, &evidence.client].into_iter();
-    let early: Vec<_> = own
+}
+
+fn unsynchronised(evidence: &Evidence) -> Option<Finding> {
+    if evidence.clock.synchronised != Some(false) {
+        return None;
+    }
+    let host = evidence.host.name.clone();
+    Some(Finding::new(Weight::Info, Fault::Unsynchronised { host }).source("the kernel"))
+}
+
+fn skewed_peers(view: &View) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (peer, offset) in view.peer_clock_offsets() {
+        if !offset.exceeds(view.evidence.params.max_clock_offset) {
+            continue;
+        }
+        let seconds_ahead = -offset.seconds;
+        let fault = Fault::PeerIsOff {
+            peer: peer.clone(),
+            host: view.evidence.host.name.clone(),
+            seconds_ahead,
+        };
+        let finding = Finding::new(Weight::Warning, fault)
+            .about([peer])
+            .source("its peer port")
+            .with("offset", round(seconds_ahead));
+        findings.push(finding);
+    }
+    findings
+}
+
+fn own_skew(view: &View, reference: ClockReference) -> Finding {
+    let evidence = view.evidence;
+    let seconds_ahead = reference.offset.seconds;
+    let true_time = evidence.now.saturating_sub(seconds_ahead as i64);
+    let affected = certificates::mended_by(view, true_time);
+    let refuses_valid_certificates = !affected.is_empty();
+    let fault = Fault::HostIsOff(HostIsOff {
+        host: evidence.host.name.clone(),
+        reference: reference.source.clone(),
+        seconds_ahead,
+        true_time,
+        refuses_valid_certificates,
+        issued_early: issued_early(evidence, true_time),
+    });
+    let finding = Finding::new(Weight::fault_if(refuses_valid_certificates), fault)
+        .subject(&evidence.host.name)
+        .source(reference.source)
+        .with("offset", round(seconds_ahead));
+    // A fault that concerns no member in particular concerns all.
+    if affected.iter().any(Vec::is_empty) {
+        return finding;
+    }
+    finding.about(affected.concat())
+}
+
+fn issued_early(evidence: &Evidence, true_time: i64) -> Vec<String> {
+    let too_early = true_time.saturating_add(certificates::WORTH_WAITING)..=evidence.now;
+    [&evidence.server, &evidence.peer, &evidence.client]
+        .into_iter()
         .filter(|side| {
             side.leaf()
-                .is_some_and(|leaf| (true_time + 300..=evidence.now).contains(&leaf.not_before))
+                .is_some_and(|leaf| too_early.contains(&leaf.not_before))
         })
-        .collect();
-    if !early.is_empty() {
-        let paths = list(early.iter().filter_map(|side| side.cert_path()));
-        fix.push_str(&format!(
-            " Then reissue {paths}, made on a fast clock and not yet valid at {}.",
-            date(true_time)
-        ));
-    }
-    let finding = CLOCK_SKEW
-        .finding(Weight::fault_if(!broken.is_empty()), summary, fix)
-        .subject(&evidence.host.name);
-    let members = if broken.iter().any(Vec::is_empty) {
-        Vec::new()
-    } else {
-        broken.concat()
-    };
-    finding
-        .about(members)
-        .source(name)
-        .with("offset", round(offset.seconds))
+        .filter_map(|side| side.cert_path().map(String::from))
+        .collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
     let clock = &view.evidence.clock;
-    let failures: Option<Vec<_>> = clock
+    let failures: Vec<_> = clock
         .servers
         .iter()
-        .map(|(host, reading)| Some(format!("{host} {}", reading.as_ref().err()?)))
+        .filter_map(|(host, reading)| Some(format!("{host} {}", reading.as_ref().err()?)))
         .collect();
+    if !failures.is_empty() && failures.len() == clock.servers.len() {
+        return Some(format!("no time server is usable: {}", list(failures)));
+    }
     let is_coarse = view
         .clock_reference()
-        .is_none_or(|reference| reference.offset.margin >= MARGIN);
-    match failures {
-        Some(failures) if !failures.is_empty() => {
-            Some(format!("no time server is usable: {}", list(failures)))
+        .is_none_or(|reference| reference.offset.margin >= analysis::CONTROLLER_MARGIN);
+    if is_coarse && clock.synchronised != Some(true) {
+        return Some("there is no reference: pass ntp_servers".into());
+    }
+    None
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        &CLOCK_SKEW
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::Unsynchronised { host } => Words::new(
+                format!("the clock of {host} is not synchronised, and its offset was not measured"),
+                "Run a time service, and pass ntp_servers to measure it.",
+            ),
+            Self::PeerIsOff {
+                peer,
+                host,
+                seconds_ahead,
+            } => Words::new(
+                format!(
+                    "the clock of {peer} is {} that of {host}",
+                    how_far(*seconds_ahead)
+                ),
+                format!("Synchronise the clock of {peer} {SYNCHRONISE}."),
+            ),
+            Self::HostIsOff(skew) => skew.words(),
         }
-        _ if is_coarse && clock.synchronised != Some(true) => {
-            Some("there is no reference: pass ntp_servers".into())
-        }
-        _ => None,
     }
 }
 
-pub fn how_far(seconds: f64) -> String {
-    format!(
-        "{} {}",
-        span(seconds),
-        if seconds > 0.0 { "ahead of" } else { "behind" }
-    )
+impl HostIsOff {
+    fn words(&self) -> Words {
+        let Self {
+            host, reference, ..
+        } = self;
+        let mut summary = format!(
+            "the clock of {host} is {} {reference}",
+            how_far(self.seconds_ahead)
+        );
+        let mut fix = format!("Synchronise the clock of {host} {SYNCHRONISE}");
+        fix.push_str(match reference {
+            ClockSource::TimeServer(_) => ".",
+            ClockSource::Peer(_) | ClockSource::Controller => {
+                ", or the other one if that is the wrong one."
+            }
+        });
+        if self.refuses_valid_certificates {
+            summary.push_str(", so certificates that are valid by the right time are refused");
+            fix.push_str(
+                " Check the other members' clocks too. The certificates need no reissuing.",
+            );
+        }
+        if !self.issued_early.is_empty() {
+            fix.push_str(&format!(
+                " Then reissue {}, made on a fast clock and not yet valid at {}.",
+                list(&self.issued_early),
+                date(self.true_time)
+            ));
+        }
+        Words::new(summary, fix)
+    }
 }
 
+/// "3.0 s ahead of", or "3.0 s behind".
+pub fn how_far(seconds: f64) -> String {
+    let direction = if seconds > 0.0 { "ahead of" } else { "behind" };
+    format!("{} {direction}", span(seconds))
+}
+
+/// To the millisecond. Adding zero turns -0.0 into 0.0.
 pub fn round(seconds: f64) -> f64 {
     (seconds * 1000.0).round() / 1000.0 + 0.0
 }

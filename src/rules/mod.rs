@@ -21,6 +21,7 @@ mod missing;
 pub mod pace;
 mod ports;
 mod proxy;
+mod quota;
 pub mod reach;
 mod rejoin;
 mod settings;
@@ -68,7 +69,7 @@ pub const TOPICS: &[Topic] = &[
     reach::TOPIC,
     cluster::TOPIC,
     alarms::TOPIC,
-    alarms::QUOTA,
+    quota::TOPIC,
     changes::TOPIC,
     shape::TOPIC,
     pace::TOPIC,

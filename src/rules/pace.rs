@@ -1,8 +1,10 @@
 //! Members that fall behind, and disks that are slow.
 
-use super::Topic;
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
-use crate::analysis::{Member, View};
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, clock,
+    never_skipped,
+};
+use crate::analysis::{Member, MemberRef, View};
 use crate::base::text::{list, span};
 use crate::base::url::Url;
 use crate::formats::metrics::Fsyncs;
@@ -10,24 +12,15 @@ use crate::formats::metrics::Fsyncs;
 pub const TOPIC: Topic = Topic {
     check: "members",
     codes: &[&LAGGING],
-    findings: |view| {
-        view.members
-            .iter()
-            .filter_map(|member| lagging(view, member))
-            .collect()
-    },
-    skipped: super::never_skipped,
+    findings: lagging_members,
+    skipped: never_skipped,
 };
+
 pub const DISK: Topic = Topic {
     check: "disk",
     codes: &[&DISK_SLOW],
-    findings: |view| {
-        view.members
-            .iter()
-            .filter_map(|member| slow(member, fsyncs(view, member)?.as_ref().ok()?))
-            .collect()
-    },
-    skipped,
+    findings: slow_disks,
+    skipped: disks_skipped,
 };
 
 pub static LAGGING: Code = Code {
@@ -51,24 +44,68 @@ pub static DISK_SLOW: Code = Code {
     remedy: "Give etcd a faster disk, or one that it does not share.",
 };
 
-const SLOW: f64 = 0.5;
-const FEWEST_SAMPLES: u64 = 100;
+const MAX_FSYNC_SECONDS: f64 = 0.5;
+const MIN_SAMPLES: u64 = 100;
+
+#[derive(Debug)]
+enum Fault {
+    Lagging {
+        member: MemberRef,
+        entries: u64,
+    },
+    SlowDisk {
+        member: MemberRef,
+        samples: u64,
+        p99_seconds: f64,
+    },
+}
+
+fn lagging_members(view: &View) -> Vec<Finding> {
+    view.members
+        .iter()
+        .filter_map(|member| lagging(view, member))
+        .collect()
+}
 
 fn lagging(view: &View, member: &Member) -> Option<Finding> {
-    let behind = view.lag(member)?;
-    let summary = format!(
-        "{} is {behind} entries behind the leader",
-        member.reference()
-    );
-    let fix = "If it has not just started, check its disk and its link to the leader.";
-    let finding = LAGGING
-        .finding(Weight::Warning, summary, fix)
-        .about([member.reference()]);
-    Some(
-        finding
-            .source("the members' status")
-            .with("entries_behind", behind),
-    )
+    let entries = view.lag(member)?;
+    let fault = Fault::Lagging {
+        member: member.reference(),
+        entries,
+    };
+    let finding = Finding::new(Weight::Warning, fault)
+        .about([member.reference()])
+        .source("the members' status")
+        .with("entries_behind", entries);
+    Some(finding)
+}
+
+fn slow_disks(view: &View) -> Vec<Finding> {
+    view.members
+        .iter()
+        .filter_map(|member| slow_disk(view, member))
+        .collect()
+}
+
+fn slow_disk(view: &View, member: &Member) -> Option<Finding> {
+    let fsyncs = fsyncs(view, member)?.as_ref().ok()?;
+    let samples = fsyncs.count();
+    let p99_seconds = fsyncs.quantile(0.99)?;
+    let is_slow = p99_seconds > MAX_FSYNC_SECONDS && samples >= MIN_SAMPLES;
+    if !is_slow {
+        return None;
+    }
+    let fault = Fault::SlowDisk {
+        member: member.reference(),
+        samples,
+        p99_seconds,
+    };
+    let finding = Finding::new(Weight::Warning, fault)
+        .about([member.reference()])
+        .source("its metrics")
+        .with("p99_seconds", clock::round(p99_seconds))
+        .with("samples", samples);
+    Some(finding)
 }
 
 fn fsyncs<'a>(view: &View<'a>, member: &Member) -> Option<&'a Result<Fsyncs, String>> {
@@ -80,43 +117,48 @@ fn fsyncs<'a>(view: &View<'a>, member: &Member) -> Option<&'a Result<Fsyncs, Str
         .map(|(_, fsyncs)| fsyncs)
 }
 
-fn slow(member: &Member, fsyncs: &Fsyncs) -> Option<Finding> {
-    let p99 = fsyncs
-        .quantile(0.99)
-        .filter(|p99| *p99 > SLOW && fsyncs.count() >= FEWEST_SAMPLES)?;
-    let summary = format!(
-        "the disk of {} is slow: 1 % of its {} WAL fsyncs took {} or more",
-        member.reference(),
-        fsyncs.count(),
-        span(p99)
-    );
-    let fix =
-        "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.";
-    let finding = DISK_SLOW
-        .finding(Weight::Warning, summary, fix)
-        .about([member.reference()])
-        .source("its metrics");
-    Some(
-        finding
-            .with("p99_seconds", super::clock::round(p99))
-            .with("samples", fsyncs.count()),
-    )
+fn disks_skipped(view: &View) -> Option<String> {
+    let was_asked = |member| fsyncs(view, member).is_some();
+    if !view.serves() || !view.members.iter().any(was_asked) {
+        return Some("no metrics were read".into());
+    }
+    let mut failures = Vec::new();
+    for member in &view.members {
+        if let Some(Err(why)) = fsyncs(view, member) {
+            failures.push(format!("{} {why}", member.reference()));
+        }
+    }
+    if failures.is_empty() {
+        return None;
+    }
+    Some(format!("no metrics: {}", list(failures)))
 }
 
-fn skipped(view: &View) -> Option<String> {
-    let read: Vec<_> = view
-        .members
-        .iter()
-        .filter_map(|member| Some((member, fsyncs(view, member)?)))
-        .collect();
-    let failures: Vec<_> = read
-        .iter()
-        .filter_map(|(member, read)| {
-            Some(format!("{} {}", member.reference(), read.as_ref().err()?))
-        })
-        .collect();
-    match () {
-        () if !view.serves() || read.is_empty() => Some("no metrics were read".into()),
-        () => (!failures.is_empty()).then(|| format!("no metrics: {}", list(failures))),
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::Lagging { .. } => &LAGGING,
+            Self::SlowDisk { .. } => &DISK_SLOW,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::Lagging { member, entries } => Words::new(
+                format!("{member} is {entries} entries behind the leader"),
+                "If it has not just started, check its disk and its link to the leader.",
+            ),
+            Self::SlowDisk {
+                member,
+                samples,
+                p99_seconds,
+            } => Words::new(
+                format!(
+                    "the disk of {member} is slow: 1 % of its {samples} WAL fsyncs took {} or more",
+                    span(*p99_seconds)
+                ),
+                "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.",
+            ),
+        }
     }
 }

@@ -1,10 +1,11 @@
 //! Warnings about how a working cluster is made up.
 
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
-use super::{Topic, never_skipped};
-use crate::analysis::{Roster, View};
+use super::{
+    Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, never_skipped,
+};
+use crate::analysis::{Member, MemberRef, Roster, View};
 use crate::base::text::{list, unique};
-use crate::model::{ReportedMembership, Require};
+use crate::model::{Require, Status};
 
 pub const TOPIC: Topic = Topic {
     check: "membership",
@@ -43,117 +44,157 @@ pub static EVEN_VOTERS: Code = Code {
     remedy: "Add a voter or remove one.",
 };
 
+/// The most versions that a summary names.
+const MAX_VERSIONS: usize = 7;
+
+#[derive(Debug)]
+enum Fault {
+    LeadersDiffer(Vec<Group<String>>),
+    MemberListsDiffer(Vec<Group<Vec<String>>>),
+    VersionsDiffer(Vec<Group<String>>),
+    EvenVoters(usize),
+}
+
+/// The members that report one value.
+#[derive(Debug)]
+struct Group<T> {
+    value: T,
+    members: Vec<MemberRef>,
+}
+
 fn findings(view: &View) -> Vec<Finding> {
-    [disagreement(view), skew(view), evenness(view)]
+    [disagreement(view), version_skew(view), even_voters(view)]
         .into_iter()
         .flatten()
         .collect()
 }
 
 fn disagreement(view: &View) -> Option<Finding> {
-    let name = |id: &u64| {
-        view.member(*id)
-            .map_or_else(|| format!("{id:x}"), |member| member.reference().label)
+    let name_of = |id: &u64| match view.member(*id) {
+        Some(member) => member.reference().label,
+        None => format!("{id:x}"),
     };
-    let second: Vec<_> = view
-        .evidence
-        .second_look
-        .iter()
-        .filter(|one| view.member(one.member).is_some())
-        .collect();
-    let camps = |says: &dyn Fn(&ReportedMembership) -> String| {
-        let camp = |word: &String| {
-            list(
-                second
-                    .iter()
-                    .filter(|one| says(one) == *word)
-                    .map(|one| name(&one.member)),
-            )
-        };
-        let words = unique(second.iter().copied().map(says));
-        (words.len() > 1).then(|| {
-            words
-                .iter()
-                .map(|word| format!("{word} for {}", camp(word)))
-                .collect::<Vec<_>>()
-        })
+    let mut leaders = Vec::new();
+    let mut member_lists = Vec::new();
+    for report in &view.evidence.second_look {
+        if let Some(member) = view.member(report.member) {
+            let members = report.members.iter().map(name_of).collect();
+            add_to_group(&mut leaders, name_of(&report.leader), member);
+            add_to_group(&mut member_lists, members, member);
+        }
+    }
+    let fault = if leaders.len() > 1 {
+        Fault::LeadersDiffer(leaders)
+    } else if member_lists.len() > 1 {
+        Fault::MemberListsDiffer(member_lists)
+    } else {
+        return None;
     };
-    let (topic, camps) = (camps(&|one| name(&one.leader)).map(|camps| ("the leader is", camps)))
-        .or_else(|| {
-            Some((
-                "the members are",
-                camps(&|one| list(one.members.iter().map(name)))?,
-            ))
-        })?;
-    let summary = format!(
-        "the members disagree, on a second look too: {topic} {}",
-        camps.join("; ")
-    );
-    let fix = "If it lasts, read the log of the odd one out, and check its link to the others.";
-    Some(
-        DISAGREE
-            .finding(Weight::Warning, summary, fix)
-            .source("the members' status"),
-    )
+    Some(Finding::new(Weight::Warning, fault).source("the members' status"))
 }
 
-fn skew(view: &View) -> Option<Finding> {
-    let statuses: Vec<_> = view
-        .members
-        .iter()
-        .filter_map(|member| Some((member.reference(), member.status()?)))
-        .collect();
-    let versions = unique(statuses.iter().map(|(_, status)| &status.version));
-    let runs = |version: &&String| {
-        let members = statuses
-            .iter()
-            .filter(|(_, status)| status.version == **version);
-        format!("{version} on {}", list(members.map(|(label, _)| label)))
-    };
-    let is_minor = unique(statuses.iter().filter_map(|(_, status)| status.release())).len() > 1;
-    let summary = format!(
-        "the versions differ: {}",
-        versions
-            .iter()
-            .take(7)
-            .map(runs)
-            .collect::<Vec<_>>()
-            .join("; ")
-    );
-    let weight = if is_minor {
+fn version_skew(view: &View) -> Option<Finding> {
+    let mut versions = Vec::new();
+    for member in &view.members {
+        if let Some(status) = member.status() {
+            add_to_group(&mut versions, status.version.clone(), member);
+        }
+    }
+    if versions.len() < 2 {
+        return None;
+    }
+    let statuses = view.members.iter().filter_map(Member::status);
+    let minor_versions = unique(statuses.filter_map(Status::release));
+    let weight = if minor_versions.len() > 1 {
         Weight::Warning
     } else {
         Weight::Info
     };
-    let finding = VERSION_SKEW.finding(
-        weight,
-        summary,
-        "Bring all to one version, one member at a time.",
-    );
-    (versions.len() > 1).then(|| finding.source("the members' status"))
+    Some(Finding::new(weight, Fault::VersionsDiffer(versions)).source("the members' status"))
 }
 
-fn evenness(view: &View) -> Option<Finding> {
-    // Every cluster that grows or shrinks passes through an even number.
-    let is_changing = view
-        .members
-        .iter()
-        .any(|member| member.is_unstarted() || member.listing.is_learner)
+fn add_to_group<T: PartialEq>(groups: &mut Vec<Group<T>>, value: T, member: &Member) {
+    match groups.iter_mut().find(|group| group.value == value) {
+        Some(group) => group.members.push(member.reference()),
+        None => groups.push(Group {
+            value,
+            members: vec![member.reference()],
+        }),
+    }
+}
+
+fn even_voters(view: &View) -> Option<Finding> {
+    let voters = view.voters().count();
+    let is_even = voters > 0 && voters.is_multiple_of(2);
+    if !is_even || view.roster != Roster::Live || !view.serves() || is_changing(view) {
+        return None;
+    }
+    Some(Finding::new(Weight::Warning, Fault::EvenVoters(voters)).source("the member list"))
+}
+
+/// Every cluster that grows or shrinks passes through an even number.
+fn is_changing(view: &View) -> bool {
+    let is_newcomer = |member: &Member| member.is_unstarted() || member.listing.is_learner;
+    view.members.iter().any(is_newcomer)
         || matches!(
             view.evidence.params.require,
             Require::SafeToAdd | Require::SafeToRemove | Require::Startable
-        );
-    let voters = view.voters().count();
-    let fewer = voters
-        .checked_sub(1)
-        .filter(|fewer| fewer % 2 == 1 && view.roster == Roster::Live && view.serves())?;
-    let summary = format!(
-        "the cluster has {voters} voters, which survive no more failures than {fewer} would"
-    );
-    let finding = EVEN_VOTERS.finding(
-        Weight::Warning,
-        summary,
-        format!("Go to {fewer} voters, or to {}.", voters + 1),
-    );
-    (!is_changing).then(|| finding.source("the member list"))
+        )
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::LeadersDiffer(_) | Self::MemberListsDiffer(_) => &DISAGREE,
+            Self::VersionsDiffer(_) => &VERSION_SKEW,
+            Self::EvenVoters(_) => &EVEN_VOTERS,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::LeadersDiffer(groups) => {
+                let claims = groups
+                    .iter()
+                    .map(|group| format!("{} for {}", group.value, list(&group.members)));
+                disagreement_words("the leader is", claims.collect())
+            }
+            Self::MemberListsDiffer(groups) => {
+                let claims = groups
+                    .iter()
+                    .map(|group| format!("{} for {}", list(&group.value), list(&group.members)));
+                disagreement_words("the members are", claims.collect())
+            }
+            Self::VersionsDiffer(groups) => {
+                let versions: Vec<_> = groups
+                    .iter()
+                    .take(MAX_VERSIONS)
+                    .map(|group| format!("{} on {}", group.value, list(&group.members)))
+                    .collect();
+                Words::new(
+                    format!("the versions differ: {}", versions.join("; ")),
+                    "Bring all to one version, one member at a time.",
+                )
+            }
+            Self::EvenVoters(voters) => {
+                let (fewer, more) = (voters - 1, voters + 1);
+                Words::new(
+                    format!(
+                        "the cluster has {voters} voters, which survive no more failures than {fewer} would"
+                    ),
+                    format!("Go to {fewer} voters, or to {more}."),
+                )
+            }
+        }
+    }
+}
+
+fn disagreement_words(topic: &str, claims: Vec<String>) -> Words {
+    Words::new(
+        format!(
+            "the members disagree, on a second look too: {topic} {}",
+            claims.join("; ")
+        ),
+        "If it lasts, read the log of the odd one out, and check its link to the others.",
+    )
 }

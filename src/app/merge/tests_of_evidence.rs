@@ -49,6 +49,15 @@ fn the_leader_cannot_be_spared_when_the_followers_cannot_reach_each_other() {
 }
 
 #[test]
+fn a_fix_sends_nobody_to_a_host_that_was_heard() {
+    let outcome = together(|_| Cluster::three().refuses("b c").leaderless("a"));
+    outcome
+        .fails("member_down")
+        .says("Start etcd on host-b and host-c, and read its log");
+    assert!(!outcome.msg.contains("etcd_health"), "{}", outcome.msg);
+}
+
+#[test]
 fn a_member_that_served_long_ago_is_not_counted_on() {
     let seen_from = |from: &str| {
         let cluster = match from {

@@ -44,7 +44,10 @@ fn another_cluster_s_alarm_is_not_ours() {
     let cluster = Cluster::three()
         .apart("c")
         .status("c", |status| status.alarms = vec![Alarm::NoSpace(0xc)]);
-    cluster.check().lacks("alarm_nospace");
+    cluster
+        .check()
+        .fails("cluster_id_mismatch")
+        .lacks("alarm_nospace");
 }
 
 #[test]

@@ -23,6 +23,7 @@ mod shape;
 mod snapshots;
 mod srv;
 pub mod tls;
+mod traffic;
 mod verdict;
 mod view;
 mod writable;

@@ -1,0 +1,130 @@
+//! The words for a fault in a chain of certificates.
+
+use super::holder::{self, Holder};
+use super::{EXPIRED, NAME_MISMATCH, NOT_YET_VALID, UNTRUSTED, WORTH_WAITING, WRONG_USAGE};
+use crate::base::text::{date, list, span};
+use crate::formats::pki::{Fault, Usage};
+use crate::rules::{Code, Diagnosis, Voice, Words};
+
+#[derive(Debug)]
+pub struct Defect {
+    pub fault: Fault,
+    pub holders: Vec<Holder>,
+    /// The CA file that it was checked against, where that has a part in the fault.
+    pub ca: Option<String>,
+    pub now: i64,
+}
+
+impl Diagnosis for Defect {
+    fn code(&self) -> &'static Code {
+        match self.fault {
+            Fault::Expired { .. } => &EXPIRED,
+            Fault::NotYetValid { .. } => &NOT_YET_VALID,
+            Fault::Untrusted { .. } => &UNTRUSTED,
+            Fault::NameMismatch { .. } => &NAME_MISMATCH,
+            Fault::WrongUsage { .. } => &WRONG_USAGE,
+        }
+    }
+
+    fn words(&self, voice: &Voice) -> Words {
+        let leaf = holder::describe(&self.holders);
+        match &self.fault {
+            Fault::Expired {
+                subject,
+                is_leaf,
+                not_after,
+            } => {
+                let summary = format!(
+                    "{} expired {} ago, at {}",
+                    self.link_of_chain(subject, *is_leaf),
+                    span((self.now - not_after) as f64),
+                    date(*not_after)
+                );
+                Words::new(summary, renewal(*is_leaf))
+            }
+            Fault::NotYetValid {
+                subject,
+                is_leaf,
+                not_before,
+            } => {
+                let left = not_before - self.now;
+                let summary = format!(
+                    "{} is not valid for another {}, until {}",
+                    self.link_of_chain(subject, *is_leaf),
+                    span(left as f64),
+                    date(*not_before)
+                );
+                let fix = if left <= WORTH_WAITING {
+                    format!(
+                        "Wait until then, and synchronise the clocks of {} and of the one that issued it.",
+                        voice.here
+                    )
+                } else {
+                    "Synchronise this clock if it is behind (ntp_servers measures it). \
+                     Otherwise reissue the certificate on a right clock."
+                        .into()
+                };
+                Words::new(summary, fix)
+            }
+            Fault::Untrusted { reason } => match &self.ca {
+                Some(ca) => Words::new(
+                    format!("{leaf} is not trusted by {ca}: {reason}"),
+                    format!(
+                        "If the CA was regenerated, put the one that signed it in {ca}; \
+                         otherwise reissue the certificate from {ca}."
+                    ),
+                ),
+                None => Words::new(
+                    format!("{leaf} is not trusted by the system's CAs: {reason}"),
+                    "Pass ca_cert, with the CA that signed the members' certificates.",
+                ),
+            },
+            Fault::NameMismatch { host, names } => {
+                let named = if names.is_empty() {
+                    "it has no alternative names".into()
+                } else {
+                    format!("it names {}", list(names))
+                };
+                Words::new(
+                    format!("{leaf} is not valid for {host}: {named}"),
+                    format!(
+                        "Reissue it with {host} among its subject alternative names, or use an address that it names."
+                    ),
+                )
+            }
+            Fault::WrongUsage { usage, .. } => {
+                let role = match usage {
+                    Usage::Client => "client",
+                    Usage::Server => "server",
+                };
+                Words::new(
+                    format!("{leaf} may not be used by a {role}, as it is here"),
+                    format!(
+                        "Reissue it with {role}Auth in its extended key usage. \
+                         A peer certificate needs serverAuth and clientAuth."
+                    ),
+                )
+            }
+        }
+    }
+}
+
+impl Defect {
+    /// The leaf, or the CA above it that has the fault.
+    fn link_of_chain(&self, subject: &str, is_leaf: bool) -> String {
+        let leaf = holder::describe(&self.holders);
+        match &self.ca {
+            _ if is_leaf => leaf,
+            Some(ca) => format!("the CA '{subject}' (see {ca}), which is above {leaf},"),
+            None => format!("the CA '{subject}', which is above {leaf},"),
+        }
+    }
+}
+
+pub fn renewal(is_leaf: bool) -> &'static str {
+    if is_leaf {
+        "Renew it, with whatever issued it. etcd needs no restart for that."
+    } else {
+        "Renew the CA on every member, and restart them one at a time."
+    }
+}

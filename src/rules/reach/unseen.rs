@@ -1,0 +1,79 @@
+//! Members that cannot be asked from here, with nothing known against them.
+
+use super::UNSEEN;
+use crate::analysis::{Member, MemberRef, View};
+use crate::base::text::list;
+use crate::base::url::Url;
+use crate::model::Require;
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+#[derive(Debug)]
+enum Fault {
+    BehindProxy(Url),
+    NoClientUrl(Vec<MemberRef>),
+}
+
+pub fn finding(view: &View) -> Option<Finding> {
+    if !view.serves() {
+        return None;
+    }
+    let weight = match view.evidence.params.require {
+        Require::Healthy => Weight::Fault,
+        _ => Weight::Info,
+    };
+    if let Some(proxy) = view.hiding_proxy() {
+        let fault = Fault::BehindProxy(proxy.url.clone());
+        return Some(Finding::new(weight, fault).source(format!("probe of {}", proxy.url)));
+    }
+    let members = unseen_members(view);
+    if members.is_empty() {
+        return None;
+    }
+    let finding = Finding::new(weight, Fault::NoClientUrl(members.clone()))
+        .about(members)
+        .source("the member list");
+    Some(finding)
+}
+
+pub fn skipped(view: &View) -> Option<String> {
+    let members = unseen_members(view);
+    if members.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "no client URL leads from here to {}",
+        list(members)
+    ))
+}
+
+fn unseen_members(view: &View) -> Vec<MemberRef> {
+    view.members
+        .iter()
+        .filter(|member| member.is_unseen())
+        .map(Member::reference)
+        .collect()
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        &UNSEEN
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::BehindProxy(url) => Words::new(
+                format!(
+                    "the cluster has quorum, and {url} is a gRPC proxy, which hides its members"
+                ),
+                "Name the members themselves in endpoints, or set require to quorum.",
+            ),
+            Self::NoClientUrl(members) => Words::new(
+                format!(
+                    "the cluster has quorum, and no client URL leads from here to {}",
+                    list(members)
+                ),
+                "Run etcd_health on every member and merge the results, or set require to quorum.",
+            ),
+        }
+    }
+}
