@@ -150,7 +150,7 @@ impl<'a> View<'a> {
         }
         let shown = clip(&mask_credentials(text), 80);
         let unusable = |why: String| format!("'{shown}' in {source} cannot be a peer URL: {why}");
-        values::check_url(text, false).map_err(unusable)?;
+        values::check_url(text, false).map_err(|why| unusable(why.clause().into()))?;
         let url = Url::parse(text).map_err(unusable)?;
         let serves_there = |member: &&Member| {
             member

@@ -108,6 +108,19 @@ pub mod cluster {
     }
 }
 
+pub mod values {
+    use crate::formats::settings::flags::Kind;
+    use crate::formats::settings::values;
+
+    pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), String> {
+        values::check(flag, kind, value).map_err(|why| why.to_string())
+    }
+
+    pub fn check_url(url: &str, binds: bool) -> Result<(), String> {
+        values::check_url(url, binds).map_err(|why| why.clause().into())
+    }
+}
+
 #[doc(hidden)]
 impl Code {
     pub const fn lasting(

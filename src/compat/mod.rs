@@ -42,7 +42,8 @@ pub mod config {
     }
 
     pub mod values {
-        pub use crate::formats::settings::values::{check, check_url, integer, truth};
+        pub use crate::compat::items::values::{check, check_url};
+        pub use crate::formats::settings::values::{integer, truth};
     }
 
     pub mod version {

@@ -1,8 +1,41 @@
 //! Which values etcd takes for a flag, by the rules of Go's parsers.
 
+use std::fmt;
 use std::net::IpAddr;
 
-use super::flags::Kind;
+use super::flags::{Flag, Kind};
+use crate::base::text::clip;
+
+/// Why etcd refuses a value. It prints as a clause.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    NotAChoice(&'static [&'static str]),
+    NotASwitch,
+    NotACount,
+    NotAnInteger,
+    NotADuration,
+    NotARetention,
+    NoSuchCipherSuite(String),
+    Url(UrlFault),
+    LevelIn34,
+    LevelIn35,
+    OldLogger,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UrlFault {
+    Empty,
+    Scheme,
+    Path,
+    NoPort,
+    Space,
+    PortNotANumber,
+    PortTooHigh,
+    BareIpv6,
+    NoHost,
+    BadHost,
+    ListensOnName,
+}
 
 /// Flags that take one of a few words in every version that has them.
 const CHOICES: [(&str, &[&str]); 10] = [
@@ -30,58 +63,58 @@ const CHOICES: [(&str, &[&str]); 10] = [
     ),
 ];
 
-/// Why etcd refuses the value, as a clause.
-pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), String> {
-    let wants = |is_right: bool, what: &str| {
-        if is_right {
-            Ok(())
-        } else {
-            Err(format!("it takes {what}"))
+/// Checks a value as this minor version of etcd 3 does. With none, only what every version refuses is refused.
+pub(crate) fn check_in(minor: Option<u32>, flag: Flag, value: &str) -> Result<(), Refusal> {
+    match (flag.name, minor) {
+        ("log-level", Some(4)) if value != value.to_lowercase() || value == "warning" => {
+            Err(Refusal::LevelIn34)
         }
-    };
+        ("log-level", Some(5)) if value.eq_ignore_ascii_case("warning") => Err(Refusal::LevelIn35),
+        ("logger", Some(5..)) if value == "capnslog" => Err(Refusal::OldLogger),
+        _ => check(flag.name, flag.kind, value),
+    }
+}
+
+pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), Refusal> {
     if let Some((_, words)) = CHOICES.iter().find(|(own, _)| *own == flag) {
-        let is_level = flag == "log-level"
-            && (words.contains(&value.to_lowercase().as_str())
-                || value.eq_ignore_ascii_case("warning"));
-        return wants(
-            value.is_empty() || words.contains(&value) || is_level,
-            &format!("one of {}", words.join(", ")),
-        );
+        let lower = value.to_lowercase();
+        let is_level =
+            flag == "log-level" && (words.contains(&lower.as_str()) || lower == "warning");
+        let is_choice = value.is_empty() || words.contains(&value) || is_level;
+        return demand(is_choice, Refusal::NotAChoice(words));
     }
     match kind {
-        Kind::Switch => wants(truth(value).is_some(), "true or false"),
+        Kind::Switch => demand(truth(value).is_some(), Refusal::NotASwitch),
         Kind::Count => {
-            let is_count = !value.starts_with(['+', '-'])
-                && integer(value).is_some_and(|number| u64::try_from(number).is_ok());
-            wants(is_count, "a whole number without a sign or a unit")
+            let fits = integer(value).is_some_and(|number| u64::try_from(number).is_ok());
+            demand(fits && !value.starts_with(['+', '-']), Refusal::NotACount)
         }
-        Kind::Integer => wants(
-            integer(value).is_some_and(|number| i64::try_from(number).is_ok()),
-            "a whole number without a unit",
-        ),
-        Kind::Duration => wants(
-            is_duration(value),
-            "a number with a unit, such as 500ms, 5s or 2h",
-        ),
+        Kind::Integer => {
+            let fits = integer(value).is_some_and(|number| i64::try_from(number).is_ok());
+            demand(fits, Refusal::NotAnInteger)
+        }
+        Kind::Duration => demand(is_duration(value), Refusal::NotADuration),
         _ if value.is_empty() => Ok(()),
         Kind::Urls => value
             .split(',')
-            .try_for_each(|url| check_url(url, flag.starts_with("listen-"))),
+            .try_for_each(|url| check_url(url, flag.starts_with("listen-")))
+            .map_err(Refusal::Url),
         _ if flag == "cipher-suites" => {
             match value.split(',').find(|name| !is_cipher_suite(name)) {
-                Some(name) => Err(format!(
-                    "Go has no cipher suite '{}'",
-                    crate::base::text::clip(name, 60)
-                )),
+                Some(name) => Err(Refusal::NoSuchCipherSuite(clip(name, 60))),
                 None => Ok(()),
             }
         }
-        _ if flag == "auto-compaction-retention" => wants(
+        _ if flag == "auto-compaction-retention" => demand(
             value.parse::<u64>().is_ok() || is_duration(value),
-            "a whole number, or a number with a unit up to hours, such as 30m or 24h",
+            Refusal::NotARetention,
         ),
         _ => Ok(()),
     }
+}
+
+fn demand(holds: bool, otherwise: Refusal) -> Result<(), Refusal> {
+    if holds { Ok(()) } else { Err(otherwise) }
 }
 
 /// By Go's names, which are IANA's. A few pairs that Go lacks pass too.
@@ -146,57 +179,89 @@ fn is_duration(value: &str) -> bool {
 }
 
 /// One URL of a list or of `initial-cluster`.
-pub fn check_url(url: &str, binds: bool) -> Result<(), String> {
+pub fn check_url(url: &str, binds: bool) -> Result<(), UrlFault> {
     let url = url.trim();
-    let (scheme, rest) = url.split_once(':').unwrap_or(("", url));
+    if url.is_empty() {
+        return Err(UrlFault::Empty);
+    }
+    let (scheme, rest) = url.split_once(':').ok_or(UrlFault::Scheme)?;
+    match scheme.to_ascii_lowercase().as_str() {
+        "unix" | "unixs" => return Ok(()),
+        "http" | "https" => {}
+        _ => return Err(UrlFault::Scheme),
+    }
     let rest = rest.split(['#', '?']).next().unwrap_or_default();
-    let fault = match (
-        scheme.to_ascii_lowercase().as_str(),
-        rest.strip_prefix("//"),
-    ) {
-        ("unix" | "unixs", _) => return Ok(()),
-        _ if url.is_empty() => "the list has an empty item",
-        ("http" | "https", Some(rest))
-            if rest.contains('/') && !rest.contains(char::is_whitespace) =>
-        {
-            "a URL may have no path, not even a final slash"
-        }
-        ("http" | "https", Some(rest)) => {
-            return check_authority(rest.rsplit('@').next().unwrap_or_default(), binds);
-        }
-        _ => "a URL must start with http:// or https://",
-    };
-    Err(fault.into())
+    let rest = rest.strip_prefix("//").ok_or(UrlFault::Scheme)?;
+    if rest.contains('/') && !rest.contains(char::is_whitespace) {
+        return Err(UrlFault::Path);
+    }
+    check_authority(rest.rsplit('@').next().unwrap_or_default(), binds)
 }
 
-fn check_authority(authority: &str, binds: bool) -> Result<(), String> {
+fn check_authority(authority: &str, binds: bool) -> Result<(), UrlFault> {
     let (host, port) = authority
         .rsplit_once(':')
         .filter(|(_, port)| !port.ends_with(']'))
-        .ok_or("a URL must have a port")?;
+        .ok_or(UrlFault::NoPort)?;
     let bracketed = host
         .strip_prefix('[')
         .and_then(|host| host.strip_suffix(']'));
     let bare = bracketed.unwrap_or(host);
-    Err(match () {
-        () if authority.contains(char::is_whitespace) => {
-            "a URL may have no space in it, and only commas go between URLs"
-        }
-        () if !port.bytes().all(|digit| digit.is_ascii_digit()) => "a URL's port must be a number",
-        () if bracketed.is_none() && host.contains(':') => {
-            "an IPv6 address goes in square brackets"
-        }
-        () if bare.is_empty() => "a URL must have a host",
-        () if bare.contains(|c: char| c.is_control() || "{}|\\^`[]".contains(c)) => {
-            "a URL's host is neither a name nor an address"
-        }
-        () if binds && bare != "localhost" && bare.parse::<IpAddr>().is_err() => {
-            "etcd listens only on an IP address or localhost, never on a name"
-        }
-        () if binds && !port.is_empty() && port.parse::<u16>().is_err() => {
-            "a port is at most 65535"
-        }
-        () => return Ok(()),
+    if authority.contains(char::is_whitespace) {
+        Err(UrlFault::Space)
+    } else if !port.bytes().all(|digit| digit.is_ascii_digit()) {
+        Err(UrlFault::PortNotANumber)
+    } else if bracketed.is_none() && host.contains(':') {
+        Err(UrlFault::BareIpv6)
+    } else if bare.is_empty() {
+        Err(UrlFault::NoHost)
+    } else if bare.contains(|c: char| c.is_control() || "{}|\\^`[]".contains(c)) {
+        Err(UrlFault::BadHost)
+    } else if binds && bare != "localhost" && bare.parse::<IpAddr>().is_err() {
+        Err(UrlFault::ListensOnName)
+    } else if binds && !port.is_empty() && port.parse::<u16>().is_err() {
+        Err(UrlFault::PortTooHigh)
+    } else {
+        Ok(())
     }
-    .into())
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotAChoice(words) => return write!(f, "it takes one of {}", words.join(", ")),
+            Self::NoSuchCipherSuite(name) => return write!(f, "Go has no cipher suite '{name}'"),
+            Self::NotASwitch => "it takes true or false",
+            Self::NotACount => "it takes a whole number without a sign or a unit",
+            Self::NotAnInteger => "it takes a whole number without a unit",
+            Self::NotADuration => "it takes a number with a unit, such as 500ms, 5s or 2h",
+            Self::NotARetention => {
+                "it takes a whole number, or a number with a unit up to hours, such as 30m or 24h"
+            }
+            Self::Url(fault) => fault.clause(),
+            Self::LevelIn34 => "etcd 3.4 takes only debug, info, warn, error, panic or fatal",
+            Self::LevelIn35 => "etcd 3.5 spells that level warn",
+            Self::OldLogger => "from 3.5 the only logger is zap",
+        })
+    }
+}
+
+impl UrlFault {
+    pub fn clause(self) -> &'static str {
+        match self {
+            Self::Empty => "the list has an empty item",
+            Self::Scheme => "a URL must start with http:// or https://",
+            Self::Path => "a URL may have no path, not even a final slash",
+            Self::NoPort => "a URL must have a port",
+            Self::Space => "a URL may have no space in it, and only commas go between URLs",
+            Self::PortNotANumber => "a URL's port must be a number",
+            Self::PortTooHigh => "a port is at most 65535",
+            Self::BareIpv6 => "an IPv6 address goes in square brackets",
+            Self::NoHost => "a URL must have a host",
+            Self::BadHost => "a URL's host is neither a name nor an address",
+            Self::ListensOnName => {
+                "etcd listens only on an IP address or localhost, never on a name"
+            }
+        }
+    }
 }

@@ -2,90 +2,73 @@
 
 use std::collections::BTreeSet;
 
-use super::{CONFIG_DRIFT, Subject, show};
+use super::mistake::Shown;
+use super::{CONFIG_DRIFT, Subject};
 use crate::base::text::{commas, list, printable};
 use crate::formats::settings::flags::{self, Kind};
 use crate::formats::settings::{Settings, values};
-use crate::rules::{Finding, Weight};
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+const MAX_SHOWN: usize = 2;
+
+#[derive(Debug)]
+struct Drift {
+    /// Never empty.
+    changes: Vec<Change>,
+}
+
+#[derive(Debug)]
+struct Change {
+    flag: String,
+    /// The flag as the operator writes it.
+    name: String,
+    source: String,
+    written: Shown,
+    running: Shown,
+}
 
 pub fn finding(subject: &Subject) -> Option<Finding> {
     let files = subject.files;
     let process = subject.view.evidence.instance.process.as_ref();
-    let mut changes = process
-        .and_then(|process| process.settings.as_ref())
-        .map(|running| edits(files, running))
-        .unwrap_or_default();
+    let mut changes = match process.and_then(|process| process.settings.as_ref()) {
+        Some(running) => edits(files, running),
+        None => Vec::new(),
+    };
     if changes.is_empty() && files.config_file.is_some() {
         changes = unpublished(subject);
     }
-    let source = files.source_of(&changes.first()?.0);
-    let describe = |(flag, running): &(String, String)| {
-        let or_unset = |value: &str| {
-            if value.is_empty() {
-                "unset".into()
-            } else {
-                show(value)
-            }
-        };
-        format!(
-            "{} is {} there and {} in the process",
-            files.spelling(flag),
-            or_unset(files.written(flag)),
-            or_unset(running)
-        )
-    };
-    let more = if changes.len() > 2 {
-        format!("; {} more differ", changes.len() - 2)
-    } else {
-        String::new()
-    };
-    let shown: Vec<_> = changes.iter().take(2).map(describe).collect();
-    let summary = format!(
-        "etcd does not run with what {source} says: {}{more}",
-        shown.join("; ")
-    );
-    let places = list(changes.iter().map(|(flag, _)| files.source_of(flag)));
-    let fix = format!(
-        "Restart etcd when the cluster can spare this member, or undo the edit in {places}."
-    );
-    let names: Vec<_> = changes.iter().map(|(flag, _)| flag).collect();
+    let source = changes.first()?.source.clone();
+    let flags: Vec<_> = changes.iter().map(|change| change.flag.clone()).collect();
+    let finding = Finding::new(Weight::Warning, Drift { changes });
     Some(
-        CONFIG_DRIFT
-            .finding(Weight::Warning, printable(&summary), fix)
+        finding
             .subject(&files.source)
             .source(source)
-            .with("settings", names),
+            .with("settings", flags),
     )
 }
 
-/// The flags that differ, each with its running value.
-fn edits(files: &Settings, running: &Settings) -> Vec<(String, String)> {
-    // These are the files of some other etcd than the one that runs.
-    if ["name", "data-dir"]
+fn edits(files: &Settings, running: &Settings) -> Vec<Change> {
+    let differs =
+        |flag: &str| meaning(flag, files.written(flag)) != meaning(flag, running.written(flag));
+    let are_of_another_etcd = ["name", "data-dir"]
         .iter()
-        .all(|flag| files.written(flag) != running.written(flag))
-    {
+        .all(|flag| files.written(flag) != running.written(flag));
+    if are_of_another_etcd {
         return Vec::new();
     }
     // force-new-cluster is meant to be taken out of the files once it has run.
-    let counts = |flag: &&String| {
+    let counts = |flag: &str| {
         !flags::is_for_bootstrap(flag)
-            && *flag != "force-new-cluster"
-            && !files.unresolved.contains(*flag)
-            && !running.unresolved.contains(*flag)
+            && flag != "force-new-cluster"
+            && !files.unresolved.contains(flag)
+            && !running.unresolved.contains(flag)
             && (files.gap.is_none() || files.get(flag).is_some())
     };
-    let all: BTreeSet<_> = files
-        .values
-        .keys()
-        .chain(running.values.keys())
-        .filter(counts)
-        .collect();
-    let differs =
-        |flag: &&String| meaning(flag, files.written(flag)) != meaning(flag, running.written(flag));
+    let all: BTreeSet<_> = files.values.keys().chain(running.values.keys()).collect();
     all.into_iter()
-        .filter(differs)
-        .map(|flag| (flag.clone(), running.written(flag).into()))
+        .filter(|flag| counts(flag) && differs(flag))
+        .map(|flag| Change::new(files, flag, running.written(flag)))
         .collect()
 }
 
@@ -100,30 +83,86 @@ fn meaning(flag: &str, value: &str) -> String {
 }
 
 /// A process does not show what its config file said when it started, but a member publishes two of those settings.
-fn unpublished(subject: &Subject) -> Vec<(String, String)> {
+fn unpublished(subject: &Subject) -> Vec<Change> {
     let files = subject.files;
-    let Some(member) = subject
-        .view
-        .local()
-        .filter(|member| member.serves() && member.id().is_some())
-    else {
-        return Vec::new();
+    let listing = match subject.view.local() {
+        Some(member) if member.serves() && member.id().is_some() => &member.listing,
+        _ => return Vec::new(),
     };
-    let (name, published) = (&member.listing.name, &member.listing.client_urls);
-    let written = files.urls("advertise-client-urls");
+    let mut changes = Vec::new();
+    let is_renamed = files
+        .get("name")
+        .is_some_and(|own| own.value != listing.name);
+    if is_renamed && !listing.name.is_empty() {
+        changes.push(Change::new(files, "name", &listing.name));
+    }
+    let (written, published) = (files.urls("advertise-client-urls"), &listing.client_urls);
     let is_moved = written.iter().any(|url| !url.is_loopback())
         && BTreeSet::from_iter(&written) != BTreeSet::from_iter(published);
-    let changes = [
-        (
-            "name",
-            name.clone(),
-            files.get("name").is_some_and(|own| own.value != *name),
-        ),
-        ("advertise-client-urls", commas(published), is_moved),
-    ];
+    if is_moved && !published.is_empty() {
+        changes.push(Change::new(
+            files,
+            "advertise-client-urls",
+            &commas(published),
+        ));
+    }
     changes
-        .into_iter()
-        .filter(|(_, running, differs)| *differs && !running.is_empty())
-        .map(|(flag, running, _)| (flag.into(), running))
-        .collect()
+}
+
+impl Change {
+    fn new(files: &Settings, flag: &str, running: &str) -> Self {
+        Self {
+            flag: flag.into(),
+            name: files.spelling(flag),
+            source: files.source_of(flag).into(),
+            written: Shown::new(files.written(flag)),
+            running: Shown::new(running),
+        }
+    }
+
+    fn clause(&self) -> String {
+        let or_unset = |value: &Shown| {
+            if value.is_empty() {
+                "unset".into()
+            } else {
+                value.to_string()
+            }
+        };
+        format!(
+            "{} is {} there and {} in the process",
+            self.name,
+            or_unset(&self.written),
+            or_unset(&self.running)
+        )
+    }
+}
+
+impl Diagnosis for Drift {
+    fn code(&self) -> &'static Code {
+        &CONFIG_DRIFT
+    }
+
+    fn detail(&self) -> &str {
+        &self.changes[0].flag
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let changes = &self.changes;
+        let mut clauses: Vec<_> = changes.iter().take(MAX_SHOWN).map(Change::clause).collect();
+        if changes.len() > MAX_SHOWN {
+            clauses.push(format!("{} more differ", changes.len() - MAX_SHOWN));
+        }
+        let summary = format!(
+            "etcd does not run with what {} says: {}",
+            changes[0].source,
+            clauses.join("; ")
+        );
+        let places = list(changes.iter().map(|change| &change.source));
+        Words::new(
+            printable(&summary),
+            format!(
+                "Restart etcd when the cluster can spare this member, or undo the edit in {places}."
+            ),
+        )
+    }
 }

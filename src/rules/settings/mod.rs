@@ -1,15 +1,21 @@
 //! Settings that etcd refuses, and files that no longer say what it runs with.
 
 mod bootstrap;
-mod combined;
 mod drift;
+mod flaws;
+mod initial_cluster;
+mod listeners;
+mod mistake;
 mod single;
+mod slip;
+mod subject;
+mod timing;
+mod tls;
+mod unknown_flags;
 
-use super::Topic;
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use self::subject::Subject;
+use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
 use crate::analysis::View;
-use crate::base::text::{clip, printable};
-use crate::formats::settings::Settings;
 
 pub const TOPIC: Topic = Topic {
     check: "config",
@@ -68,40 +74,22 @@ pub static CONFIG_DRIFT: Code = Code {
     remedy: "Restart etcd when the cluster can spare it, or undo the edit.",
 };
 
-/// The files of the next start, and what bears on how they are judged.
-struct Subject<'v, 'a> {
-    view: &'v View<'a>,
-    files: &'a Settings,
-    /// The minor version of etcd 3.
-    minor: Option<u32>,
-    /// No write-ahead log exists, so etcd would act on the bootstrap settings.
-    bootstraps: bool,
-}
-
 fn findings(view: &View) -> Vec<Finding> {
-    let evidence = view.evidence;
-    let Some(files) = &evidence.instance.files else {
+    let Some(subject) = Subject::of(view) else {
         return Vec::new();
     };
-    let is_located = evidence.params.data_dir.is_some()
-        || ["data-dir", "wal-dir"]
-            .iter()
-            .all(|flag| !files.unresolved.contains(*flag));
-    let bootstraps = is_located && evidence.data.has_wal == Ok(false) && !view.local_serves();
-    let subject = Subject {
-        view,
-        files,
-        minor: minor(view),
-        bootstraps,
-    };
-    let mut findings = single::findings(&subject);
-    if files.gap.is_none() {
-        // One bad value would show again in every comparison.
-        let is_sound = findings
-            .iter()
-            .all(|finding| finding.weight != Weight::Fault);
-        let compared = [combined::findings(&subject), bootstrap::findings(&subject)].concat();
-        findings.extend(compared.into_iter().filter(|_| is_sound));
+    let mut findings = flaws::findings(&subject);
+    findings.extend(single::findings(&subject));
+    // One bad value would show again in every comparison.
+    let has_fault = findings
+        .iter()
+        .any(|finding| finding.weight == Weight::Fault);
+    if subject.files.gap.is_none() && !has_fault {
+        findings.extend(timing::finding(&subject));
+        findings.extend(listeners::findings(&subject));
+        findings.extend(tls::findings(&subject));
+        findings.extend(bootstrap::findings(&subject));
+        findings.extend(initial_cluster::finding(&subject));
     }
     findings.extend(drift::finding(&subject));
     findings
@@ -111,91 +99,6 @@ fn findings(view: &View) -> Vec<Finding> {
 }
 
 fn skipped(view: &View) -> Option<String> {
-    view.evidence
-        .instance
-        .files
-        .as_ref()?
-        .gap
-        .as_ref()
-        .map(|why| format!("not every setting is known: {why}"))
-}
-
-/// That of the installed program, which the next start runs, or else of the running member.
-fn minor(view: &View) -> Option<u32> {
-    let reported = || {
-        let mut own = view
-            .answered()
-            .filter(|probe| view.evidence.is_bound(probe));
-        own.find_map(|probe| probe.status()?.release())
-    };
-    view.evidence
-        .instance
-        .version
-        .or_else(reported)
-        .filter(|(major, _)| *major == 3)
-        .map(|(_, minor)| minor)
-}
-
-impl Subject<'_, '_> {
-    /// Something that keeps etcd from starting. `fix` is a clause.
-    fn stops(&self, code: &'static Code, source: &str, what: &str, fix: &str) -> Finding {
-        let matters = self.view.start_matters();
-        let what = if matters {
-            what.into()
-        } else {
-            format!("{what}; the next start will fail")
-        };
-        finding(code, Weight::fault_if(matters), source, &what, fix)
-    }
-
-    /// `NAME=value (file:line)`, or that it is unset.
-    fn cite(&self, flag: &str) -> String {
-        let (name, value) = (self.files.spelling(flag), show(self.files.written(flag)));
-        match self.files.get(flag) {
-            Some(setting) => format!("{name} {value} ({})", setting.source),
-            None => format!("{name} {value} (the default)"),
-        }
-    }
-
-    fn is_known(&self, flags: &[&str]) -> bool {
-        flags
-            .iter()
-            .all(|flag| !self.files.unresolved.contains(*flag))
-    }
-
-    /// Until 3.5 etcd can run as a proxy, which is no member and advertises nothing.
-    fn is_proxy(&self) -> bool {
-        matches!(self.files.value("proxy"), "on" | "readonly")
-            && self.minor.is_none_or(|minor| minor < 6)
-    }
-}
-
-fn finding(code: &'static Code, weight: Weight, source: &str, what: &str, fix: &str) -> Finding {
-    let file = source.rsplit_once(':').map_or(source, |(file, _)| file);
-    let mut fix = format!("In {source}, {fix}.");
-    if let Some(product) = ["k3s", "rke2"]
-        .iter()
-        .find(|product| file.starts_with(&format!("/var/lib/rancher/{product}/")))
-    {
-        fix += &format!(
-            " {product} writes that file at each start, so make the change in /etc/rancher/{product}/config.yaml."
-        );
-    }
-    code.finding(weight, printable(what), printable(&fix))
-        .subject(file)
-        .source(source)
-}
-
-/// A value in quotes. An open quote or a backslash may have drawn a secret into it, so it is cut where one could begin.
-fn show(value: &str) -> String {
-    let lower = value.to_ascii_lowercase();
-    let end = ["\n", "discovery", "password"]
-        .iter()
-        .filter_map(|mark| lower.find(mark))
-        .min();
-    let shown = end.map_or(value.into(), |end| format!("{}...", &value[..end]));
-    format!(
-        "'{}'",
-        clip(&crate::base::secrets::mask_credentials(&shown), 120)
-    )
+    let why = view.evidence.instance.files.as_ref()?.gap.as_ref()?;
+    Some(format!("not every setting is known: {why}"))
 }

@@ -36,7 +36,10 @@ fn a_wildcard_or_a_kernel_that_binds_anywhere_needs_no_address() {
         .lacks("bind_ip_not_local");
     let anywhere =
         binds("http://192.0.2.7:2380").with(|evidence| evidence.host.binds_anywhere = true);
-    anywhere.check().lacks("bind_ip_not_local");
+    anywhere
+        .check()
+        .fails("member_down")
+        .lacks("bind_ip_not_local");
 }
 
 #[test]

@@ -86,7 +86,8 @@ fn k3s_is_the_member_and_a_second_etcd_is_not() {
         Some("k3s-server"),
     )
     .check()
-    .lacks("port_in_use");
+    .fails("member_down")
+    .checked("ports", "passed");
     held(stopped(), "10.0.0.2:2380", Some("etcd"))
         .check()
         .fails("port_in_use");
@@ -125,7 +126,8 @@ fn files_for_another_etcd_matter_only_to_a_start() {
     changed(&["data-dir"])
         .require("startable")
         .check()
-        .lacks("port_in_use");
+        .warns("config_drift")
+        .checked("ports", "passed");
 }
 
 #[test]
@@ -146,7 +148,7 @@ fn a_restart_of_the_same_unit_frees_its_ports_however_the_files_changed() {
             });
         cluster.check()
     };
-    next_start_by("etcd.service").lacks("port_in_use");
+    next_start_by("etcd.service").checked("ports", "passed");
     next_start_by("kv.service")
         .fails("port_in_use")
         .says("another etcd")
@@ -165,5 +167,5 @@ fn a_default_port_is_not_claimed_while_settings_are_out_of_sight() {
     unset().check().fails("port_in_use");
     let partial = unset()
         .with(|evidence| evidence.instance.files.as_mut().unwrap().gap = Some("a script".into()));
-    partial.check().lacks("port_in_use");
+    partial.check().fails("member_down").lacks("port_in_use");
 }

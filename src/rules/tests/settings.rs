@@ -149,9 +149,13 @@ fn bootstrap_settings_are_inert_unless_there_is_certainly_no_wal() {
         .refuses("a")
         .set("name", "z")
         .check()
+        .fails("member_down")
         .lacks("initial_cluster_mismatch");
     let hidden = fresh().set("name", "z").hidden_data();
-    hidden.check().lacks("initial_cluster_mismatch");
+    hidden
+        .check()
+        .checked("config", "passed")
+        .lacks("initial_cluster_mismatch");
 }
 
 #[test]
@@ -198,7 +202,7 @@ fn a_misspelt_variable_is_only_a_hint() {
     typo(running(), "wal-dir")
         .is_clean()
         .has(Severity::Info, "config_invalid");
-    typo(fresh(), "data-dir").lacks("config_invalid");
+    typo(fresh(), "data-dir").is_clean().lacks("config_invalid");
 }
 
 #[test]

@@ -1,0 +1,91 @@
+//! An address to listen on that this host lacks.
+
+use std::net::IpAddr;
+
+use super::BIND_IP_NOT_LOCAL;
+use crate::analysis::View;
+use crate::base::text::list;
+use crate::model::{Evidence, Interface, LISTEN_FLAGS};
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+#[derive(Debug)]
+struct NotLocal {
+    host: String,
+    wanted: Vec<Wanted>,
+    own: Vec<Interface>,
+}
+
+#[derive(Debug)]
+struct Wanted {
+    ip: IpAddr,
+    source: String,
+}
+
+pub fn finding(view: &View) -> Option<Finding> {
+    let (evidence, host) = (view.evidence, &view.evidence.host);
+    if host.binds_anywhere || host.interfaces.is_empty() {
+        return None;
+    }
+    let mut wanted = configured_and_lacking(evidence);
+    let causes_failure = if wanted.is_empty() {
+        let ip = evidence.params.ip.filter(|ip| !host.has(*ip))?;
+        wanted.push(Wanted {
+            ip,
+            source: "the ip argument".into(),
+        });
+        evidence.settings().is_none() && view.start_matters()
+    } else {
+        view.start_matters() || !view.local_serves()
+    };
+    let source = wanted[0].source.clone();
+    let diagnosis = NotLocal {
+        host: host.name.clone(),
+        wanted,
+        own: host.outward().cloned().collect(),
+    };
+    let finding = Finding::new(Weight::fault_if(causes_failure), diagnosis);
+    Some(finding.subject(&host.name).source(source))
+}
+
+fn configured_and_lacking(evidence: &Evidence) -> Vec<Wanted> {
+    let Some(settings) = evidence.settings() else {
+        return Vec::new();
+    };
+    let mut wanted = Vec::new();
+    for flag in LISTEN_FLAGS {
+        for ip in settings.urls(flag).iter().filter_map(|url| url.ip()) {
+            if !evidence.host.has(ip) {
+                wanted.push(Wanted {
+                    ip,
+                    source: settings.source_of(flag).into(),
+                });
+            }
+        }
+    }
+    wanted
+}
+
+impl Diagnosis for NotLocal {
+    fn code(&self) -> &'static Code {
+        &BIND_IP_NOT_LOCAL
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let ips = list(self.wanted.iter().map(|wanted| wanted.ip));
+        let sources = list(self.wanted.iter().map(|wanted| &wanted.source));
+        let own = list(
+            self.own
+                .iter()
+                .map(|own| format!("{} ({})", own.address.addr(), own.name)),
+        );
+        Words::new(
+            format!(
+                "etcd is told to listen on {ips}, which {} does not have; its addresses are {own}",
+                self.host
+            ),
+            format!(
+                "Use one of those in {sources} (in Kubespray, ip). An address behind NAT belongs in access_ip."
+            ),
+        )
+    }
+}

@@ -1,0 +1,183 @@
+//! What the readers of the files found, weighed by what it does to the start.
+
+use super::mistake::{Clauses, Edit, Mistake};
+use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject, single, unknown_flags};
+use crate::base::text::clip;
+use crate::formats::settings::flags::{self, Kind};
+use crate::formats::settings::{Flaw, FlawKind};
+use crate::model::{Failure, Probe};
+use crate::rules::{Code, Finding, Weight};
+
+/// The settings by which a new member finds its place.
+const IDENTITY: [&str; 5] = [
+    "name",
+    "initial-cluster",
+    "initial-cluster-state",
+    "discovery",
+    "discovery-srv",
+];
+
+#[derive(Debug)]
+enum Fault {
+    /// The file's reader says why.
+    Refused {
+        what: String,
+        fix: String,
+    },
+    Clash {
+        what: String,
+        fix: String,
+    },
+    WrongType {
+        name: String,
+        wanted: &'static str,
+    },
+    Shadows {
+        flag: String,
+        variable_source: String,
+    },
+    Lost {
+        flag: String,
+        why: String,
+        fix: String,
+    },
+    Misspelt {
+        name: String,
+        meant: String,
+    },
+}
+
+pub fn findings(subject: &Subject) -> Vec<Finding> {
+    let flaws = subject.files.flaws.iter();
+    flaws.filter_map(|flaw| weigh(subject, flaw)).collect()
+}
+
+fn weigh(subject: &Subject, flaw: &Flaw) -> Option<Finding> {
+    let source = &flaw.source;
+    match flaw.kind.clone() {
+        FlawKind::Refused { what, fix } => {
+            Some(subject.stops(source, Fault::Refused { what, fix }))
+        }
+        FlawKind::Clash { what, fix } => Some(subject.stops(source, Fault::Clash { what, fix })),
+        FlawKind::WrongType { flag, wanted } => {
+            let name = subject.files.spelling(&flag);
+            let finding = subject.stops(source, Fault::WrongType { name, wanted });
+            single::if_etcd_has(subject, flags::find(&flag)?, finding)
+        }
+        FlawKind::Shadows { .. } if subject.minor.is_some_and(|minor| minor < 4) => None,
+        FlawKind::Shadows { flag, variable } => {
+            let variable_source = variable.clone();
+            let finding = subject.stops(
+                source,
+                Fault::Shadows {
+                    flag,
+                    variable_source,
+                },
+            );
+            Some(finding.with("variable", variable))
+        }
+        FlawKind::Doubtful { flag } => unknown_flags::finding(subject, source, &flag),
+        FlawKind::Lost { flag, .. } if flags::is_for_bootstrap(&flag) && !subject.bootstraps => {
+            None
+        }
+        FlawKind::Lost { flag, why, fix } => {
+            let causes_failure = !is_written(subject, &flag)
+                && is_needed(subject, &flag)
+                && (subject.view.start_matters() || is_missed(subject, &flag));
+            let edit = Edit::new(source, Fault::Lost { flag, why, fix });
+            Some(edit.finding(Weight::fault_if(causes_failure)))
+        }
+        FlawKind::Misspelt { name, flag } => misspelt(subject, source, name, flag),
+    }
+}
+
+fn misspelt(subject: &Subject, source: &str, name: String, flag: &str) -> Option<Finding> {
+    if is_written(subject, flag) {
+        return None;
+    }
+    let weight = if subject.view.start_matters() {
+        Weight::Warning
+    } else {
+        Weight::Info
+    };
+    let meant = if subject.files.config_file.is_some() {
+        subject.files.spelling(flag)
+    } else {
+        flags::variable(flag)
+    };
+    Some(Edit::new(source, Fault::Misspelt { name, meant }).finding(weight))
+}
+
+/// A default has no line.
+fn is_written(subject: &Subject, flag: &str) -> bool {
+    let files = subject.files;
+    files
+        .get(flag)
+        .is_some_and(|setting| setting.source != files.source)
+}
+
+/// Whether the member cannot take its place without this setting.
+fn is_needed(subject: &Subject, flag: &str) -> bool {
+    let is_vital =
+        matches!(flags::kind(flag), Some(Kind::Urls | Kind::Path)) && flag != "listen-metrics-urls";
+    is_vital || subject.bootstraps && IDENTITY.contains(&flag)
+}
+
+/// etcd started without the setting, and is not where it is asked for.
+fn is_missed(subject: &Subject, flag: &str) -> bool {
+    let evidence = subject.view.evidence;
+    let misses = |probe: &Probe| {
+        probe.is_endpoint()
+            && evidence.is_this_host(&probe.url)
+            && matches!(
+                probe.failure(),
+                Some(Failure::Refused | Failure::OtherScheme)
+            )
+    };
+    let running = evidence.instance.current();
+    running.is_some_and(|running| running.get(flag).is_none()) && evidence.probes.iter().any(misses)
+}
+
+impl Mistake for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::Clash { .. } | Self::Shadows { .. } => &CONFIG_CONFLICT,
+            _ => &CONFIG_INVALID,
+        }
+    }
+
+    fn setting(&self) -> &str {
+        match self {
+            Self::Refused { what, .. } | Self::Clash { what, .. } => what,
+            Self::WrongType { name, .. } | Self::Misspelt { name, .. } => name,
+            Self::Shadows { flag, .. } | Self::Lost { flag, .. } => flag,
+        }
+    }
+
+    fn clauses(&self) -> Clauses {
+        match self {
+            Self::Refused { what, fix } | Self::Clash { what, fix } => Clauses::new(what, fix),
+            Self::Lost { why, fix, .. } => Clauses::new(why, fix),
+            Self::WrongType { name, wanted } => Clauses::new(
+                format!("etcd refuses the value of {name}: it takes {wanted}"),
+                "correct the value",
+            ),
+            Self::Shadows {
+                flag,
+                variable_source,
+            } => {
+                let variable = flags::variable(flag);
+                Clauses::new(
+                    format!(
+                        "--{flag} and {variable} are both set, which etcd refuses even when they agree"
+                    ),
+                    format!("remove --{flag}; or remove {variable} from {variable_source}"),
+                )
+            }
+            Self::Misspelt { name, meant } => Clauses::new(
+                format!("etcd ignores {}, which it does not know", clip(name, 80)),
+                format!("write {meant} if that was meant"),
+            ),
+        }
+    }
+}

@@ -1,0 +1,209 @@
+//! The listen URLs, against each other and against the advertised ones.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use super::mistake::{Cited, Clauses, Edit, Mistake};
+use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
+use crate::base::text::list;
+use crate::base::url::Url;
+use crate::model::Port;
+use crate::rules::reach::SCHEME_MISMATCH;
+use crate::rules::{Code, Finding, Weight};
+
+/// In the order in which etcd opens them.
+const LISTENERS: [&str; 4] = [
+    "listen-peer-urls",
+    "listen-client-urls",
+    "listen-client-http-urls",
+    "listen-metrics-urls",
+];
+const MAX_COMPARED: usize = 64;
+
+#[derive(Debug)]
+enum Fault {
+    Unadvertised {
+        listen: String,
+        advertise: String,
+        suggestion: Option<Url>,
+    },
+    SharedPort {
+        first: Socket,
+        second: Socket,
+    },
+    OtherScheme {
+        advertised: Url,
+        listen: Cited,
+    },
+}
+
+#[derive(Clone, Debug)]
+struct Socket {
+    flag: &'static str,
+    /// The flag as the operator writes it.
+    name: String,
+    url: Url,
+}
+
+pub fn findings(subject: &Subject) -> Vec<Finding> {
+    let findings = [
+        unadvertised(subject),
+        shared_port(subject),
+        other_scheme(subject, Port::Client),
+        other_scheme(subject, Port::Peer),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+/// A config file keeps the default in its place.
+fn unadvertised(subject: &Subject) -> Option<Finding> {
+    let files = subject.files;
+    let listen = files.get("listen-client-urls")?;
+    let may_fall_back_to_proxy = subject.is_set("discovery")
+        && files.value("discovery-fallback") != "exit"
+        && subject.minor.is_none_or(|minor| minor < 6);
+    if files.values.contains_key("advertise-client-urls")
+        || files.config_file.is_some()
+        || subject.is_proxy()
+        || may_fall_back_to_proxy
+    {
+        return None;
+    }
+    let outward = subject.view.evidence.host.outward().next();
+    let reachable = |url: Url| match outward {
+        Some(interface) if url.is_wildcard() => url.with_host(interface.address.addr()),
+        _ => url,
+    };
+    let urls = files.urls("listen-client-urls");
+    let fault = Fault::Unadvertised {
+        listen: files.spelling("listen-client-urls"),
+        advertise: files.spelling("advertise-client-urls"),
+        suggestion: urls.into_iter().map(reachable).min_by_key(Url::is_loopback),
+    };
+    Some(subject.stops(&listen.source, fault))
+}
+
+fn shared_port(subject: &Subject) -> Option<Finding> {
+    if subject.files.is_on("socket-reuse-port") || subject.is_proxy() {
+        return None;
+    }
+    let sockets = sockets(subject);
+    for (index, second) in sockets.iter().enumerate() {
+        if let Some(first) = sockets[..index].iter().find(|first| first.blocks(second)) {
+            let source = subject.source_of_either(second.flag, first.flag);
+            let (first, second) = (first.clone(), second.clone());
+            return Some(subject.stops(source, Fault::SharedPort { first, second }));
+        }
+    }
+    None
+}
+
+fn sockets(subject: &Subject) -> Vec<Socket> {
+    let mut sockets = Vec::new();
+    for flag in LISTENERS {
+        if flag == "listen-client-http-urls" && subject.minor.is_some_and(|minor| minor < 5) {
+            continue;
+        }
+        for url in subject.files.urls(flag) {
+            let name = subject.files.spelling(flag);
+            sockets.push(Socket { flag, name, url });
+        }
+    }
+    sockets.truncate(MAX_COMPARED);
+    sockets
+}
+
+impl Socket {
+    /// A wildcard takes the port on every address.
+    fn blocks(&self, other: &Self) -> bool {
+        let (own, others) = (&self.url, &other.url);
+        // One client port can speak both schemes, and a repeated URL counts once.
+        let is_repeat = self.flag == other.flag
+            && own.host == others.host
+            && (self.flag == "listen-client-urls" || own == others);
+        let ip = |url: &Url| url.ip().unwrap_or(IpAddr::V4(Ipv4Addr::LOCALHOST));
+        let shares_address = ip(own) == ip(others) || own.is_wildcard() || others.is_wildcard();
+        own.port == others.port && shares_address && !is_repeat
+    }
+}
+
+/// etcd starts on these, and then whoever dials it speaks the wrong protocol. Once it runs, the probes show that.
+fn other_scheme(subject: &Subject, port: Port) -> Option<Finding> {
+    let (view, files) = (subject.view, subject.files);
+    let (advertise, listen) = (port.advertise_flag(), port.listen_flag());
+    let are_given = subject.is_set(advertise)
+        && subject.is_set(listen)
+        && subject.is_known(&[advertise, listen]);
+    if !are_given || !view.evidence.params.require.is_about_next_start() {
+        return None;
+    }
+    let bound = files.urls(listen);
+    let is_spoken = |url: &Url| {
+        bound
+            .iter()
+            .any(|own| own.port == url.port && own.tls == url.tls)
+    };
+    let advertised = files
+        .urls(advertise)
+        .into_iter()
+        .find(|url| view.evidence.listens_at(port, url) && !is_spoken(url))?;
+    let fault = Fault::OtherScheme {
+        advertised,
+        listen: subject.cite(listen),
+    };
+    let weight = Weight::fault_if(port == Port::Client || view.members.len() > 1);
+    let finding = Edit::new(files.source_of(listen), fault).finding(weight);
+    Some(finding.hinders_start_if(true))
+}
+
+impl Mistake for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::Unadvertised { .. } => &CONFIG_INVALID,
+            Self::SharedPort { .. } => &CONFIG_CONFLICT,
+            Self::OtherScheme { .. } => &SCHEME_MISMATCH,
+        }
+    }
+
+    fn setting(&self) -> &str {
+        match self {
+            Self::Unadvertised { advertise, .. } => advertise,
+            Self::SharedPort { second, .. } => &second.name,
+            Self::OtherScheme { listen, .. } => &listen.name,
+        }
+    }
+
+    fn clauses(&self) -> Clauses {
+        match self {
+            Self::Unadvertised {
+                listen,
+                advertise,
+                suggestion,
+            } => Clauses::new(
+                format!("{listen} is set and {advertise} is not, which etcd refuses"),
+                match suggestion {
+                    Some(url) => format!("add {advertise}={url}"),
+                    None => format!("add {advertise}"),
+                },
+            ),
+            Self::SharedPort { first, second } => Clauses::new(
+                format!(
+                    "etcd cannot listen on both {} and {} ({}): they take the same port",
+                    first.url,
+                    second.url,
+                    list([&first.name, &second.name])
+                ),
+                if first.flag == second.flag {
+                    "keep one of them; a wildcard covers every address"
+                } else {
+                    "give each its own port"
+                },
+            ),
+            Self::OtherScheme { advertised, listen } => Clauses::new(
+                format!(
+                    "etcd would advertise {advertised}, and speaks the other scheme there: {listen}"
+                ),
+                "use the scheme that is advertised",
+            ),
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! TLS settings that are each valid, and that etcd refuses together.
+
+use super::mistake::{Cited, Clauses, Mistake};
+use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
+use crate::base::text::{commas, list};
+use crate::base::url::Url;
+use crate::rules::{Code, Finding};
+
+#[derive(Debug)]
+enum Fault {
+    OnlyTls13 { minimum: String, excluded: Cited },
+    TwoAllowLists { names: Cited, hosts: Cited },
+    Keyless { urls: Vec<Url>, unset: Vec<String> },
+}
+
+pub fn findings(subject: &Subject) -> Vec<Finding> {
+    let findings = [
+        versions(subject),
+        two_allow_lists(subject),
+        keyless(subject, "listen-client-urls", ""),
+        keyless(subject, "listen-peer-urls", "peer-"),
+    ];
+    findings.into_iter().flatten().collect()
+}
+
+fn versions(subject: &Subject) -> Option<Finding> {
+    let files = subject.files;
+    if files.value("tls-min-version") != "TLS1.3" || subject.minor? < 5 {
+        return None;
+    }
+    let excluded = if files.value("tls-max-version") == "TLS1.2" {
+        "tls-max-version"
+    } else if subject.is_set("cipher-suites") {
+        "cipher-suites"
+    } else {
+        return None;
+    };
+    let fault = Fault::OnlyTls13 {
+        minimum: files.spelling("tls-min-version"),
+        excluded: subject.cite(excluded),
+    };
+    Some(subject.stops(files.source_of("tls-min-version"), fault))
+}
+
+fn two_allow_lists(subject: &Subject) -> Option<Finding> {
+    let (names, hosts) = ("peer-cert-allowed-cn", "peer-cert-allowed-hostname");
+    let listens_with_tls = subject
+        .files
+        .urls("listen-peer-urls")
+        .iter()
+        .any(|url| url.tls);
+    let are_read = listens_with_tls && subject.minor != Some(3);
+    if !are_read || !subject.is_set(names) || !subject.is_set(hosts) {
+        return None;
+    }
+    let fault = Fault::TwoAllowLists {
+        names: subject.cite(names),
+        hosts: subject.cite(hosts),
+    };
+    Some(subject.stops(subject.files.source_of(hosts), fault))
+}
+
+/// `side` begins the names of that listener's TLS flags.
+fn keyless(subject: &Subject, listen: &str, side: &str) -> Option<Finding> {
+    let files = subject.files;
+    let urls: Vec<_> = files
+        .urls(listen)
+        .into_iter()
+        .filter(|url| url.tls)
+        .collect();
+    let unset: Vec<_> = [format!("{side}cert-file"), format!("{side}key-file")]
+        .iter()
+        .filter(|flag| !subject.is_set(flag) && subject.is_known(&[flag]))
+        .map(|flag| files.spelling(flag))
+        .collect();
+    let makes_its_own = unset.len() == 2 && files.is_on(&format!("{side}auto-tls"));
+    if urls.is_empty() || unset.is_empty() || makes_its_own || subject.is_proxy() {
+        return None;
+    }
+    Some(subject.stops(files.source_of(listen), Fault::Keyless { urls, unset }))
+}
+
+impl Mistake for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::OnlyTls13 { .. } | Self::TwoAllowLists { .. } => &CONFIG_CONFLICT,
+            Self::Keyless { .. } => &CONFIG_INVALID,
+        }
+    }
+
+    fn setting(&self) -> &str {
+        match self {
+            Self::OnlyTls13 { excluded, .. } => &excluded.name,
+            Self::TwoAllowLists { hosts, .. } => &hosts.name,
+            Self::Keyless { unset, .. } => &unset[0],
+        }
+    }
+
+    fn clauses(&self) -> Clauses {
+        match self {
+            Self::OnlyTls13 { minimum, excluded } => Clauses::new(
+                format!("{minimum} allows only TLS 1.3, which excludes {excluded}"),
+                format!("allow TLS1.2, or remove {}", excluded.name),
+            ),
+            Self::TwoAllowLists { names, hosts } => Clauses::new(
+                format!("{names} and {hosts} exclude each other"),
+                "keep only one of them",
+            ),
+            Self::Keyless { urls, unset } => Clauses::new(
+                format!(
+                    "etcd cannot listen on {} without {}",
+                    commas(urls.iter().take(3)),
+                    list(unset)
+                ),
+                format!("add {}", list(unset)),
+            ),
+        }
+    }
+}
