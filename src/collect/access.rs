@@ -4,7 +4,6 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use nix::NixPath;
 use nix::sys::statvfs::{FsFlags, statvfs};
 
 use crate::base::file_error::FileError;
@@ -20,7 +19,8 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
     wanted.push((data.database().into(), Need::Update));
     match &data.wal_dir {
         Some(path) => wanted.extend(way_to(Path::new(path))),
-        None => wanted.extend(logs.first().map(|_| (data.log_dir().into(), Need::Fill))),
+        None if logs.is_empty() => {}
+        None => wanted.push((data.log_dir().into(), Need::Fill)),
     }
     // Files from before the last snapshot are not opened, and the last one always is.
     wanted.extend(logs.last().map(|path| (path.clone(), Need::Update)));
@@ -55,16 +55,16 @@ pub fn survey_pem_files(evidence: &Evidence) -> Vec<Inode> {
         .collect()
 }
 
-/// A file that etcd reads, after all that lies above it.
+/// A file that etcd reads, after all that lies above it. Empty if it does not exist.
 fn survey_file(path: &str) -> Vec<Inode> {
     let mut way = way_to(Path::new(path));
-    way.pop_if(|(_, need)| *need == Need::Fill)
-        .map_or(Vec::new(), |(file, _)| {
-            way.into_iter()
-                .chain([(file, Need::Read)])
-                .filter_map(|(path, need)| inode(&path, need).ok())
-                .collect()
-        })
+    match way.last_mut() {
+        Some((_, need @ Need::Fill)) => *need = Need::Read,
+        _ => return Vec::new(),
+    }
+    way.into_iter()
+        .filter_map(|(path, need)| inode(&path, need).ok())
+        .collect()
 }
 
 /// The directory, or else its nearest parent that exists, after all that lies above it, behind links too.
@@ -82,14 +82,12 @@ fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
         .rev()
         .map(|path| (path.into(), Need::Enter))
         .collect();
-    way.push((
-        last.into(),
-        if last == directory {
-            Need::Fill
-        } else {
-            Need::Create
-        },
-    ));
+    let need = if last == directory {
+        Need::Fill
+    } else {
+        Need::Create
+    };
+    way.push((last.into(), need));
     way
 }
 
@@ -112,15 +110,8 @@ fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
     })
 }
 
-#[expect(unsafe_code, reason = "no safe wrapper of getxattr is at hand")]
 fn has_acl(path: &Path) -> bool {
-    [c"system.posix_acl_access", c"system.nfs4_acl"]
+    ["system.posix_acl_access", "system.nfs4_acl"]
         .iter()
-        .any(|name| {
-            // SAFETY: both strings end in NUL and outlive the call, and with a size of 0 nothing is written.
-            let size = path.with_nix_path(|path| unsafe {
-                libc::getxattr(path.as_ptr(), name.as_ptr(), std::ptr::null_mut(), 0)
-            });
-            size.is_ok_and(|size| size > 0)
-        })
+        .any(|name| matches!(xattr::get_deref(path, name), Ok(Some(list)) if !list.is_empty()))
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{files, program};
 use crate::base::secrets::Secrets;
@@ -14,7 +14,7 @@ use crate::model::FatalLogLine;
 
 /// How much of a log's end is read. A Go panic prints every goroutine after its one telling line.
 const TAIL: u64 = 256 << 10;
-const LONGEST: usize = 300;
+const MAX_LENGTH: usize = 300;
 const PODS: &str = "/var/log/pods";
 
 /// What came before one of these belongs to an earlier failure, which was mended.
@@ -41,47 +41,49 @@ const FATAL_STARTS: [&str; 5] = [
 ];
 
 pub fn last_words(log: &Log, secrets: &Secrets) -> Option<FatalLogLine> {
-    let from_file = |path: &Path| {
-        Some((
-            last_fatal(tail(path)?.lines().rev())?,
-            path.display().to_string(),
-        ))
-    };
-    let (line, source) = match log {
-        Log::File(path) => from_file(Path::new(path))?,
+    let found = match log {
+        Log::File(path) => in_file(Path::new(path))?,
         Log::Pod {
             namespace,
             name,
             container,
-        } => from_file(&newest_of_pod(&format!("{namespace}_{name}"), container)?)?,
-        Log::Unit(unit) => {
-            let options = [
-                &format!("--unit={unit}"),
-                "--reverse",
-                "--lines=1000",
-                "--output=cat",
-                "--quiet",
-                "--no-pager",
-            ];
-            let text = program::output(
-                &program::locate("journalctl")?,
-                &options,
-                TAIL,
-                program::LEAST_PATIENCE,
-            )?;
-            (last_fatal(text.lines())?, format!("The journal of {unit}"))
-        }
+        } => in_file(&newest_of_pod(&format!("{namespace}_{name}"), container)?)?,
+        Log::Unit(unit) => in_journal(unit)?,
     };
     Some(FatalLogLine {
-        line: quotable(&line, secrets),
-        source,
+        line: quotable(&found.line, secrets),
+        ..found
+    })
+}
+
+fn in_file(path: &Path) -> Option<FatalLogLine> {
+    Some(FatalLogLine {
+        line: last_fatal(tail(path)?.lines().rev())?,
+        source: path.display().to_string(),
+    })
+}
+
+fn in_journal(unit: &str) -> Option<FatalLogLine> {
+    let options = [
+        &format!("--unit={unit}"),
+        "--reverse",
+        "--lines=1000",
+        "--output=cat",
+        "--quiet",
+        "--no-pager",
+    ];
+    let journalctl = program::locate("journalctl")?;
+    let text = program::output(&journalctl, &options, TAIL, program::MIN_TIMEOUT)?;
+    Some(FatalLogLine {
+        line: last_fatal(text.lines())?,
+        source: format!("The journal of {unit}"),
     })
 }
 
 pub(crate) fn quotable(line: &str, secrets: &Secrets) -> String {
     clip(
         &printable(&without_tokens(&secrets.mask_quoted(line))),
-        LONGEST,
+        MAX_LENGTH,
     )
 }
 
@@ -97,19 +99,19 @@ fn without_tokens(line: &str) -> String {
 /// `lines` are the newest first.
 pub fn last_fatal<'a>(lines: impl Iterator<Item = &'a str>) -> Option<String> {
     let mut recent = lines.take_while(|line| !RECOVERED.iter().any(|mark| line.contains(mark)));
-    let last = recent.find_map(|line| fatal(&unwrap(line)))?;
+    let last = recent.find_map(|line| fatal(&without_envelope(line)))?;
     // A logged panic comes twice, and the first time with its error.
     let fuller = last.strip_prefix("panic: ").and_then(|message| {
         recent
             .take(4)
-            .filter_map(|line| fatal(&unwrap(line)))
+            .filter_map(|line| fatal(&without_envelope(line)))
             .find(|line| line.starts_with(message))
     });
     Some(fuller.unwrap_or(last))
 }
 
 /// Takes off what the container runtime puts around a line.
-fn unwrap(line: &str) -> String {
+fn without_envelope(line: &str) -> String {
     match line.splitn(4, ' ').collect::<Vec<_>>()[..] {
         [_, "stdout" | "stderr", "F" | "P", rest] => rest.into(),
         _ if line.starts_with("{\"log\":") => serde_json::from_str::<Value>(line)
@@ -121,16 +123,20 @@ fn unwrap(line: &str) -> String {
 }
 
 fn fatal(line: &str) -> Option<String> {
-    let Ok(Value::Object(entry)) = serde_json::from_str(line) else {
-        let is_fatal = FATAL.iter().any(|mark| line.contains(mark))
-            || FATAL_STARTS.iter().any(|mark| line.starts_with(mark));
-        return is_fatal.then(|| {
-            line.split_once(" | ")
-                .map_or(line, |(_, message)| message)
-                .trim()
-                .into()
-        });
-    };
+    match serde_json::from_str(line) {
+        Ok(Value::Object(entry)) => fatal_entry(&entry),
+        _ => fatal_text(line),
+    }
+}
+
+fn fatal_text(line: &str) -> Option<String> {
+    let is_fatal = FATAL.iter().any(|mark| line.contains(mark))
+        || FATAL_STARTS.iter().any(|mark| line.starts_with(mark));
+    let message = line.split_once(" | ").map_or(line, |(_, message)| message);
+    is_fatal.then(|| message.trim().into())
+}
+
+fn fatal_entry(entry: &Map<String, Value>) -> Option<String> {
     let field = |key: &str| entry.get(key).and_then(Value::as_str);
     // etcd 3.5 and later exit after a mere warning in these two cases.
     let is_last = |message: &str| {
@@ -155,14 +161,11 @@ fn tail(path: &Path) -> Option<String> {
         .and_then(|_| file.take(TAIL).read_to_end(&mut bytes))
         .ok()?;
     let text = String::from_utf8_lossy(&bytes);
-    Some(
-        if start == 0 {
-            &text
-        } else {
-            text.split_once('\n')?.1
-        }
-        .into(),
-    )
+    if start == 0 {
+        return Some(text.into());
+    }
+    let (_cut_line, whole_lines) = text.split_once('\n')?;
+    Some(whole_lines.into())
 }
 
 /// The kubelet keeps `NAMESPACE_POD-NODE_UID/CONTAINER/RESTARTS.log`.
@@ -249,7 +252,7 @@ mod tests {
             let mut secrets = Secrets::default();
             secrets.add("hunter2");
             let words = last_words(&Log::File(file.path().display().to_string()), &secrets).unwrap();
-            prop_assert!(words.line.chars().count() <= LONGEST + 3);
+            prop_assert!(words.line.chars().count() <= MAX_LENGTH + 3);
             prop_assert!(!words.line.contains("hunter2") && !words.line.contains(char::is_control));
         }
     }

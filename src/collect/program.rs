@@ -15,8 +15,9 @@ use crate::formats::settings::version;
 use crate::model::Instance;
 
 /// A cold disk or a busy host can take over a second to start a program of etcd's size.
-const PATIENCE: Duration = Duration::from_millis(2500);
-pub const LEAST_PATIENCE: Duration = Duration::from_secs(1);
+const MAX_TIMEOUT: Duration = Duration::from_millis(2500);
+pub const MIN_TIMEOUT: Duration = Duration::from_secs(1);
+const NOBODY: u32 = 65_534;
 const DIRECTORIES: [&str; 5] = [
     "/usr/local/bin",
     "/usr/bin",
@@ -27,7 +28,7 @@ const DIRECTORIES: [&str; 5] = [
 
 /// That of the program which the next start would run, or else of the running one.
 pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)> {
-    let patience = (timeout / 2).clamp(LEAST_PATIENCE, PATIENCE);
+    let timeout = (timeout / 2).clamp(MIN_TIMEOUT, MAX_TIMEOUT);
     let running = instance
         .process
         .as_ref()
@@ -42,28 +43,29 @@ pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)
     programs.sort_by_key(|program| matches!(program, Program::File(name) if !name.contains('/')));
     programs.into_iter().find_map(|program| match program {
         Program::Image(image) => version::of_image(image),
-        Program::File(name) => {
-            let path = locate(name)?;
-            // A script may start a container, and a process may be called etcd without being one.
-            let target = fs::read_link(&path).unwrap_or(path.clone());
-            let mut magic = [0; 4];
-            files::open(&path).ok()?.read_exact(&mut magic).ok()?;
-            let is_etcd =
-                instance::is_etcd(target.file_name()?.to_str()?.trim_end_matches(" (deleted)"))
-                    && magic == *b"\x7fELF";
-            version::of_output(&output(
-                is_etcd.then_some(&path)?,
-                &["--version"],
-                4096,
-                patience,
-            )?)
-        }
+        Program::File(name) => ask_version(&locate(name)?, timeout),
     })
+}
+
+fn ask_version(path: &Path, timeout: Duration) -> Option<(u32, u32)> {
+    // A process may be called etcd without being one, and a script may start a container.
+    let target = fs::read_link(path).unwrap_or(path.into());
+    let name = target.file_name()?.to_str()?.trim_end_matches(" (deleted)");
+    if !instance::is_etcd(name) || !is_compiled(path) {
+        return None;
+    }
+    version::of_output(&output(path, &["--version"], 4096, timeout)?)
+}
+
+fn is_compiled(path: &Path) -> bool {
+    let mut magic = [0; 4];
+    files::open(path).is_ok_and(|mut file| file.read_exact(&mut magic).is_ok())
+        && magic == *b"\x7fELF"
 }
 
 pub fn locate(name: &str) -> Option<PathBuf> {
     if name.contains('/') {
-        return Some(name.into()).filter(|_| name.starts_with('/'));
+        return name.starts_with('/').then(|| name.into());
     }
     DIRECTORIES
         .iter()
@@ -71,38 +73,53 @@ pub fn locate(name: &str) -> Option<PathBuf> {
         .find(|path| path.is_file())
 }
 
-/// The first `most` bytes that it prints in time. It never gets more rights than whoever may change its file.
-pub fn output(program: &Path, arguments: &[&str], most: u64, patience: Duration) -> Option<String> {
-    let (file, user) = (fs::metadata(program).ok()?, nix::unistd::geteuid().as_raw());
-    let mut command = Command::new(program);
-    match file.uid() {
-        _ if file.mode() & 0o002 != 0 => return None,
-        owner if owner == 0 || owner == user => &mut command,
-        owner if user == 0 => command.uid(owner).gid(NOBODY),
-        _ => return None,
-    };
-    command
+/// The first `limit` bytes that it prints in time.
+pub fn output(program: &Path, arguments: &[&str], limit: u64, timeout: Duration) -> Option<String> {
+    let mut child = with_owner_s_rights(program)?
         .args(arguments)
         .env_clear()
         .current_dir("/")
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
-        .stderr(Stdio::null());
-    let mut child = command.spawn().ok()?;
-    let (pipe, (sender, receiver)) = (child.stdout.take(), mpsc::channel());
-    let reader = std::thread::Builder::new().spawn(move || {
-        let mut bytes = Vec::new();
-        pipe?.take(most).read_to_end(&mut bytes).ok()?;
-        sender.send(bytes).ok()
-    });
-    let bytes = reader
-        .ok()
-        .and_then(|_| receiver.recv_timeout(patience).ok());
+        .stderr(Stdio::null())
+        .spawn()
+        .ok()?;
+    let bytes = child
+        .stdout
+        .take()
+        .and_then(|pipe| read_within(pipe.take(limit), timeout));
     let _ = child.kill().and_then(|()| child.wait());
-    bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+    Some(String::from_utf8_lossy(&bytes?).into_owned())
 }
 
-const NOBODY: u32 = 65_534;
+/// A program never gets more rights than whoever may change its file. None if that cannot be arranged.
+fn with_owner_s_rights(program: &Path) -> Option<Command> {
+    let file = fs::metadata(program).ok()?;
+    let (owner, user) = (file.uid(), nix::unistd::geteuid().as_raw());
+    let anyone_may_write = file.mode() & 0o002 != 0;
+    if anyone_may_write {
+        return None;
+    }
+    let mut command = Command::new(program);
+    if owner != 0 && owner != user {
+        if user != 0 {
+            return None;
+        }
+        command.uid(owner).gid(NOBODY);
+    }
+    Some(command)
+}
+
+fn read_within(mut pipe: impl Read + Send + 'static, timeout: Duration) -> Option<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    let read = move || {
+        let mut bytes = Vec::new();
+        pipe.read_to_end(&mut bytes).ok()?;
+        sender.send(bytes).ok()
+    };
+    std::thread::Builder::new().spawn(read).ok()?;
+    receiver.recv_timeout(timeout).ok()
+}
 
 #[cfg(test)]
 mod tests {
@@ -111,11 +128,11 @@ mod tests {
     #[test]
     fn a_program_that_never_ends_is_cut_short() {
         assert_eq!(
-            output(&locate("yes").unwrap(), &["ab"], 5, PATIENCE * 20).as_deref(),
+            output(&locate("yes").unwrap(), &["ab"], 5, MAX_TIMEOUT * 20).as_deref(),
             Some("ab\nab")
         );
         assert_eq!(
-            output(&locate("sleep").unwrap(), &["600"], 5, LEAST_PATIENCE),
+            output(&locate("sleep").unwrap(), &["600"], 5, MIN_TIMEOUT),
             None
         );
     }

@@ -8,7 +8,12 @@ pub mod config {
     pub use crate::model::{Instance, Process};
 
     pub mod config_file {
-        pub use crate::formats::settings::config_file::{key, parse, syntax_error};
+        pub use crate::formats::settings::config_file::{key, syntax_error};
+
+        pub fn parse(path: &str, bytes: &[u8]) -> Result<super::Settings, String> {
+            crate::formats::settings::config_file::parse(path, bytes)
+                .map_err(|limit| limit.to_string())
+        }
     }
 
     pub mod env_file {
@@ -28,7 +33,11 @@ pub mod config {
     }
 
     pub mod pod {
-        pub use crate::collect::instance::pod::{Pod, parse};
+        pub use crate::collect::instance::pod::Pod;
+
+        pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, String> {
+            crate::collect::instance::pod::parse(path, bytes).map_err(|error| error.to_string())
+        }
     }
 
     pub mod shell {
@@ -51,7 +60,11 @@ pub mod config {
     }
 
     pub mod yaml {
-        pub use crate::formats::settings::yaml::{Document, Node, Value, decode, parse};
+        pub use crate::formats::settings::yaml::{Document, Node, Value, decode};
+
+        pub fn parse(bytes: &[u8]) -> Result<Document, String> {
+            crate::formats::settings::yaml::parse(bytes).map_err(|limit| limit.to_string())
+        }
     }
 }
 

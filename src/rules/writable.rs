@@ -1,8 +1,9 @@
 //! Whether the user that etcd runs as can write to its data directory, and read its certificates.
 
-use super::Topic;
+use std::path::Path;
+
 use super::input::FILE_UNREADABLE;
-use super::{Code, Depth, Effect, Finding, Retry, Weight};
+use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words};
 use crate::analysis::View;
 use crate::base::text::{quote, size};
 use crate::formats::settings::{Account, Settings};
@@ -31,180 +32,246 @@ pub static UNWRITABLE: Code = Code {
 /// etcd sets this much aside for a log file before it writes to it.
 const LOG_SIZE: u64 = 64_000_000;
 
+#[derive(Debug)]
+enum Fault {
+    /// A file stands where a directory belongs, or the reverse.
+    WrongType {
+        path: String,
+        is_directory: bool,
+    },
+    ReadOnly {
+        path: String,
+    },
+    NoRoom {
+        path: String,
+        free: u64,
+    },
+    Denied {
+        denial: Denial,
+        /// The data or log directory that the path is in, or leads to.
+        directory: String,
+    },
+    PemDenied(Denial),
+}
+
+#[derive(Debug)]
+struct Denial {
+    user: Account,
+    inode: Inode,
+}
+
 fn findings(view: &View) -> Vec<Finding> {
-    unwritable(view)
+    [unwritable(view), unreadable(view)]
         .into_iter()
-        .chain(unreadable(view))
+        .flatten()
+        .map(|finding| finding.about([view.local_reference()]))
         .collect()
-}
-
-/// A container's user may be mapped to another.
-fn unreadable(view: &View) -> Option<Finding> {
-    let evidence = view.evidence;
-    let settings = evidence.settings().filter(|own| !own.is_contained())?;
-    let user = settings
-        .user
-        .as_ref()
-        .filter(|_| !view.local_runs() || evidence.fails_own_handshake())?;
-    let (inode, (summary, fix)) = evidence
-        .pem_inodes
-        .items()
-        .iter()
-        .find_map(|inode| Some((inode, denial(&evidence.data, inode, user)?)))?;
-    let finding = FILE_UNREADABLE
-        .finding(Weight::Fault, summary, fix)
-        .about([view.local_reference()]);
-    Some(finding.subject(&inode.path).source(&settings.source))
-}
-
-fn unwritable(view: &View) -> Option<Finding> {
-    let (data, settings) = (&view.evidence.data, view.evidence.settings());
-    // A container has the directory mounted, whatever lies above it; and a running etcd has evidently got there.
-    let is_mounted = settings.is_some_and(Settings::is_contained);
-    let running = view
-        .evidence
-        .instance
-        .process
-        .as_ref()
-        .and_then(|process| process.settings.as_ref());
-    let is_inside = running.is_some_and(|running| running.value("data-dir") == data.path);
-    let user = |inode: &Inode| match inode.need {
-        Need::Enter | Need::Create if is_mounted || is_inside => None,
-        _ => settings?.user.as_ref(),
-    };
-    let obstacle = |inode: &Inode| {
-        misfit(inode)
-            .or_else(|| lack_of_room(data, inode))
-            .or_else(|| denial(data, inode, user(inode)?))
-            .zip(Some(inode.path.clone()))
-    };
-    let finding = |((summary, fix), path)| {
-        let source = settings.map_or("the data_dir argument", |settings| {
-            settings.source_of("data-dir")
-        });
-        UNWRITABLE
-            .finding(Weight::Fault, summary, fix)
-            .about([view.local_reference()])
-            .subject(path)
-            .source(source)
-    };
-    data.inodes
-        .iter()
-        .filter(|_| view.start_matters())
-        .find_map(obstacle)
-        .map(finding)
 }
 
 fn skipped(view: &View) -> Option<String> {
     let (data, settings) = (&view.evidence.data, view.evidence.settings());
-    match () {
-        () if !view.start_matters() => None,
-        () if !data.is_certain => Some(super::data::UNKNOWN_PLACE.into()),
-        () if data.hidden.is_some() => data.hidden.clone(),
-        () => settings
-            .and_then(|own| own.user.as_ref())
-            .is_none()
-            .then(|| "etcd's user is not known, or its unit makes the directory".into()),
+    if !view.start_matters() {
+        return None;
     }
+    if !data.is_certain {
+        return Some(super::data::UNKNOWN_PLACE.into());
+    }
+    if data.hidden.is_some() {
+        return data.hidden.clone();
+    }
+    let knows_user = settings.is_some_and(|settings| settings.user.is_some());
+    (!knows_user).then(|| "etcd's user is not known, or its unit makes the directory".into())
 }
 
-/// What stops even root.
-fn misfit(inode: &Inode) -> Option<(String, String)> {
-    let (path, word) = (&inode.path, quote(&inode.path));
-    if inode.is_directory == (inode.need == Need::Update) {
-        let (is, needed) = if inode.is_directory {
-            ("a directory", "a file")
-        } else {
-            ("a file", "a directory")
-        };
-        let fix = format!(
-            "Correct data-dir, or move it out of the way: mv {word} {}",
-            quote(format!("{path}.bak"))
-        );
-        return Some((
-            format!("{path} is {is}, and etcd needs {needed} there"),
-            fix,
-        ));
+fn unreadable(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let settings = evidence.settings()?;
+    let evidently_reads = view.local_runs() && !evidence.fails_own_handshake();
+    // A container's user may be mapped to another.
+    if evidently_reads || settings.is_contained() {
+        return None;
     }
-    (inode.is_on_read_only_mount && inode.need != Need::Enter).then(|| {
-        let fix =
-            format!("Look in dmesg for disk errors, then mount it for writing. To see the mount: findmnt -T {word}");
-        (format!("etcd cannot write to {path}, which is on a read-only mount"), fix)
+    let user = settings.user.as_ref()?;
+    let mut inodes = evidence.pem_inodes.items().iter();
+    let denial = inodes.find_map(|inode| Denial::of(user, inode))?;
+    let path = denial.inode.path.clone();
+    let finding = Finding::new(Weight::Fault, Fault::PemDenied(denial));
+    Some(finding.subject(path).source(&settings.source))
+}
+
+fn unwritable(view: &View) -> Option<Finding> {
+    if !view.start_matters() {
+        return None;
+    }
+    let mut inodes = view.evidence.data.inodes.iter();
+    let (inode, fault) = inodes.find_map(|inode| Some((inode, obstacle(view, inode)?)))?;
+    let source = match view.evidence.settings() {
+        Some(settings) => settings.source_of("data-dir"),
+        None => "the data_dir argument",
+    };
+    let finding = Finding::new(Weight::Fault, fault);
+    Some(finding.subject(&inode.path).source(source))
+}
+
+fn obstacle(view: &View, inode: &Inode) -> Option<Fault> {
+    let (data, path) = (&view.evidence.data, inode.path.clone());
+    let needs_file = inode.need == Need::Update;
+    if inode.is_directory == needs_file {
+        let is_directory = inode.is_directory;
+        return Some(Fault::WrongType { path, is_directory });
+    }
+    let is_written = inode.need != Need::Enter;
+    if is_written && inode.is_on_read_only_mount {
+        return Some(Fault::ReadOnly { path });
+    }
+    let gets_first_log = is_written && data.has_wal == Ok(false) && data.wal_dir.is_none();
+    if let Some(free) = inode.free
+        && gets_first_log
+        && free < LOG_SIZE
+    {
+        return Some(Fault::NoRoom { path, free });
+    }
+    let settings = view.evidence.settings()?;
+    let is_parent = matches!(inode.need, Need::Enter | Need::Create);
+    if is_parent && is_past_parents(view, settings) {
+        return None;
+    }
+    Some(Fault::Denied {
+        denial: Denial::of(settings.user.as_ref()?, inode)?,
+        directory: directory_of(data, &path).into(),
     })
 }
 
-fn lack_of_room(data: &DataDir, inode: &Inode) -> Option<(String, String)> {
-    let gets_log = data.has_wal == Ok(false) && data.wal_dir.is_none() && inode.need != Need::Enter;
-    let free = inode.free.filter(|free| gets_log && *free < LOG_SIZE)?;
-    let summary = format!(
-        "{} has {} free, and etcd's first log takes {}",
-        inode.path,
-        size(free),
-        size(LOG_SIZE)
-    );
-    Some((
-        summary,
-        format!(
-            "Make room, or choose another data-dir. To see the disk: df -h {}",
-            quote(&inode.path)
-        ),
-    ))
+/// A container has the directory mounted, whatever lies above it; and a running etcd has evidently got there.
+fn is_past_parents(view: &View, settings: &Settings) -> bool {
+    let process = view.evidence.instance.process.as_ref();
+    let running = process.and_then(|process| process.settings.as_ref());
+    settings.is_contained()
+        || running.is_some_and(|running| running.value("data-dir") == view.evidence.data.path)
 }
 
-fn denial(data: &DataDir, inode: &Inode, user: &Account) -> Option<(String, String)> {
-    let (bits, verb) = match inode.need {
-        Need::Enter => (0o1, "enter"),
-        Need::Create => (0o3, "make its directory in"),
-        Need::Fill => (0o7, "write to"),
-        Need::Update => (0o6, "write to"),
-        Need::Read => (0o4, "read"),
+/// The log's directory if the path bears on that alone, and otherwise the data's.
+fn directory_of<'a>(data: &'a DataDir, path: &str) -> &'a str {
+    let bears_on = |directory: &str| {
+        Path::new(directory).starts_with(path) || Path::new(path).starts_with(directory)
     };
-    let granted = match () {
-        () if user.uid == inode.uid => inode.mode >> 6,
-        () if inode.has_acl => bits,
-        () if user.gids.contains(&inode.gid) => inode.mode >> 3,
-        () => inode.mode,
-    };
-    if user.uid == 0 || granted & bits == bits {
-        return None;
+    match &data.wal_dir {
+        Some(wal_dir) if bears_on(wal_dir) && !bears_on(&data.path) => wal_dir,
+        _ => &data.path,
     }
-    let Inode {
-        path, uid, mode, ..
-    } = inode;
-    let owner = if *uid == 0 {
-        "root".into()
-    } else {
-        format!("user {uid}")
-    };
-    let summary = format!(
-        "etcd runs as {} and may not {verb} {path} (owner {owner}, mode {mode:o})",
-        user.name
-    );
-    let is_for_log = |wal_dir: &&String| {
-        let is_on_way = |own: &str| {
-            std::path::Path::new(own).starts_with(path)
-                || std::path::Path::new(path).starts_with(own)
+}
+
+impl Denial {
+    /// None if the user may do what etcd needs to, or if an access control list decides.
+    fn of(user: &Account, inode: &Inode) -> Option<Self> {
+        let needed = match inode.need {
+            Need::Enter => 0o1,
+            Need::Create => 0o3,
+            Need::Fill => 0o7,
+            Need::Update => 0o6,
+            Need::Read => 0o4,
         };
-        is_on_way(wal_dir) && !is_on_way(&data.path)
-    };
-    let (name, top) = (
-        quote(&user.name),
-        quote(
-            data.wal_dir
-                .as_ref()
-                .filter(is_for_log)
-                .unwrap_or(&data.path),
-        ),
-    );
-    let fix = match inode.need {
-        Need::Enter => format!("Let it through: setfacl -m u:{name}:x {}", quote(path)),
-        Need::Read => format!(
-            "Give it the file: chown {name} {0} && chmod u+r {0}",
-            quote(path)
-        ),
-        Need::Create => format!("Make the directory for it: install -d -m 700 -o {name} {top}"),
-        _ if user.uid == *uid => format!("Give the owner its rights back: chmod -R u+rwX {top}"),
-        _ => format!("Give it the directory: chown -RH {name} {top}"),
-    };
-    Some((summary, fix))
+        let granted = if user.uid == inode.uid {
+            inode.mode >> 6
+        } else if inode.has_acl {
+            return None;
+        } else if user.gids.contains(&inode.gid) {
+            inode.mode >> 3
+        } else {
+            inode.mode
+        };
+        if user.uid == 0 || granted & needed == needed {
+            return None;
+        }
+        Some(Self {
+            user: user.clone(),
+            inode: inode.clone(),
+        })
+    }
+
+    /// `target` is what the user is to be given.
+    fn words(&self, target: &str) -> Words {
+        let Self { user, inode } = self;
+        let verb = match inode.need {
+            Need::Enter => "enter",
+            Need::Create => "make its directory in",
+            Need::Fill | Need::Update => "write to",
+            Need::Read => "read",
+        };
+        let owner = match inode.uid {
+            0 => "root".into(),
+            uid => format!("user {uid}"),
+        };
+        let summary = format!(
+            "etcd runs as {} and may not {verb} {} (owner {owner}, mode {:o})",
+            user.name, inode.path, inode.mode
+        );
+        let (name, path, target) = (quote(&user.name), quote(&inode.path), quote(target));
+        let (fix, command) = match inode.need {
+            Need::Enter => ("Let it through", format!("setfacl -m u:{name}:x {path}")),
+            Need::Read => (
+                "Give it the file",
+                format!("chown {name} {path} && chmod u+r {path}"),
+            ),
+            Need::Create => (
+                "Make the directory for it",
+                format!("install -d -m 700 -o {name} {target}"),
+            ),
+            Need::Fill | Need::Update if user.uid == inode.uid => (
+                "Give the owner its rights back",
+                format!("chmod -R u+rwX {target}"),
+            ),
+            Need::Fill | Need::Update => (
+                "Give it the directory",
+                format!("chown -RH {name} {target}"),
+            ),
+        };
+        Words::new(summary, fix).command(command)
+    }
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::PemDenied(_) => &FILE_UNREADABLE,
+            _ => &UNWRITABLE,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::WrongType { path, is_directory } => {
+                let (found, needed) = if *is_directory {
+                    ("a directory", "a file")
+                } else {
+                    ("a file", "a directory")
+                };
+                Words::new(
+                    format!("{path} is {found}, and etcd needs {needed} there"),
+                    "Correct data-dir, or move it out of the way",
+                )
+                .command(format!(
+                    "mv {} {}",
+                    quote(path),
+                    quote(format!("{path}.bak"))
+                ))
+            }
+            Self::ReadOnly { path } => Words::new(
+                format!("etcd cannot write to {path}, which is on a read-only mount"),
+                "Look in dmesg for disk errors, then mount it for writing. To see the mount",
+            )
+            .command(format!("findmnt -T {}", quote(path))),
+            Self::NoRoom { path, free } => Words::new(
+                format!(
+                    "{path} has {} free, and etcd's first log takes {}",
+                    size(*free),
+                    size(LOG_SIZE)
+                ),
+                "Make room, or choose another data-dir. To see the disk",
+            )
+            .command(format!("df -h {}", quote(path))),
+            Self::Denied { denial, directory } => denial.words(directory),
+            Self::PemDenied(denial) => denial.words(&denial.inode.path),
+        }
+    }
 }

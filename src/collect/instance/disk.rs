@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use crate::base::file_error::FileError;
@@ -64,7 +65,6 @@ impl Disk {
     }
 
     pub fn is_same_file(&self, a: &str, b: &str) -> bool {
-        use std::os::unix::fs::MetadataExt;
         let identity = |path| {
             fs::metadata(self.at(path))
                 .ok()

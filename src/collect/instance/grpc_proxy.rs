@@ -9,11 +9,9 @@ const DEFAULT_PORT: u16 = 23790;
 /// Empty unless a proxy on this host listens on `port`.
 pub fn backends(port: u16) -> Vec<Url> {
     let disk = Disk::default();
-    let commands =
-        process::etcd_pids().filter_map(|pid| disk.text(&format!("/proc/{pid}/cmdline")).ok());
-    commands
-        .filter_map(|command| backends_in(&command, port))
-        .next()
+    process::etcd_pids()
+        .filter_map(|pid| disk.text(&format!("/proc/{pid}/cmdline")).ok())
+        .find_map(|command| backends_in(&command, port))
         .unwrap_or_default()
 }
 

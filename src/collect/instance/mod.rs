@@ -5,11 +5,14 @@
 pub(crate) mod account;
 mod choice;
 mod command;
+mod container;
+mod detection;
 pub(crate) mod disk;
 pub(crate) mod grpc_proxy;
 pub(crate) mod installed;
 pub mod launch;
 pub(crate) mod neighbours;
+mod pairing;
 pub mod pod;
 mod process;
 mod systemd;
@@ -17,8 +20,8 @@ mod systemd;
 mod tests;
 
 pub use self::command::is_etcd;
+pub use self::detection::{Format, detect};
 use self::disk::Disk;
-pub use self::installed::{Format, detect};
 use crate::base::file_error::FileError;
 use crate::base::url::Url;
 use crate::model::Instance;

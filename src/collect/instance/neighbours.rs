@@ -17,13 +17,9 @@ pub fn all() -> Vec<Neighbour> {
     let disk = Disk::default();
     let mut neighbours = Vec::new();
     for running in process::in_any_namespace(&disk) {
-        // Its variables are hidden, so an unset flag does not mean etcd's default.
-        let is_known = |settings: &Settings| {
-            !running.is_veiled || settings.get("listen-client-urls").is_some()
-        };
-        neighbours.push(match running.settings {
-            Ok(ref settings) if is_known(settings) => Neighbour::of(Some(running.pid), settings),
-            _ => Neighbour {
+        neighbours.push(match running.known_settings() {
+            Some(settings) => Neighbour::of(Some(running.pid), settings),
+            None => Neighbour {
                 pid: Some(running.pid),
                 client_ports: Vec::new(),
                 data_dir: None,

@@ -1,24 +1,49 @@
 //! A static pod's manifest, as kubeadm and RKE2 write one.
 
-use super::disk::Disk;
+use std::fmt;
+
+use super::disk::{Disk, Unread};
 use super::launch::{Launch, Mount, Root};
 use super::{account, command};
+use crate::base::file_error::FileError;
+use crate::formats::settings::limit::Limit;
 use crate::formats::settings::shell::{MAX_EXPANDED, Word};
 use crate::formats::settings::yaml::{self, Node};
 use crate::formats::settings::{Log, Program, config_file};
+
+const MAX_MOUNTS: usize = 256;
 
 /// The etcd container, and the command that it runs.
 #[derive(Debug)]
 pub struct Pod {
     pub launch: Launch,
     pub command: Vec<Word>,
-    /// The user and the groups.
-    ids: Option<(u32, Vec<u32>)>,
+    ids: Option<Ids>,
 }
 
-/// The error is a limit that the file passes, or that it has no etcd.
-pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, String> {
-    let document = yaml::parse(bytes)?;
+#[derive(Debug)]
+struct Ids {
+    uid: u32,
+    gids: Vec<u32>,
+}
+
+/// It prints as the rest of a sentence that begins with the path.
+#[derive(Debug)]
+pub enum Error {
+    Limit(Limit),
+    NoEtcd,
+}
+
+/// The parts of a manifest that are about etcd.
+struct Manifest<'a> {
+    path: &'a str,
+    root: &'a Node,
+    spec: &'a Node,
+    container: &'a Node,
+}
+
+pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, Error> {
+    let document = yaml::parse(bytes).map_err(Error::Limit)?;
     let mut launch = Launch::of(path);
     if let Some((line, why)) = &document.error {
         launch
@@ -26,145 +51,157 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, String> {
             .push(config_file::syntax_error(path, *line, why));
         launch.gap = Some(format!("{path} is not valid YAML"));
     }
-    let spec = document.root.as_ref().and_then(|root| root.get("spec"));
-    let containers = spec.map_or(&[][..], |spec| spec.items_of("containers"));
-    let is_named = |container: &&Node| container.text_of("name").is_some_and(command::is_etcd);
-    let has_image = |container: &&Node| {
-        container
-            .text_of("image")
-            .is_some_and(|image| image.contains("etcd"))
-    };
-    let container = containers
-        .iter()
-        .find(is_named)
-        .or_else(|| containers.iter().find(has_image));
-    let Some((spec, container)) = spec.zip(container) else {
-        let broken = Pod {
+    match document
+        .root
+        .as_ref()
+        .and_then(|root| Manifest::of(path, root))
+    {
+        Some(manifest) => Ok(manifest.pod(launch)),
+        None if document.error.is_some() => Ok(Pod {
             launch,
             command: vec![Word::new("etcd", path)],
             ids: None,
-        };
-        return document
-            .error
-            .map(|_| broken)
-            .ok_or_else(|| "has no etcd container".into());
-    };
-
-    let at = |node: &Node| format!("{path}:{}", node.line);
-    let mut room = MAX_EXPANDED;
-    for variable in container.items_of("env") {
-        let Some(name) = variable.text_of("name") else {
-            continue;
-        };
-        let is_referred = variable.get("valueFrom").is_some();
-        let value = variable.text_of("value").map_or_else(
-            || {
-                if is_referred {
-                    format!("$({name})")
-                } else {
-                    String::new()
-                }
-            },
-            Into::into,
-        );
-        let word = Word::new(
-            format!("{name}={value}"),
-            at(variable.get("value").unwrap_or(variable)),
-        );
-        let word = expand(
-            &launch,
-            Word {
-                is_known: !is_referred,
-                ..word
-            },
-            &mut room,
-        );
-        launch.assign(&word);
+        }),
+        None => Err(Error::NoEtcd),
     }
-    let mut command = Vec::new();
-    if container.items_of("command").is_empty() {
-        command.extend(
-            container
-                .items_of("args")
-                .first()
-                .and_then(Node::text)
-                .is_none_or(|first| first.starts_with('-'))
-                .then(|| Word::new("etcd", path)),
-        );
-    }
-    for item in container
-        .items_of("command")
-        .iter()
-        .chain(container.items_of("args"))
-    {
-        match item.text() {
-            Some(text) => command.push(expand(&launch, Word::new(text, at(item)), &mut room)),
-            None if item.is_null() => command.push(Word::new("", at(item))),
-            None => launch.flaws.push(crate::formats::settings::Flaw::refused(
-                at(item),
-                "the kubelet refuses an argument that is not text",
-                "write it as --flag=value",
-            )),
-        }
-    }
-
-    let mount = |mount: &Node| {
-        let volume = spec
-            .items_of("volumes")
-            .iter()
-            .find(|volume| volume.text_of("name") == mount.text_of("name"));
-        let host = volume.and_then(|volume| volume.get("hostPath")?.text_of("path"));
-        let host =
-            host.map(|host| format!("{host}/{}", mount.text_of("subPath").unwrap_or_default()));
-        Some(Mount::new(mount.text_of("mountPath")?, host.as_deref()))
-    };
-    launch.root = Root::Mounts(
-        container
-            .items_of("volumeMounts")
-            .iter()
-            .take(256)
-            .filter_map(mount)
-            .collect(),
-    );
-    launch.directory = container.text_of("workingDir").map(Into::into);
-    launch.program = container
-        .text_of("image")
-        .map(|image| Program::Image(image.into()));
-    let metadata = |key| document.root.as_ref()?.get("metadata")?.text_of(key);
-    launch.log = metadata("name")
-        .zip(container.text_of("name"))
-        .map(|(name, container)| Log::Pod {
-            namespace: metadata("namespace").unwrap_or("default").into(),
-            name: name.into(),
-            container: container.into(),
-        });
-
-    let number = |node: &Node| node.text()?.parse().ok();
-    let id = |key| {
-        [container, spec]
-            .iter()
-            .find_map(|owner| number(owner.get("securityContext")?.get(key)?))
-    };
-    let more = spec
-        .get("securityContext")
-        .map_or(&[][..], |context| context.items_of("supplementalGroups"));
-    let gids = [id("runAsGroup").unwrap_or(0)]
-        .into_iter()
-        .chain(id("fsGroup"))
-        .chain(more.iter().filter_map(number));
-    Ok(Pod {
-        ids: Some((id("runAsUser").unwrap_or(0), gids.collect())),
-        launch,
-        command,
-    })
 }
 
 impl Pod {
-    pub fn follow(mut self, disk: &Disk) -> Result<Option<Launch>, super::disk::Unread> {
+    pub fn follow(mut self, disk: &Disk) -> Result<Option<Launch>, Unread> {
         self.launch.user = self
             .ids
-            .map(|(uid, gids)| account::numbered(disk, uid, gids));
+            .map(|ids| account::numbered(disk, ids.uid, ids.gids));
         command::follow(disk, self.launch, self.command)
+    }
+}
+
+impl<'a> Manifest<'a> {
+    fn of(path: &'a str, root: &'a Node) -> Option<Self> {
+        let spec = root.get("spec")?;
+        let containers = spec.items_of("containers");
+        let is_named = |container: &&Node| container.text_of("name").is_some_and(command::is_etcd);
+        let has_image = |container: &&Node| {
+            let image = container.text_of("image");
+            image.is_some_and(|image| image.contains("etcd"))
+        };
+        let named = containers.iter().find(is_named);
+        let container = named.or_else(|| containers.iter().find(has_image))?;
+        Some(Self {
+            path,
+            root,
+            spec,
+            container,
+        })
+    }
+
+    fn pod(&self, mut launch: Launch) -> Pod {
+        let mut room = MAX_EXPANDED;
+        for variable in self.container.items_of("env") {
+            if let Some(word) = self.assignment(variable) {
+                launch.assign(&expand(&launch, word, &mut room));
+            }
+        }
+        let command = self.command(&mut launch, &mut room);
+        let mounts = self
+            .container
+            .items_of("volumeMounts")
+            .iter()
+            .take(MAX_MOUNTS);
+        launch.root = Root::Mounts(mounts.filter_map(|mount| self.mount(mount)).collect());
+        launch.directory = self.container.text_of("workingDir").map(Into::into);
+        let image = self.container.text_of("image");
+        launch.program = image.map(|image| Program::Image(image.into()));
+        launch.log = self.log();
+        Pod {
+            launch,
+            command,
+            ids: Some(self.ids()),
+        }
+    }
+
+    fn place(&self, node: &Node) -> String {
+        format!("{}:{}", self.path, node.line)
+    }
+
+    /// An item of `env`, as `NAME=value`.
+    fn assignment(&self, variable: &Node) -> Option<Word> {
+        let name = variable.text_of("name")?;
+        let is_referred = variable.get("valueFrom").is_some();
+        let text = match variable.text_of("value") {
+            Some(value) => format!("{name}={value}"),
+            None if is_referred => format!("{name}=$({name})"),
+            None => format!("{name}="),
+        };
+        let mut word = Word::new(text, self.place(variable.get("value").unwrap_or(variable)));
+        word.is_known = !is_referred;
+        Some(word)
+    }
+
+    fn command(&self, launch: &mut Launch, room: &mut usize) -> Vec<Word> {
+        let (command, args) = (
+            self.container.items_of("command"),
+            self.container.items_of("args"),
+        );
+        let first_argument = args.first().and_then(Node::text);
+        let names_program =
+            !command.is_empty() || first_argument.is_some_and(|first| !first.starts_with('-'));
+        let mut words = Vec::new();
+        if !names_program {
+            words.push(Word::new("etcd", self.path));
+        }
+        for item in command.iter().chain(args) {
+            let place = self.place(item);
+            match item.text() {
+                Some(text) => words.push(expand(launch, Word::new(text, place), room)),
+                None if item.is_null() => words.push(Word::new("", place)),
+                None => launch.refuse(
+                    &place,
+                    "the kubelet refuses an argument that is not text",
+                    "write it as --flag=value",
+                ),
+            }
+        }
+        words
+    }
+
+    fn mount(&self, mount: &Node) -> Option<Mount> {
+        let mut volumes = self.spec.items_of("volumes").iter();
+        let volume = volumes.find(|volume| volume.text_of("name") == mount.text_of("name"));
+        let directory = volume.and_then(|volume| volume.get("hostPath")?.text_of("path"));
+        let below = mount.text_of("subPath").unwrap_or_default();
+        let on_host = directory.map(|directory| format!("{directory}/{below}"));
+        Some(Mount::new(mount.text_of("mountPath")?, on_host.as_deref()))
+    }
+
+    fn log(&self) -> Option<Log> {
+        let metadata = self.root.get("metadata")?;
+        Some(Log::Pod {
+            namespace: metadata.text_of("namespace").unwrap_or("default").into(),
+            name: metadata.text_of("name")?.into(),
+            container: self.container.text_of("name")?.into(),
+        })
+    }
+
+    fn ids(&self) -> Ids {
+        let number = |node: &Node| node.text()?.parse().ok();
+        let id = |key| {
+            let mut owners = [self.container, self.spec].into_iter();
+            owners.find_map(|owner| number(owner.get("securityContext")?.get(key)?))
+        };
+        let mut gids = vec![id("runAsGroup").unwrap_or(0)];
+        gids.extend(id("fsGroup"));
+        if let Some(context) = self.spec.get("securityContext") {
+            gids.extend(
+                context
+                    .items_of("supplementalGroups")
+                    .iter()
+                    .filter_map(number),
+            );
+        }
+        Ids {
+            uid: id("runAsUser").unwrap_or(0),
+            gids,
+        }
     }
 }
 
@@ -174,20 +211,35 @@ fn expand(launch: &Launch, mut word: Word, room: &mut usize) -> Word {
     let mut parts = text.split("$(");
     word.text.extend(parts.next());
     for part in parts {
-        let reference = part
-            .split_once(')')
-            .filter(|(name, _)| !launch.unresolved.contains(*name));
-        match reference.and_then(|(name, rest)| Some((&launch.environment.get(name)?.value, rest)))
+        if let Some((name, rest)) = part.split_once(')')
+            && !launch.unresolved.contains(name)
+            && let Some(variable) = launch.environment.get(name)
+            && variable.value.len() <= *room
         {
-            Some((value, rest)) if value.len() <= *room => {
-                *room -= value.len();
-                word.text.extend([value, rest]);
-            }
-            _ => {
-                word.text.extend(["$(", part]);
-                word.is_known = false;
-            }
+            *room -= variable.value.len();
+            word.text.extend([&variable.value, rest]);
+        } else {
+            word.text.extend(["$(", part]);
+            word.is_known = false;
         }
     }
     word
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Limit(limit) => limit.fmt(f),
+            Self::NoEtcd => f.write_str("has no etcd container"),
+        }
+    }
+}
+
+impl From<Error> for FileError {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Limit(limit) => limit.into(),
+            Error::NoEtcd => Self::Unusable(error.to_string()),
+        }
+    }
 }

@@ -19,6 +19,14 @@ pub struct Running {
     pub unit: Option<String>,
 }
 
+impl Running {
+    /// None unless they show its client port: with its variables hidden, an unset flag does not mean etcd's default.
+    pub fn known_settings(&self) -> Option<&Settings> {
+        let settings = self.settings.as_ref().ok()?;
+        (!self.is_veiled || settings.get("listen-client-urls").is_some()).then_some(settings)
+    }
+}
+
 /// Those that share this network namespace.
 pub fn running(disk: &Disk) -> Vec<Running> {
     // Unlike the link to a namespace, any user may look at its files, and each namespace has its own.
@@ -59,42 +67,39 @@ fn read(disk: &Disk, pid: u32) -> Option<Running> {
             .map(|word| Word::new(word, &source))
             .collect::<Vec<_>>()
     };
-    let arguments = words(text("cmdline")?)
-        .get(1..)
-        .filter(|arguments| command::serves(arguments))?
-        .to_vec();
-    let environment = text("environ").map(words);
+    let command_line = words(text("cmdline")?);
+    let (_program, arguments) = command_line.split_first()?;
+    if !command::serves(arguments) {
+        return None;
+    }
     let mut launch = Launch {
         source: source.clone(),
-        arguments: Some(arguments),
-        root: if environment.is_some() {
-            Root::Process(pid)
-        } else {
-            Root::Host
-        },
+        arguments: Some(arguments.to_vec()),
         directory: link("cwd"),
         user: text("status").and_then(|status| user(disk, &status)),
         program: link("exe").map(|_| Program::File(format!("/proc/{pid}/exe"))),
         ..Launch::default()
     };
-    environment
-        .iter()
-        .flatten()
-        .for_each(|word| launch.assign(word));
-    let unit = text("cgroup").and_then(|groups| {
-        Some(
-            groups
-                .split(['/', '\n'])
-                .rfind(|part| part.ends_with(".service"))?
-                .into(),
-        )
-    });
+    let environment = text("environ").map(words);
+    if let Some(assignments) = &environment {
+        launch.root = Root::Process(pid);
+        for word in assignments {
+            launch.assign(word);
+        }
+    }
     Some(Running {
         pid,
         settings: launch.settings(disk),
         is_veiled: environment.is_none(),
-        unit,
+        unit: text("cgroup").and_then(|groups| service_in(&groups)),
     })
+}
+
+fn service_in(control_groups: &str) -> Option<String> {
+    let mut parts = control_groups.split(['/', '\n']);
+    parts
+        .rfind(|part| part.ends_with(".service"))
+        .map(Into::into)
 }
 
 fn user(disk: &Disk, status: &str) -> Option<Account> {
@@ -107,13 +112,8 @@ fn user(disk: &Disk, status: &str) -> Option<Account> {
             .filter_map(|number| number.parse::<u32>().ok())
     };
     // The last of the four IDs is the one that counts for files.
-    let gids = numbers("Gid:")
-        .next_back()
-        .into_iter()
-        .chain(numbers("Groups:"));
-    Some(account::numbered(
-        disk,
-        numbers("Uid:").next_back()?,
-        gids.collect(),
-    ))
+    let uid = numbers("Uid:").next_back()?;
+    let mut gids = Vec::from_iter(numbers("Gid:").next_back());
+    gids.extend(numbers("Groups:"));
+    Some(account::numbered(disk, uid, gids))
 }

@@ -1,19 +1,29 @@
 //! The YAML file of `--config-file`.
 
-use super::flags::{self, Kind};
-use super::yaml::{self, Node, Value};
+use super::flags::{self, Flag, Kind};
+use super::limit::{Limit, MAX_KEYS};
+use super::yaml::{self, Node};
 use super::{Flaw, FlawKind, Setting, Settings};
+use crate::base::text::commas;
 
-/// The sections, and the keys in them whose flags are not at the top level. A key `k` stands for the flag `prefix + k`.
+/// A mapping whose keys are not at the top level. A key `k` stands for the flag `prefix + k`.
+struct Section {
+    path: &'static str,
+    prefix: &'static str,
+    keys: &'static str,
+}
+
+const TLS_KEYS: &str = "cert-file key-file client-cert-file client-key-file client-cert-auth trusted-ca-file ca-file auto-tls";
+
 #[rustfmt::skip]
-const SECTIONS: [(&str, &str, &str); 7] = [
-    ("client-transport-security", "", "cert-file key-file client-cert-file client-key-file client-cert-auth trusted-ca-file ca-file auto-tls"),
-    ("peer-transport-security", "peer-", "cert-file key-file client-cert-file client-key-file client-cert-auth trusted-ca-file ca-file auto-tls"),
-    ("socket-options", "socket-", "reuse-port reuse-address"),
-    ("discovery-config", "discovery-", "token"),
-    ("discovery-config.client", "discovery-", "endpoints"),
-    ("discovery-config.client.secure", "discovery-", "cert key cacert insecure-transport insecure-skip-tls-verify"),
-    ("discovery-config.client.auth", "discovery-", "password"),
+const SECTIONS: [Section; 7] = [
+    Section { path: "client-transport-security", prefix: "", keys: TLS_KEYS },
+    Section { path: "peer-transport-security", prefix: "peer-", keys: TLS_KEYS },
+    Section { path: "socket-options", prefix: "socket-", keys: "reuse-port reuse-address" },
+    Section { path: "discovery-config", prefix: "discovery-", keys: "token" },
+    Section { path: "discovery-config.client", prefix: "discovery-", keys: "endpoints" },
+    Section { path: "discovery-config.client.secure", prefix: "discovery-", keys: "cert key cacert insecure-transport insecure-skip-tls-verify" },
+    Section { path: "discovery-config.client.auth", prefix: "discovery-", keys: "password" },
 ];
 
 /// Flags that a config file cannot set under their own names, in at least one version.
@@ -22,11 +32,8 @@ const NO_KEYS: &str = "config-file version client-crl-file peer-crl-file client-
     peer-skip-client-san-verification experimental-snapshot-catchup-entries log-output discovery-dial-timeout \
     discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout";
 
-/// Three times as many as etcd has.
-const MAX_KEYS: usize = 500;
-
-/// Gives `values`, `flaws` and `gap`. The error is a limit that the file passes.
-pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
+/// Gives `values`, `flaws` and `gap`.
+pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, Limit> {
     let document = yaml::parse(bytes)?;
     let mut settings = Settings {
         source: path.into(),
@@ -37,10 +44,8 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, String> {
         settings.gap = Some(format!("{path} is not valid YAML"));
     }
     match document.root.filter(|root| !root.is_null()) {
-        Some(root) if keys(&root) > MAX_KEYS => {
-            return Err(format!("has more than {MAX_KEYS} keys"));
-        }
-        Some(root) if matches!(*root.value, Value::Map(_)) => take(&mut settings, "", &root),
+        Some(root) if keys(&root) > MAX_KEYS => return Err(Limit::Keys),
+        Some(root) if root.is_map() => take_section(&mut settings, None, &root),
         Some(root) => {
             let fix = "write 'key: value' lines; a file of NAME=value lines belongs in EnvironmentFile=, not in --config-file";
             settings.flaws.push(Flaw::refused(
@@ -73,134 +78,129 @@ pub fn syntax_error(path: &str, line: usize, why: &str) -> Flaw {
 
 /// Where a config file has a flag, with a dot after the section.
 pub fn key(flag: &str) -> String {
-    let within = |&(section, prefix, keys): &(&str, &str, &str)| {
-        keys.split(' ')
-            .find(|key| Some(*key) == flag.strip_prefix(prefix))
-            .map(|key| format!("{section}.{key}"))
-    };
-    SECTIONS
-        .iter()
-        .find_map(within)
-        .unwrap_or_else(|| flag.into())
+    for section in &SECTIONS {
+        if let Some(key) = flag.strip_prefix(section.prefix)
+            && section.keys.split(' ').any(|own| own == key)
+        {
+            return format!("{}.{key}", section.path);
+        }
+    }
+    flag.into()
 }
 
-fn take(settings: &mut Settings, section: &str, map: &Node) {
-    for (name, node) in map.entries().iter().filter(|(_, node)| !node.is_null()) {
-        let source = format!("{}:{}", settings.source, name.line);
+fn has_key(flag: &str) -> bool {
+    NO_KEYS.split(' ').all(|keyless| keyless != flag)
+}
+
+/// `section` is None at the top level.
+fn take_section(settings: &mut Settings, section: Option<&Section>, map: &Node) {
+    for (key_node, node) in map.entries().iter().filter(|(_, node)| !node.is_null()) {
+        let source = format!("{}:{}", settings.source, key_node.line);
         // Go matches keys to fields in any case.
-        let name = name.text().unwrap_or_default().to_lowercase();
-        let path = if section.is_empty() {
-            name.clone()
-        } else {
-            format!("{section}.{name}")
+        let name = key_node.text().unwrap_or_default().to_lowercase();
+        let (path, spelt_as_flag) = match section {
+            Some(Section { path, prefix, .. }) => {
+                (format!("{path}.{name}"), format!("{prefix}{name}"))
+            }
+            None => (name.clone(), name.clone()),
         };
-        if SECTIONS.iter().any(|(own, ..)| *own == path) {
-            if !matches!(*node.value, Value::Map(_)) {
-                settings.flaws.push(Flaw::refused(
-                    source,
-                    format!("{path} is not a mapping"),
-                    "indent its keys below it",
-                ));
+        if let Some(inner) = SECTIONS.iter().find(|inner| inner.path == path) {
+            if !node.is_map() {
+                let what = format!("{path} is not a mapping");
+                settings
+                    .flaws
+                    .push(Flaw::refused(source, what, "indent its keys below it"));
             }
-            take(settings, &path, node);
-            continue;
-        }
-        let prefix = SECTIONS
-            .iter()
-            .find(|(own, ..)| *own == section)
-            .map_or("", |(_, prefix, _)| prefix);
-        let flag = if path == "discovery-config.client.auth.username" {
-            "discovery-user".into()
-        } else {
-            format!("{prefix}{name}")
-        };
-        let kind = flags::kind(&flag)
-            .filter(|kind| *kind != Kind::Obsolete && !NO_KEYS.split(' ').any(|own| own == flag));
-        match kind.filter(|_| key(&flag) == path || flag == "discovery-user") {
-            Some(kind) => {
-                let value = value(&flag, kind, node).unwrap_or_else(|wanted| {
-                    settings.flaws.push(Flaw {
-                        source: source.clone(),
-                        kind: FlawKind::WrongType {
-                            flag: flag.clone(),
-                            wanted,
-                        },
-                    });
-                    if kind == Kind::Urls {
-                        joined(node)
-                    } else {
-                        String::new()
-                    }
-                });
-                settings.values.insert(flag, Setting { value, source });
-            }
-            None => {
-                let meant = flags::meant_by(&flag)
-                    .or_else(|| flags::meant_by(name.trim_start_matches("etcd_")));
-                if let Some(meant) = meant.filter(|meant| {
-                    key(meant) != path && !NO_KEYS.split(' ').any(|own| own == *meant)
-                }) {
-                    settings.flaws.push(Flaw {
-                        source,
-                        kind: FlawKind::Misspelt {
-                            name: path,
-                            flag: meant,
-                        },
-                    });
-                }
-            }
+            take_section(settings, Some(inner), node);
+        } else if let Some(flag) = flag_at(&path, &spelt_as_flag) {
+            take_value(settings, flag, node, source);
+        } else if let Some(flag) = flags::meant_by(&spelt_as_flag)
+            .or_else(|| flags::meant_by(name.trim_start_matches("etcd_")))
+            && has_key(flag)
+            && key(flag) != path
+        {
+            let kind = FlawKind::Misspelt { name: path, flag };
+            settings.flaws.push(Flaw { source, kind });
         }
     }
 }
 
-/// The value as a flag would spell it, or what etcd wants in its place.
-fn value(flag: &str, kind: Kind, node: &Node) -> Result<String, &'static str> {
-    let plain = match &*node.value {
-        Value::Scalar {
-            text,
-            is_plain: true,
-        } => text.as_str(),
-        _ => "",
+/// The flag that the key at `path` sets.
+fn flag_at(path: &str, spelt_as_flag: &str) -> Option<Flag> {
+    if path == "discovery-config.client.auth.username" || path == "discovery-user" {
+        return flags::find("discovery-user");
+    }
+    flags::find(spelt_as_flag)
+        .filter(|flag| flag.kind != Kind::Obsolete && has_key(flag.name) && key(flag.name) == path)
+}
+
+fn take_value(settings: &mut Settings, flag: Flag, node: &Node, source: String) {
+    let value = match value(flag, node) {
+        Ok(value) => value,
+        Err(wanted) => {
+            let kind = FlawKind::WrongType {
+                flag: flag.name.into(),
+                wanted: wanted.text(),
+            };
+            let source = source.clone();
+            settings.flaws.push(Flaw { source, kind });
+            // The URLs still show which instance the file is for.
+            match flag.kind {
+                Kind::Urls => joined(node),
+                _ => String::new(),
+            }
+        }
     };
-    // These are YAML 1.1's booleans.
-    let truth = match plain {
-        "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
-            Some(true)
+    settings
+        .values
+        .insert(flag.name.into(), Setting { value, source });
+}
+
+/// What etcd takes for a key.
+#[derive(Clone, Copy)]
+enum Wanted {
+    Truth,
+    WholeNumber,
+    Nanoseconds,
+    List,
+    OneString,
+    QuotedText,
+}
+
+impl Wanted {
+    fn text(self) -> &'static str {
+        match self {
+            Self::Truth => "true or false, without quotes",
+            Self::WholeNumber => "a whole number, without quotes",
+            Self::Nanoseconds => "a number of nanoseconds, without a unit",
+            Self::List => "a list, in square brackets",
+            Self::OneString => "one string, with commas between its items",
+            Self::QuotedText => "text, so this value needs quotes",
         }
-        "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False" | "FALSE" => {
-            Some(false)
+    }
+}
+
+/// The value as a flag would spell it.
+fn value(flag: Flag, node: &Node) -> Result<String, Wanted> {
+    // Only within a section is a number turned into text.
+    let is_top_level = key(flag.name) == flag.name;
+    match flag.kind {
+        Kind::Switch => Ok(node.truth().ok_or(Wanted::Truth)?.to_string()),
+        Kind::Count | Kind::Integer => {
+            Ok(node.whole_number().ok_or(Wanted::WholeNumber)?.to_string())
         }
-        _ => None,
-    };
-    let digits = plain.replace('_', "");
-    let float = digits
-        .parse::<f64>()
-        .ok()
-        .filter(|number| number.is_finite());
-    let whole = super::values::integer(&digits).or(float
-        .filter(|number| number.fract() == 0.0)
-        .map(|number| number as i128));
-    match kind {
-        Kind::Switch => truth
-            .map(|truth| truth.to_string())
-            .ok_or("true or false, without quotes"),
-        Kind::Count | Kind::Integer => whole
-            .map(|number| number.to_string())
-            .ok_or("a whole number, without quotes"),
-        Kind::Duration => whole
-            .map(|number| format!("{number}ns"))
-            .ok_or("a number of nanoseconds, without a unit"),
-        Kind::List if matches!(*node.value, Value::List(_)) => Ok(joined(node)),
-        Kind::List => Err("a list, in square brackets"),
-        _ if node.text().is_none() => Err("one string, with commas between its items"),
-        // Only within a section is a number turned into text.
-        _ if (truth.is_some() || whole.is_some() || float.is_some()) && key(flag) == flag => {
-            Err("text, so this value needs quotes")
-        }
+        Kind::Duration => Ok(format!(
+            "{}ns",
+            node.whole_number().ok_or(Wanted::Nanoseconds)?
+        )),
+        Kind::List if node.is_list() => Ok(joined(node)),
+        Kind::List => Err(Wanted::List),
+        _ if node.text().is_none() => Err(Wanted::OneString),
+        _ if is_top_level && !node.is_string() => Err(Wanted::QuotedText),
         _ => Ok(joined(node)),
     }
 }
 
 fn joined(node: &Node) -> String {
-    crate::base::text::commas(node.items().iter().chain([node]).filter_map(Node::text))
+    commas(node.items().iter().chain([node]).filter_map(Node::text))
 }

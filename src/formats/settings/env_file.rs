@@ -1,8 +1,6 @@
 //! An environment file, read as each of its three consumers reads it.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
+use super::cursor::Cursor;
 use super::{Flaw, Setting, flags, shell};
 use crate::base::text::clip;
 
@@ -20,18 +18,19 @@ pub fn systemd(path: &str, text: &str) -> Environment {
         file.flaws.push(not_text(path, "systemd"));
         return file;
     }
-    let mut input = Input {
-        rest: text.chars().peekable(),
-        line: 1,
-    };
+    let mut input = Cursor::new(text);
     while let Some(first) = input.skip(" \t\r\n") {
         let source = format!("{path}:{}", input.line);
-        let is_comment = matches!(first, '#' | ';');
-        let name = input.until(if is_comment { "\r\n" } else { "=\r\n" });
-        if is_comment || input.next() != Some('=') {
+        if matches!(first, '#' | ';') {
+            input.until("\r\n");
             continue;
         }
-        let (name, (value, is_closed)) = (name.trim_end_matches([' ', '\t']), input.value());
+        let name = input.until("=\r\n");
+        if input.next() != Some('=') {
+            continue;
+        }
+        let name = name.trim_end_matches([' ', '\t']);
+        let Value { value, is_closed } = Value::read(&mut input);
         if !is_name(name) {
             file.flaws.extend(passed_over(&source, name));
             continue;
@@ -55,38 +54,26 @@ pub fn systemd(path: &str, text: &str) -> Environment {
 /// As `docker run --env-file` does: the value is the rest of the line, quotes and spaces included.
 pub fn docker(path: &str, text: &str) -> Environment {
     let mut file = Environment::default();
-    for (line, number) in text
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .map(str::trim_start)
-        .zip(1..)
-    {
+    let lines = text.trim_start_matches('\u{feff}').lines();
+    for (line, number) in lines.map(str::trim_start).zip(1..) {
         let source = format!("{path}:{number}");
         if line.contains(['\0', '\u{fffd}']) {
             file.flaws.push(not_text(&source, "docker"));
             break;
         }
-        let (name, value) = line
-            .split_once('=')
-            .map_or((line, None), |(name, value)| (name, Some(value)));
         if line.is_empty() || line.starts_with('#') {
             continue;
-        } else if name.is_empty() || name.contains([' ', '\t']) {
+        }
+        let name = line.split('=').next().unwrap_or_default();
+        if name.is_empty() || name.contains([' ', '\t']) {
             let what =
                 "docker refuses an env file with a line that does not begin with a name and '='";
-            file.flaws.push(Flaw::refused(
-                source,
-                what,
-                "write NAME=value, without 'export' or spaces",
-            ));
-        } else if let Some(value) = value {
-            file.variables.push((
-                name.into(),
-                Setting {
-                    value: value.into(),
-                    source,
-                },
-            ));
+            let fix = "write NAME=value, without 'export' or spaces";
+            file.flaws.push(Flaw::refused(source, what, fix));
+        } else if let Some((_, value)) = line.split_once('=') {
+            let value = value.into();
+            file.variables
+                .push((name.into(), Setting { value, source }));
         }
     }
     file
@@ -94,13 +81,23 @@ pub fn docker(path: &str, text: &str) -> Environment {
 
 /// As a shell that sources it does. Values that need a command or another variable are left out.
 pub fn shell(path: &str, text: &str) -> Environment {
-    let words = shell::commands(path, text, &|_| None).into_iter().flatten();
+    let words = shell::commands(path, text, &|_| None).concat();
+    let known = words.iter().filter(|word| word.is_known);
     Environment {
-        variables: words
-            .filter_map(|word| word.assignment().filter(|_| word.is_known))
-            .collect(),
+        variables: known.filter_map(|word| word.assignment()).collect(),
         flaws: Vec::new(),
     }
+}
+
+/// Whether it was written for a shell, since systemd and docker take no `export`.
+pub(crate) fn exports_a_setting(text: &str) -> bool {
+    text.lines()
+        .filter_map(|line| line.trim_start().strip_prefix("export")?.split_once('='))
+        .any(|(name, _)| flag_of(name.trim()).is_some())
+}
+
+fn flag_of(variable: &str) -> Option<&'static str> {
+    Some(flags::find(&flags::of_variable(variable)?)?.name)
 }
 
 pub fn is_name(name: &str) -> bool {
@@ -118,9 +115,11 @@ fn not_text(source: &str, reader: &str) -> Flaw {
 
 /// systemd drops an assignment whose name is not one, which matters if it was meant for etcd.
 fn passed_over(source: &str, name: &str) -> Option<Flaw> {
-    let (before, variable) =
-        name.split_at(name.find("ETCD_").filter(|_| !name.contains(['#', ';']))?);
-    let flag = flags::find(&flags::of_variable(variable.trim())?)?.name;
+    if name.contains(['#', ';']) {
+        return None;
+    }
+    let (before, variable) = name.split_at(name.find("ETCD_")?);
+    let flag = flag_of(variable.trim())?;
     let stray = match before.trim_end() {
         "export" => "'export'",
         start if start.starts_with('\u{feff}') => "a byte-order mark",
@@ -136,61 +135,53 @@ fn passed_over(source: &str, name: &str) -> Option<Flaw> {
     ))
 }
 
-struct Input<'a> {
-    rest: Peekable<Chars<'a>>,
-    line: usize,
+/// What follows the equals sign, for systemd: any number of quoted parts and then a bare one.
+struct Value {
+    value: String,
+    /// Whether every quote was closed.
+    is_closed: bool,
 }
 
-impl Input<'_> {
-    fn next(&mut self) -> Option<char> {
-        self.rest
-            .next()
-            .inspect(|c| self.line += usize::from(*c == '\n'))
-    }
-
-    /// Passes over these characters, and shows the one after them.
-    fn skip(&mut self, set: &str) -> Option<char> {
-        while set.contains(*self.rest.peek()?) {
-            self.next();
+impl Value {
+    fn read(input: &mut Cursor) -> Self {
+        let mut read = Self {
+            value: String::new(),
+            is_closed: true,
+        };
+        while let Some(quote @ ('"' | '\'')) = input.skip(" \t") {
+            input.next();
+            read.quoted_part(input, quote);
         }
-        self.rest.peek().copied()
+        read.bare_part(input);
+        read
     }
 
-    fn until(&mut self, set: &str) -> String {
-        std::iter::from_fn(|| {
-            self.rest
-                .peek()
-                .is_some_and(|c| !set.contains(*c))
-                .then(|| self.next())?
-        })
-        .collect()
-    }
-
-    /// Any number of quoted parts and then a bare one, and whether every quote was closed.
-    fn value(&mut self) -> (String, bool) {
-        let mut value = String::new();
-        while let Some(quote @ ('"' | '\'')) = self.skip(" \t") {
-            self.next();
-            loop {
-                match self.next() {
-                    None => return (value, false),
-                    Some(c) if c == quote => break,
-                    Some('\\') if quote == '"' => match self.next() {
-                        Some(c @ ('"' | '\\' | '`' | '$')) => value.push(c),
-                        Some('\n') | None => {}
-                        Some(c) => value.extend(['\\', c]),
-                    },
-                    Some(c) => value.push(c),
-                }
+    fn quoted_part(&mut self, input: &mut Cursor, quote: char) {
+        while let Some(c) = input.next() {
+            match c {
+                _ if c == quote => return,
+                '\\' if quote == '"' => match input.next() {
+                    Some(c @ ('"' | '\\' | '`' | '$')) => self.value.push(c),
+                    Some('\n') | None => {}
+                    Some(c) => self.value.extend(['\\', c]),
+                },
+                _ => self.value.push(c),
             }
         }
+        self.is_closed = false;
+    }
+
+    fn bare_part(&mut self, input: &mut Cursor) {
         loop {
-            let part = self.until("\\\r\n");
-            if self.next() != Some('\\') {
-                return (value + part.trim_end_matches([' ', '\t']), true);
+            let part = input.until("\\\r\n");
+            if input.next() != Some('\\') {
+                self.value.push_str(part.trim_end_matches([' ', '\t']));
+                return;
             }
-            value.push_str(&part);
-            value.extend(self.next().filter(|c| !matches!(c, '\r' | '\n')));
+            self.value.push_str(&part);
+            let escaped = input.next();
+            self.value
+                .extend(escaped.filter(|c| !matches!(c, '\r' | '\n')));
         }
     }
 }

@@ -1,8 +1,10 @@
 //! etcd's settings by flag name, each with the place that it came from.
 
 pub mod config_file;
+mod cursor;
 pub mod env_file;
 pub mod flags;
+pub mod limit;
 pub mod shell;
 pub mod unit;
 pub mod values;
@@ -164,15 +166,26 @@ impl Settings {
 
     /// A flag as the operator writes it here: a variable, a key or a flag.
     pub fn spelling(&self, flag: &str) -> String {
-        let is_variable = |flag: &str| {
-            self.variable(&flags::variable(flag))
-                .is_some_and(|own| Some(&own.source) == self.get(flag).map(|set| &set.source))
+        if self.config_file.is_some() {
+            return self::config_file::key(flag);
+        }
+        // One that is unset is spelt as the others are.
+        let is_variable = if self.values.contains_key(flag) {
+            self.is_set_by_variable(flag)
+        } else {
+            self.values.keys().any(|flag| self.is_set_by_variable(flag))
         };
-        match self.values.contains_key(flag) {
-            _ if self.config_file.is_some() => self::config_file::key(flag),
-            true if is_variable(flag) => flags::variable(flag),
-            false if self.values.keys().any(|flag| is_variable(flag)) => flags::variable(flag),
-            _ => format!("--{flag}"),
+        if is_variable {
+            flags::variable(flag)
+        } else {
+            format!("--{flag}")
+        }
+    }
+
+    fn is_set_by_variable(&self, flag: &str) -> bool {
+        match (self.variable(&flags::variable(flag)), self.get(flag)) {
+            (Some(variable), Some(setting)) => variable.source == setting.source,
+            _ => false,
         }
     }
 

@@ -1,9 +1,7 @@
 //! As much of a shell's syntax as it takes to find a command line in a script or in a file of flags.
 
-use std::iter::Peekable;
-use std::str::Chars;
-
 use super::Setting;
+use super::cursor::Cursor;
 use super::env_file::is_name;
 
 /// One argument of a command.
@@ -61,8 +59,7 @@ pub const MAX_EXPANDED: usize = 1 << 20;
 /// The simple commands in their order, without their redirections. Nothing is run.
 pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
     let mut lexer = Lexer {
-        rest: text.chars().peekable(),
-        line: 1,
+        input: Cursor::new(text),
         path,
         lookup,
         room: MAX_EXPANDED,
@@ -70,11 +67,11 @@ pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
         command: Vec::new(),
     };
     let (mut commands, mut quote) = (Vec::new(), None);
-    while let Some(c) = lexer.next() {
+    while let Some(c) = lexer.input.next() {
         match (quote, c) {
             (Some(open), _) if open == c => quote = None,
             (Some('\''), _) => lexer.word().text.push(c),
-            (_, '\\') => match lexer.next() {
+            (_, '\\') => match lexer.input.next() {
                 Some('\n') | None => {}
                 Some(c) if quote.is_none() || "\"\\`$".contains(c) => lexer.word().text.push(c),
                 Some(c) => lexer.word().text.extend(['\\', c]),
@@ -89,15 +86,10 @@ pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
                 quote = Some(c);
             }
             (None, '#') if lexer.word.is_none() => {
-                while lexer.rest.next_if(|c| *c != '\n').is_some() {}
+                lexer.input.until("\n");
             }
             (None, ' ' | '\t') => lexer.end_word(),
-            (None, '<' | '>') => {
-                lexer.word.take_if(|word| word.text.parse::<u8>().is_ok());
-                lexer.end_word();
-                while lexer.rest.next_if(|c| "<>& ".contains(*c)).is_some() {}
-                while lexer.rest.next_if(|c| !" \t\n;&|".contains(*c)).is_some() {}
-            }
+            (None, '<' | '>') => lexer.skip_redirection(),
             (None, '\n' | ';' | '&' | '|') => commands.extend(lexer.end_command()),
             _ => lexer.word().text.push(c),
         }
@@ -107,8 +99,7 @@ pub fn commands(path: &str, text: &str, lookup: Lookup) -> Vec<Vec<Word>> {
 }
 
 struct Lexer<'a> {
-    rest: Peekable<Chars<'a>>,
-    line: usize,
+    input: Cursor<'a>,
     path: &'a str,
     lookup: Lookup<'a>,
     room: usize,
@@ -117,15 +108,9 @@ struct Lexer<'a> {
 }
 
 impl Lexer<'_> {
-    fn next(&mut self) -> Option<char> {
-        self.rest
-            .next()
-            .inspect(|c| self.line += usize::from(*c == '\n'))
-    }
-
     fn word(&mut self) -> &mut Word {
         self.word
-            .get_or_insert_with(|| Word::new("", format!("{}:{}", self.path, self.line)))
+            .get_or_insert_with(|| Word::new("", format!("{}:{}", self.path, self.input.line)))
     }
 
     fn unknown(&mut self, written: &str) {
@@ -143,29 +128,41 @@ impl Lexer<'_> {
         Some(std::mem::take(&mut self.command)).filter(|command| !command.is_empty())
     }
 
+    fn skip_redirection(&mut self) {
+        // The number of a file descriptor may stand before it.
+        self.word.take_if(|word| word.text.parse::<u8>().is_ok());
+        self.end_word();
+        self.input.skip("<>& ");
+        self.input.until(" \t\n;&|");
+    }
+
     /// What stands before the bracket that closes an open one.
     fn enclosed(&mut self, open: char, close: char) -> String {
         let (mut inner, mut depth) = (String::new(), 0_usize);
-        while let Some(c) = self.next().filter(|c| *c != close || depth > 0) {
-            depth = depth + usize::from(c == open) - usize::from(c == close);
+        while let Some(c) = self.input.next() {
+            if c == close && depth == 0 {
+                break;
+            } else if c == close {
+                depth -= 1;
+            } else if c == open {
+                depth += 1;
+            }
             inner.push(c);
         }
         inner
     }
 
     fn expand(&mut self, is_quoted: bool) {
-        let name = match self.rest.next_if(|c| "({@*".contains(*c)) {
+        let name = match self.input.next_if(|c| "({@*".contains(c)) {
             Some('(') => {
                 let inner = self.enclosed('(', ')');
                 return self.unknown(&format!("$({inner})"));
             }
             Some('{') => self.enclosed('{', '}'),
             Some(_) => "@".into(),
-            None => std::iter::from_fn(|| {
-                self.rest
-                    .next_if(|c| c.is_ascii_alphanumeric() || *c == '_')
-            })
-            .collect(),
+            None => self
+                .input
+                .take_while(|c| c.is_ascii_alphanumeric() || c == '_'),
         };
         let Some(value) = (self.lookup)(&name).filter(|value| value.len() <= self.room) else {
             return self.unknown(&format!("${{{name}}}"));

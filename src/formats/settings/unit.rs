@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::shell::{Lookup, MAX_EXPANDED, Word};
-use super::{Flaw, Setting, env_file};
+use super::{Flaw, Setting, env_file, flags};
 
 /// One `Key=value` of the `[Service]` section, with its continuation lines.
 #[derive(Clone, Debug, PartialEq)]
@@ -21,66 +21,64 @@ pub struct Service {
 }
 
 pub fn parse(path: &str, text: &str) -> Service {
+    let mut service = Service::default();
+    let mut is_in_service = false;
+    for mut parts in logical_lines(path, text) {
+        let first = parts[0].value.trim();
+        if first.starts_with('[') {
+            is_in_service = first == "[Service]";
+        } else if !is_in_service {
+            continue;
+        } else if first.starts_with('-') {
+            service.flaws.extend(parts.iter().filter_map(cut_off));
+        } else if let Some((key, value)) = parts[0].value.split_once('=') {
+            let key = key.trim().into();
+            parts[0].value = value.into();
+            service.directives.push(Directive { key, parts });
+        }
+    }
+    service
+}
+
+/// The lines that are no comments, each with those that continue it. None is empty.
+fn logical_lines(path: &str, text: &str) -> Vec<Vec<Setting>> {
     let text = text
         .trim_start_matches('\u{feff}')
         .replace("\r\n", "\n")
         .replace('\r', "\n");
-    let lines = text.lines().zip(1..);
-    let mut lines = lines.filter(|(line, _)| !line.trim_start().starts_with(['#', ';']));
-    let (mut service, mut is_inside) = (Service::default(), false);
-    loop {
-        let mut parts = Vec::new();
-        for (line, number) in lines.by_ref() {
-            let continues = (line.len() - line.trim_end_matches('\\').len()) % 2 == 1;
-            let value = line[..line.len() - usize::from(continues)].into();
-            parts.push(Setting {
-                value,
-                source: format!("{path}:{number}"),
-            });
-            if !continues {
-                break;
-            }
+    let (mut lines, mut parts) = (Vec::new(), Vec::new());
+    for (line, number) in text.lines().zip(1..) {
+        if line.trim_start().starts_with(['#', ';']) {
+            continue;
         }
-        let Some(first) = parts.first().map(|part| part.value.trim().to_owned()) else {
-            return service;
+        let backslashes = line.len() - line.trim_end_matches('\\').len();
+        let is_continued = backslashes % 2 == 1;
+        let value = if is_continued {
+            &line[..line.len() - 1]
+        } else {
+            line
         };
-        match first.split_once('=') {
-            _ if first.starts_with('[') => is_inside = first == "[Service]",
-            _ if !is_inside => {}
-            _ if first.starts_with('-') => service.flaws.extend(parts.iter().filter_map(cut_off)),
-            Some((key, _)) => {
-                parts[0].value = parts[0]
-                    .value
-                    .split_once('=')
-                    .map_or("", |(_, value)| value)
-                    .into();
-                service.directives.push(Directive {
-                    key: key.trim_end().into(),
-                    parts,
-                });
-            }
-            None => {}
+        parts.push(Setting {
+            value: value.into(),
+            source: format!("{path}:{number}"),
+        });
+        if !is_continued {
+            lines.push(std::mem::take(&mut parts));
         }
     }
+    if !parts.is_empty() {
+        lines.push(parts);
+    }
+    lines
 }
 
 /// A flag on a line of its own, which is no part of the command above it.
 fn cut_off(line: &Setting) -> Option<Flaw> {
-    let flag = super::flags::find(
-        line.value
-            .trim()
-            .trim_start_matches('-')
-            .split(['=', ' '])
-            .next()?,
-    )?
-    .name;
+    let without_dashes = line.value.trim().trim_start_matches('-');
+    let flag = flags::find(without_dashes.split(['=', ' ']).next()?)?.name;
     let why = format!("systemd ignores --{flag}, because ExecStart ends on an earlier line");
-    Some(Flaw::lost(
-        &line.source,
-        flag,
-        why,
-        "end each earlier line of the command with a backslash, and nothing after it",
-    ))
+    let fix = "end each earlier line of the command with a backslash, and nothing after it";
+    Some(Flaw::lost(&line.source, flag, why, fix))
 }
 
 impl Directive {
@@ -89,43 +87,43 @@ impl Directive {
     }
 
     pub fn text(&self) -> String {
-        self.parts
-            .iter()
-            .map(|part| part.value.as_str())
-            .collect::<Vec<_>>()
-            .join(" ")
-            .trim()
-            .into()
+        let parts: Vec<_> = self.parts.iter().map(|part| part.value.as_str()).collect();
+        parts.join(" ").trim().into()
     }
 
     /// The words without their quotes and escapes, and whether every quote was closed.
     pub fn words(&self) -> (Vec<Word>, bool) {
-        let (mut words, mut word, mut quote) = (Vec::new(), None, None);
-        for part in &self.parts {
-            let mut rest = part.value.chars().chain([' ']);
-            while let Some(c) = rest.next() {
-                if quote.is_none() && c.is_ascii_whitespace() {
-                    words.extend(word.take());
-                    continue;
-                }
-                let text = &mut word.get_or_insert_with(|| Word::new("", &part.source)).text;
-                match c {
-                    '"' | '\'' if quote.is_none() => quote = Some(c),
-                    _ if quote == Some(c) => quote = None,
-                    '\\' => match rest.next() {
-                        Some('n') => text.push('\n'),
-                        Some('t') => text.push('\t'),
-                        Some('s') => text.push(' '),
-                        Some(c @ ('"' | '\'' | '\\')) => text.push(c),
-                        other => text.extend(['\\'].into_iter().chain(other)),
-                    },
-                    _ => text.push(c),
-                }
+        split_words(&self.parts)
+    }
+}
+
+fn split_words(parts: &[Setting]) -> (Vec<Word>, bool) {
+    let (mut words, mut word, mut quote) = (Vec::new(), None, None);
+    for part in parts {
+        let mut rest = part.value.chars().chain([' ']);
+        while let Some(c) = rest.next() {
+            if quote.is_none() && c.is_ascii_whitespace() {
+                words.extend(word.take());
+                continue;
+            }
+            let text = &mut word.get_or_insert_with(|| Word::new("", &part.source)).text;
+            match c {
+                '"' | '\'' if quote.is_none() => quote = Some(c),
+                _ if quote == Some(c) => quote = None,
+                '\\' => match rest.next() {
+                    Some('n') => text.push('\n'),
+                    Some('t') => text.push('\t'),
+                    Some('s') => text.push(' '),
+                    Some(c @ ('"' | '\'' | '\\')) => text.push(c),
+                    Some(c) => text.extend(['\\', c]),
+                    None => text.push('\\'),
+                },
+                _ => text.push(c),
             }
         }
-        words.extend(word);
-        (words, quote.is_none())
     }
+    words.extend(word);
+    (words, quote.is_none())
 }
 
 /// Fills in `%H` and the like.
@@ -133,16 +131,19 @@ pub fn specify(mut word: Word, specifier: Lookup) -> Word {
     let text = std::mem::take(&mut word.text);
     let mut rest = text.chars().peekable();
     while let Some(c) = rest.next() {
-        match rest.next_if(|next| c == '%' && (next.is_ascii_alphabetic() || *next == '%')) {
-            None | Some('%') => word.text.push(c),
-            Some(letter) => {
-                match specifier(&letter.to_string()).filter(|_| word.text.len() < MAX_EXPANDED) {
-                    Some(value) => word.text.push_str(&value),
-                    None => {
-                        word.text.extend([c, letter]);
-                        word.is_known = false;
-                    }
-                }
+        if c != '%' || rest.next_if_eq(&'%').is_some() {
+            word.text.push(c);
+            continue;
+        }
+        let Some(letter) = rest.next_if(char::is_ascii_alphabetic) else {
+            word.text.push(c);
+            continue;
+        };
+        match specifier(&letter.to_string()) {
+            Some(value) if word.text.len() < MAX_EXPANDED => word.text.push_str(&value),
+            _ => {
+                word.text.extend([c, letter]);
+                word.is_known = false;
             }
         }
     }
@@ -151,63 +152,77 @@ pub fn specify(mut word: Word, specifier: Lookup) -> Word {
 
 /// `$NAME` as a word of its own becomes any number of words, and `${NAME}` is replaced where it stands.
 pub fn substitute(words: Vec<Word>, environment: &BTreeMap<String, Setting>) -> Vec<Word> {
-    let (mut command, mut room) = (Vec::new(), MAX_EXPANDED);
-    let mut take = |value: &Setting| {
-        room.checked_sub(value.value.len())
-            .map(|left| room = left)
-            .is_some()
+    let mut variables = Variables {
+        environment,
+        room: MAX_EXPANDED,
     };
-    for mut word in words {
-        if let Some(name) = word
-            .text
-            .strip_prefix('$')
-            .filter(|name| env_file::is_name(name))
-        {
-            match environment.get(name) {
-                Some(value) if take(value) => command.extend(
-                    Directive {
-                        key: String::new(),
-                        parts: vec![value.clone()],
-                    }
-                    .words()
-                    .0,
-                ),
-                Some(_) => command.push(Word {
-                    is_known: false,
-                    ..word
-                }),
-                None => {}
-            }
-            continue;
+    let mut command = Vec::new();
+    for word in words {
+        match word.text.strip_prefix('$') {
+            Some(name) if env_file::is_name(name) => command.extend(variables.split(name, &word)),
+            _ => command.push(variables.fill_in(word)),
         }
+    }
+    command
+}
+
+struct Variables<'a> {
+    environment: &'a BTreeMap<String, Setting>,
+    /// How much more text they may add.
+    room: usize,
+}
+
+impl Variables<'_> {
+    fn split(&mut self, name: &str, reference: &Word) -> Vec<Word> {
+        match self.environment.get(name) {
+            Some(value) if self.reserve(value) => split_words(std::slice::from_ref(value)).0,
+            Some(_) => vec![Word {
+                is_known: false,
+                ..reference.clone()
+            }],
+            None => Vec::new(),
+        }
+    }
+
+    fn fill_in(&mut self, mut word: Word) -> Word {
         let text = std::mem::take(&mut word.text);
         let mut rest = text.as_str();
         while let Some((before, after)) = rest.split_once('$') {
             word.text.push_str(before);
-            let braced = after
-                .strip_prefix('{')
-                .and_then(|inner| inner.split_at_checked(inner.find(['}', '$'])?));
-            let Some((name, after)) =
-                braced.and_then(|(name, after)| Some((name, after.strip_prefix('}')?)))
-            else {
+            let Some((name, after_name)) = braced_name(after) else {
                 word.text.push('$');
                 rest = after.strip_prefix('$').unwrap_or(after);
                 continue;
             };
-            match environment.get(name) {
-                // The line that an operator would edit is the variable's.
-                Some(value) if take(value) => {
+            match self.environment.get(name) {
+                Some(value) if self.reserve(value) => {
                     word.text.push_str(&value.value);
-                    word.place
-                        .get_or_insert(std::mem::replace(&mut word.source, value.source.clone()));
+                    // The line that an operator would edit is the variable's.
+                    let place = std::mem::replace(&mut word.source, value.source.clone());
+                    word.place.get_or_insert(place);
                 }
-                Some(_) => word.is_known = false,
-                None => word.is_known &= env_file::is_name(name),
+                None if env_file::is_name(name) => {}
+                _ => word.is_known = false,
             }
-            rest = after;
+            rest = after_name;
         }
         word.text.push_str(rest);
-        command.push(word);
+        word
     }
-    command
+
+    /// False if there is no room for the value.
+    fn reserve(&mut self, setting: &Setting) -> bool {
+        let Some(left) = self.room.checked_sub(setting.value.len()) else {
+            return false;
+        };
+        self.room = left;
+        true
+    }
+}
+
+/// The name in `{NAME}`, and what follows it.
+fn braced_name(text: &str) -> Option<(&str, &str)> {
+    let inner = text.strip_prefix('{')?;
+    let (name, rest) = inner.split_at(inner.find(['}', '$'])?);
+    Some((name, rest.strip_prefix('}')?))
 }

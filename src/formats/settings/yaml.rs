@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use yaml_rust2::parser::{Event, Parser};
-use yaml_rust2::scanner::TScalarStyle;
+use yaml_rust2::scanner::{ScanError, TScalarStyle};
 
-const DEEPEST: usize = 32;
-/// The most nodes and bytes of text, with every alias written out.
-const MAX_NODES: usize = 20_000;
-const MAX_TEXT: usize = 2 << 20;
+use super::limit::{Limit, MAX_DEPTH, MAX_NODES, MAX_TEXT};
+use super::values;
+
 /// The most faulty lines that are left out in order to read the rest.
 const MAX_MENDED: usize = 4;
 
@@ -39,66 +38,62 @@ pub struct Document {
     pub error: Option<(usize, String)>,
 }
 
-/// The error is a limit that was passed, as the rest of a sentence that begins with the path.
-pub fn parse(bytes: &[u8]) -> Result<Document, String> {
+pub fn parse(bytes: &[u8]) -> Result<Document, Limit> {
     let mut text = decode(bytes);
+    let mut error = None;
     // Text copied from a web page has these, and the parser would blame some other line.
-    let is_key = |key: &str| {
-        key.trim()
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || c == '-')
-    };
-    let pasted = text.lines().position(|line| {
-        line.split_once(":\u{a0}")
-            .is_some_and(|(key, _)| is_key(key))
-    });
-    let mut error =
-        pasted.map(|index| (index + 1, "a no-break space follows the colon".to_owned()));
-    text = if pasted.is_some() {
-        text.replace('\u{a0}', " ")
-    } else {
-        text
-    };
+    if let Some(index) = text.lines().position(has_no_break_space_after_key) {
+        error = Some((index + 1, "a no-break space follows the colon".to_owned()));
+        text = text.replace('\u{a0}', " ");
+    }
     for _ in 0..=MAX_MENDED {
         let mut reader = Reader {
             parser: Parser::new_from_str(&text),
             anchors: BTreeMap::new(),
-            size: (0, 0),
+            size: Size::default(),
         };
         match reader.node(0) {
             Ok(root) => return Ok(Document { root, error }),
-            Err(Stop::Limit(why)) => return Err(why),
-            Err(Stop::Syntax(line, why)) => {
+            Err(Stop::Limit(limit)) => return Err(limit),
+            Err(Stop::Syntax { line, why }) => {
                 error.get_or_insert((line, why));
-                text = text
-                    .lines()
-                    .zip(1..)
-                    .flat_map(|(own, number)| [if number == line { "" } else { own }, "\n"])
-                    .collect();
+                text = with_line_emptied(&text, line);
             }
         }
     }
     Ok(Document { root: None, error })
 }
 
+fn has_no_break_space_after_key(line: &str) -> bool {
+    let is_key = |key: &str| key.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    line.split_once(":\u{a0}")
+        .is_some_and(|(key, _)| is_key(key.trim()))
+}
+
+fn with_line_emptied(text: &str, emptied: usize) -> String {
+    let mut kept = String::new();
+    for (line, number) in text.lines().zip(1..) {
+        if number != emptied {
+            kept.push_str(line);
+        }
+        kept.push('\n');
+    }
+    kept
+}
+
 /// Go's YAML reader takes UTF-8, and UTF-16 after a byte-order mark.
 pub fn decode(bytes: &[u8]) -> String {
-    let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(
-            &rest
-                .as_chunks()
-                .0
-                .iter()
-                .copied()
-                .map(unit)
-                .collect::<Vec<_>>(),
-        )
-    };
     match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
+        [0xff, 0xfe, rest @ ..] => decode_utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => decode_utf16(rest, u16::from_be_bytes),
         [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
     }
+}
+
+fn decode_utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> String {
+    let (pairs, _odd_byte) = bytes.as_chunks();
+    let units: Vec<_> = pairs.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(&units)
 }
 
 impl Node {
@@ -111,7 +106,54 @@ impl Node {
     }
 
     pub fn is_null(&self) -> bool {
-        matches!(&*self.value, Value::Scalar { text, is_plain: true } if ["", "~", "null", "Null", "NULL"].contains(&text.as_str()))
+        matches!(self.plain(), Some("" | "~" | "null" | "Null" | "NULL"))
+    }
+
+    /// The text of a scalar without quotes, which may stand for a number, a truth value or a null.
+    fn plain(&self) -> Option<&str> {
+        match &*self.value {
+            Value::Scalar { text, is_plain } if *is_plain => Some(text),
+            _ => None,
+        }
+    }
+
+    /// By YAML 1.1, which Go follows.
+    pub(crate) fn truth(&self) -> Option<bool> {
+        match self.plain()? {
+            "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
+                Some(true)
+            }
+            "n" | "N" | "no" | "No" | "NO" | "off" | "Off" | "OFF" | "false" | "False"
+            | "FALSE" => Some(false),
+            _ => None,
+        }
+    }
+
+    /// Also one that is written as `1e3`.
+    pub(crate) fn whole_number(&self) -> Option<i128> {
+        values::integer(&self.plain()?.replace('_', "")).or_else(|| {
+            let number = self.float()?;
+            (number.fract() == 0.0).then_some(number as i128)
+        })
+    }
+
+    fn float(&self) -> Option<f64> {
+        let number: f64 = self.plain()?.replace('_', "").parse().ok()?;
+        number.is_finite().then_some(number)
+    }
+
+    /// Whether Go would read it as text, and not as a number or a truth value.
+    pub(crate) fn is_string(&self) -> bool {
+        let is_number = self.whole_number().is_some() || self.float().is_some();
+        self.text().is_some() && self.truth().is_none() && !is_number
+    }
+
+    pub(crate) fn is_map(&self) -> bool {
+        matches!(*self.value, Value::Map(_))
+    }
+
+    pub(crate) fn is_list(&self) -> bool {
+        matches!(*self.value, Value::List(_))
     }
 
     pub fn items(&self) -> &[Node] {
@@ -148,41 +190,36 @@ impl Node {
 }
 
 enum Stop {
-    Syntax(usize, String),
-    Limit(String),
+    Syntax { line: usize, why: String },
+    Limit(Limit),
 }
 
 struct Reader<'a> {
     parser: Parser<std::str::Chars<'a>>,
-    anchors: BTreeMap<usize, (Node, (usize, usize))>,
-    /// Nodes and bytes so far.
-    size: (usize, usize),
+    /// Each with what it adds wherever an alias names it.
+    anchors: BTreeMap<usize, (Node, Size)>,
+    size: Size,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Size {
+    nodes: usize,
+    bytes: usize,
 }
 
 impl Reader<'_> {
     /// None at the end of a list, a map or the document.
     fn node(&mut self, depth: usize) -> Result<Option<Node>, Stop> {
-        let too_deep = || Stop::Limit(format!("is nested more than {DEEPEST} levels deep"));
-        if depth > DEEPEST {
-            return Err(too_deep());
+        if depth > MAX_DEPTH {
+            return Err(Stop::Limit(Limit::Depth));
         }
-        let (event, mark) = self
-            .parser
-            .next_token()
-            .map_err(|error| match error.info() {
-                why if why.contains("recursion") => too_deep(),
-                why => Stop::Syntax(error.marker().line(), why.into()),
-            })?;
-        let before = self.size;
+        let (event, mark) = self.parser.next_token()?;
+        let (line, before) = (mark.line(), self.size);
         let (value, anchor) = match event {
             Event::StreamStart | Event::DocumentStart => return self.node(depth),
-            Event::Alias(anchor) => {
-                let circular = || Stop::Syntax(mark.line(), "an anchor contains itself".into());
-                let (node, size) = self.anchors.get(&anchor).cloned().ok_or_else(circular)?;
-                return self.grow(size).map(|()| Some(node));
-            }
+            Event::Alias(anchor) => return self.alias(anchor, line).map(Some),
             Event::Scalar(text, style, anchor, tag) => {
-                self.grow((0, text.len()))?;
+                self.grow(0, text.len())?;
                 let is_plain =
                     style == TScalarStyle::Plain && tag.is_none_or(|tag| tag.suffix != "str");
                 (Value::Scalar { text, is_plain }, anchor)
@@ -191,53 +228,71 @@ impl Reader<'_> {
             Event::MappingStart(anchor, _) => (Value::Map(pair_up(&self.children(depth)?)), anchor),
             _ => return Ok(None),
         };
-        self.grow((1, 0))?;
+        self.grow(1, 0)?;
         let node = Node {
-            line: mark.line(),
+            line,
             value: Rc::new(value),
         };
         if anchor != 0 {
-            self.anchors.insert(
-                anchor,
-                (
-                    node.clone(),
-                    (self.size.0 - before.0, self.size.1 - before.1),
-                ),
-            );
+            let size = Size {
+                nodes: self.size.nodes - before.nodes,
+                bytes: self.size.bytes - before.bytes,
+            };
+            self.anchors.insert(anchor, (node.clone(), size));
         }
         Ok(Some(node))
     }
 
-    fn children(&mut self, depth: usize) -> Result<Vec<Node>, Stop> {
-        std::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
+    fn alias(&mut self, anchor: usize, line: usize) -> Result<Node, Stop> {
+        let Some((node, size)) = self.anchors.get(&anchor).cloned() else {
+            let why = "an anchor contains itself".into();
+            return Err(Stop::Syntax { line, why });
+        };
+        self.grow(size.nodes, size.bytes)?;
+        Ok(node)
     }
 
-    fn grow(&mut self, (nodes, bytes): (usize, usize)) -> Result<(), Stop> {
-        self.size = (self.size.0 + nodes, self.size.1 + bytes);
-        if self.size.0 > MAX_NODES || self.size.1 > MAX_TEXT {
-            let text = crate::base::text::size(MAX_TEXT as u64);
-            return Err(Stop::Limit(format!(
-                "holds more than {MAX_NODES} YAML nodes or {text} once its aliases are written out"
-            )));
+    fn children(&mut self, depth: usize) -> Result<Vec<Node>, Stop> {
+        let mut children = Vec::new();
+        while let Some(child) = self.node(depth + 1)? {
+            children.push(child);
+        }
+        Ok(children)
+    }
+
+    fn grow(&mut self, nodes: usize, bytes: usize) -> Result<(), Stop> {
+        self.size.nodes += nodes;
+        self.size.bytes += bytes;
+        if self.size.nodes > MAX_NODES || self.size.bytes > MAX_TEXT {
+            return Err(Stop::Limit(Limit::Expansion));
         }
         Ok(())
+    }
+}
+
+impl From<ScanError> for Stop {
+    fn from(error: ScanError) -> Self {
+        // The parser has a limit of its own, and tells of it only in words.
+        if error.info().contains("recursion") {
+            return Self::Limit(Limit::Depth);
+        }
+        Self::Syntax {
+            line: error.marker().line(),
+            why: error.info().into(),
+        }
     }
 }
 
 fn pair_up(nodes: &[Node]) -> Vec<(Node, Node)> {
     let mut entries = Vec::new();
     for [key, value] in nodes.as_chunks().0 {
-        match key.text() {
-            Some("<<") => entries.extend(
-                value
-                    .items()
-                    .iter()
-                    .rev()
-                    .chain([value])
-                    .flat_map(Node::entries)
-                    .cloned(),
-            ),
-            _ => entries.push((key.clone(), value.clone())),
+        if key.text() != Some("<<") {
+            entries.push((key.clone(), value.clone()));
+            continue;
+        }
+        // It merges one map or a list of them, of which the first counts most.
+        for merged in value.items().iter().rev().chain([value]) {
+            entries.extend_from_slice(merged.entries());
         }
     }
     entries

@@ -52,7 +52,7 @@ fn a_token_is_full_when_others_came_first() {
     planned(token(1, &[2]))
         .set("proxy", "on")
         .check()
-        .lacks("discovery_full");
+        .is_clean();
 }
 
 #[test]
@@ -137,6 +137,7 @@ fn a_request_that_was_cut_short_is_no_finding() {
     );
     cluster
         .check()
+        .fails("member_data_lost")
         .lacks("discovery_unreachable")
         .checked("discovery", "skipped");
 }

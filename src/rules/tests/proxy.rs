@@ -65,5 +65,5 @@ fn a_start_fails_unless_the_member_serves_through_the_same_proxy() {
         .passes()
         .warns(CODE);
     proxied("", false).require("startable").check().fails(CODE);
-    proxied("", false).check().passes().lacks(CODE);
+    proxied("", false).check().is_clean();
 }

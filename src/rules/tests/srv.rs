@@ -117,10 +117,7 @@ fn missing_records_are_no_proof_of_absence() {
 
 #[test]
 fn a_v2_proxy_needs_no_record() {
-    on_3_5(&RIGHT[1..])
-        .set("proxy", "on")
-        .check()
-        .lacks("srv_self_missing");
+    on_3_5(&RIGHT[1..]).set("proxy", "on").check().is_clean();
 }
 
 #[test]
@@ -152,5 +149,5 @@ fn records_are_inert_once_there_is_a_log() {
     on_3_5(&[(2380, 0, 1, "a")])
         .with(|evidence| evidence.data.has_wal = Ok(true))
         .check()
-        .lacks("srv_port_wrong");
+        .is_clean();
 }

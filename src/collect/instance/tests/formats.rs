@@ -1,5 +1,6 @@
 use crate::collect::instance::{Format, detect, pod};
 use crate::formats::settings::env_file::{self, Environment};
+use crate::formats::settings::limit::Limit;
 use crate::formats::settings::{config_file, version, yaml};
 
 fn lines(file: &Environment) -> Vec<String> {
@@ -85,6 +86,14 @@ fn a_shell_takes_export_and_comments_and_runs_nothing() {
 }
 
 #[test]
+fn only_an_exported_setting_marks_a_file_as_a_shell_s() {
+    assert!(env_file::exports_a_setting("A=1\n  export\tETCD_NAME=a\n"));
+    assert!(!env_file::exports_a_setting(
+        "export ETCDCTL_API=3\n# export ETCD_NAME=a\nETCD_NAME=export\n"
+    ));
+}
+
+#[test]
 fn a_config_file_s_sections_anchors_and_merges_become_flags() {
     let text = "Name: a\nclient-transport-security: &tls\n  cert-file: /c\n  auto-tls: on\npeer-transport-security:\n  <<: *tls\n  cert-file: /p\n";
     let settings = config_file::parse("f", text.as_bytes()).unwrap();
@@ -115,16 +124,13 @@ fn yaml_that_would_take_all_memory_or_stack_is_refused() {
     };
     let bomb = format!("a0: &a0 x\n{}", (1..20).map(level).collect::<String>());
     let wide = format!("a: &a {}\nb: [{}]", "x".repeat(500_000), "*a,".repeat(10));
-    for (text, why) in [
-        (bomb, "aliases"),
-        (wide, "aliases"),
-        ("[".repeat(500_000), "nested"),
-        ("- ".repeat(500_000), "nested"),
+    for (text, limit) in [
+        (bomb, Limit::Expansion),
+        (wide, Limit::Expansion),
+        ("[".repeat(500_000), Limit::Depth),
+        ("- ".repeat(500_000), Limit::Depth),
     ] {
-        assert!(
-            yaml::parse(text.as_bytes()).unwrap_err().contains(why),
-            "{why}"
-        );
+        assert_eq!(yaml::parse(text.as_bytes()).unwrap_err(), limit);
     }
 }
 

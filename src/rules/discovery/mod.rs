@@ -1,0 +1,307 @@
+//! The discovery service in etcd's settings, and the one in `discovery_url`.
+
+mod fault;
+
+use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
+
+use self::fault::{Caller, Fault, NamedProxy, TokenSetting, Unreachable, UsedBy};
+use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
+use crate::analysis::View;
+use crate::base::url::Url;
+use crate::formats::proxy::Proxies;
+use crate::formats::settings::Settings;
+use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration, Visit};
+use crate::model::{Failure, Port, Probe};
+
+pub const TOPIC: Topic = Topic {
+    check: "discovery",
+    codes: &[&URL_INVALID, &FULL, &UNREACHABLE],
+    findings,
+    skipped,
+};
+
+pub static URL_INVALID: Code = Code {
+    name: "discovery_url_invalid",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The discovery URL is not a token's, or the service does not know the token.",
+    detection: "etcd's own setting ends in `/new` or is malformed, or the token has no size key.",
+    remedy: "Request a `/new` URL once, and give the URL in its answer to every member.",
+};
+
+pub static FULL: Code = Code {
+    name: "discovery_full",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The discovery token is used up. etcd then exits, or up to 3.5 stays up as a v2 proxy and no member.",
+    detection: "As many others have registered as the token's size; or, with v2 discovery, this member registered \
+        in an earlier run and has no data from it.",
+    remedy: "Give all members of a new cluster a new token. Join an existing cluster with `etcdctl member add`.",
+};
+
+pub static UNREACHABLE: Code = Code {
+    name: "discovery_unreachable",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::If("the name exists"),
+    meaning: "The discovery service cannot be reached from this host.",
+    detection: "It is asked in stages: DNS, TCP, proxy, TLS, HTTP. etcd's own service is asked through the proxy that \
+        etcd would use, and `discovery_url` through the one in the task's environment.",
+    remedy: "Mend the stage that fails, or bootstrap with `initial-cluster`, which needs no service.",
+};
+
+/// Whether etcd is meant to be a v2 proxy, which takes no place among the members.
+pub fn is_proxy(settings: &Settings) -> bool {
+    matches!(settings.value("proxy"), "on" | "readonly")
+}
+
+/// Beside a cluster that serves, the round does not wait long for these answers, so their absence proves nothing.
+pub fn is_cut_short(view: &View) -> bool {
+    view.evidence.discovery.own_is_pending()
+        && view.serves()
+        && !view.evidence.params.require.is_about_next_start()
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    [own_service(view), given_service(view)]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn skipped(view: &View) -> Option<String> {
+    let evidence = view.evidence;
+    for visit in evidence
+        .discovery
+        .own
+        .iter()
+        .chain(&evidence.discovery.given)
+    {
+        if let Ok(DiscoveryReply::Untested(why)) = &visit.outcome {
+            return Some(why.to_string());
+        }
+    }
+    if evidence.own_visit().is_some() && is_cut_short(view) {
+        return Some("the discovery service did not answer in time".into());
+    }
+    let settings = evidence.settings()?;
+    let flags = ["discovery", "discovery-srv", "discovery-endpoints"];
+    if flags.iter().all(|flag| settings.get(flag).is_none()) {
+        return None;
+    }
+    evidence
+        .data
+        .has_wal
+        .as_ref()
+        .err()
+        .map(ToString::to_string)
+}
+
+fn own_service(view: &View) -> Option<Finding> {
+    if is_cut_short(view) {
+        return None;
+    }
+    let (visit, settings) = (view.evidence.own_visit()?, view.evidence.settings()?);
+    let flag = if visit.is_v3 {
+        "discovery-endpoints"
+    } else {
+        "discovery"
+    };
+    let service = Service {
+        view,
+        visit,
+        settings: Some(settings),
+        source: settings.source_of(flag),
+    };
+    let finding = service.finding().or_else(|| waiting(view, visit))?;
+    Some(
+        finding
+            .about([view.local_reference()])
+            .source(service.source),
+    )
+}
+
+fn given_service(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let service = Service {
+        view,
+        visit: evidence.discovery.given.as_ref()?,
+        settings: None,
+        source: "discovery_url",
+    };
+    // It explains nothing that is wrong with a cluster that exists.
+    let no_cluster_yet =
+        evidence.data.has_wal != Ok(true) && !evidence.probes.iter().any(Probe::spoke);
+    let weight = Weight::fault_if(no_cluster_yet || evidence.params.require.is_about_next_start());
+    let finding = service.finding()?;
+    Some(
+        finding
+            .weighing(weight)
+            .for_request()
+            .source(service.source),
+    )
+}
+
+fn waiting(view: &View, visit: &Visit) -> Option<Finding> {
+    let evidence = view.evidence;
+    let Ok(DiscoveryReply::Token { size, members }) = &visit.outcome else {
+        return None;
+    };
+    let has_registered = members
+        .iter()
+        .any(|member| evidence.is_own_registration(member));
+    let waits = view.local_runs() && has_registered && members.len() < *size;
+    if !waits || evidence.params.require.is_about_next_start() {
+        return None;
+    }
+    let fault = Fault::Waiting {
+        registered: members.len(),
+        size: *size,
+    };
+    Some(Finding::new(Weight::Fault, fault))
+}
+
+/// One discovery service, and what it said.
+struct Service<'a> {
+    view: &'a View<'a>,
+    visit: &'a Visit,
+    /// None for the argument.
+    settings: Option<&'a Settings>,
+    /// Where its URL is set.
+    source: &'a str,
+}
+
+impl Service<'_> {
+    fn finding(&self) -> Option<Finding> {
+        let invalid = |fault| Finding::new(Weight::Fault, fault);
+        let finding = match &self.visit.outcome {
+            Ok(DiscoveryReply::Available | DiscoveryReply::Untested(_)) => return None,
+            Ok(DiscoveryReply::Token { size, members }) => self.used_up(*size, members)?,
+            Ok(DiscoveryReply::UnknownToken) => invalid(Fault::UnknownToken {
+                service: self.authority(),
+                token: self.token_setting(),
+            }),
+            Ok(DiscoveryReply::TokenMaker) => invalid(Fault::TokenMaker {
+                service: self.authority(),
+                source: self.source.into(),
+            }),
+            Ok(DiscoveryReply::Unusable(why)) => invalid(Fault::Unusable {
+                why: why.to_string(),
+                token: self.token_setting(),
+            }),
+            Err(error) => self.unreachable(error),
+        };
+        Some(finding.subjects(self.visit.service.iter().map(Url::authority)))
+    }
+
+    fn authority(&self) -> String {
+        let url = self.visit.service.as_ref();
+        url.map(Url::authority).unwrap_or_default()
+    }
+
+    fn token_setting(&self) -> TokenSetting {
+        match self.settings {
+            Some(settings) if self.visit.is_v3 => {
+                TokenSetting::V3(settings.source_of("discovery-token").into())
+            }
+            _ => TokenSetting::V2(self.source.into()),
+        }
+    }
+
+    fn used_up(&self, size: usize, members: &[Registration]) -> Option<Finding> {
+        let evidence = self.view.evidence;
+        if self.settings.is_some_and(is_proxy) || evidence.data.has_wal == Ok(true) {
+            return None;
+        }
+        let used_by = if evidence.is_left_out(size, members) {
+            UsedBy::Others(members.iter().take(size).cloned().collect())
+        } else if self.has_registered(members) && !self.view.local_runs() {
+            UsedBy::EarlierRun
+        } else {
+            return None;
+        };
+        let runs_as_proxy =
+            self.settings.is_some() && !self.visit.is_v3 && evidence.instance.process.is_some();
+        let fault = Fault::UsedUp {
+            used_by,
+            token: self.token_setting(),
+            proxy_data_dir: runs_as_proxy.then(|| evidence.data.path.clone()),
+        };
+        Some(
+            Finding::new(Weight::Fault, fault)
+                .with("size", size)
+                .with("registered", members.len()),
+        )
+    }
+
+    /// v2 discovery refuses a second registration under one ID.
+    fn has_registered(&self, members: &[Registration]) -> bool {
+        let Some(url) = self.settings.and_then(|settings| settings.get("discovery")) else {
+            return false;
+        };
+        let id = member_id(&self.view.evidence.advertised(Port::Peer), &url.value);
+        members.iter().any(|member| member.id == id)
+    }
+
+    fn unreachable(&self, error: &DiscoveryError) -> Finding {
+        let proxy = self.visit.proxy.as_ref().map(|proxy| NamedProxy {
+            url: proxy.url.clone(),
+            variable: proxy.name.to_string(),
+            source: proxy.source.clone(),
+        });
+        let unreachable = Unreachable {
+            service: self.authority(),
+            source: self.source.into(),
+            caller: self.caller(),
+            proxy,
+            error: error.clone(),
+        };
+        let stage = unreachable.stage();
+        let has_no_name = matches!(
+            error,
+            DiscoveryError::Service(Failure::NoSuchName)
+                | DiscoveryError::Proxy(Failure::NoSuchName)
+        );
+        Finding::new(Weight::Fault, Fault::Unreachable(unreachable))
+            .with("stage", stage)
+            .retry_if(!has_no_name)
+    }
+
+    fn caller(&self) -> Caller {
+        let url = self.visit.service.as_ref();
+        let Some(settings) = self.settings else {
+            let tls = url.is_none_or(|url| url.tls);
+            return Caller::Task { tls };
+        };
+        if self.visit.is_v3 {
+            return Caller::EtcdV3;
+        }
+        let ignored_variable =
+            url.and_then(|url| Some(Proxies::of(settings).route(url)?.name.to_string()));
+        Caller::EtcdV2 { ignored_variable }
+    }
+}
+
+/// The ID that a bootstrapping member derives from its peer URLs and the cluster's token.
+fn member_id(peer_urls: &[Url], token: &str) -> Option<u64> {
+    let mut urls: Vec<_> = peer_urls.iter().map(Url::to_string).collect();
+    urls.sort();
+    let hash = digest(
+        &SHA1_FOR_LEGACY_USE_ONLY,
+        (urls.concat() + token).as_bytes(),
+    );
+    hash.as_ref().first_chunk().copied().map(u64::from_be_bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_member_gets_its_well_known_id() {
+        let url = Url::parse("http://localhost:2380").unwrap();
+        assert_eq!(member_id(&[url], "etcd-cluster"), Some(0x8e9e05c52164694d));
+    }
+}
