@@ -1,19 +1,18 @@
 //! The module protocol: a file of JSON arguments in, one JSON object out.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::Path;
 
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::{exit, run};
+use crate::base::json::{self, Outline};
 use crate::base::secrets::Secrets;
 use crate::collect::files;
 use crate::report::outcome::Outcome;
 use crate::rules::input::invalid_argument;
 
-/// Room for `merge` with the results of a thousand hosts.
+/// Room for `merge` with the results of a thousand hosts, or with a hundred captures.
 pub const LIMIT: u64 = 8 << 20;
 
 pub fn main(path: &Path) -> ! {
@@ -31,21 +30,22 @@ pub fn main(path: &Path) -> ! {
     })
 }
 
-fn arguments(path: &Path) -> Result<Map<String, Value>, String> {
-    let text = files::read_up_to(path, LIMIT).map_err(|error| error.to_string())?;
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-    let malformed = |error: serde_json::Error| match error.is_data() {
-        true => "does not hold a JSON object".to_owned(),
-        false => format!("is not JSON: {error}"),
+/// The error is the rest of a sentence that begins with the file.
+fn arguments(path: &Path) -> anyhow::Result<Map<String, Value>> {
+    let text = files::read_up_to(path, LIMIT).map_err(anyhow::Error::msg)?;
+    let Outline::Object(fields) = json::document(&text)? else {
+        anyhow::bail!("does not hold a JSON object");
     };
-    let decode = |(name, json): (String, &RawValue)| match json.get() {
-        // Decoded all at once, the results would take ten times the room.
-        results if name == "merge" && results.starts_with(['[', '{']) => Ok((name, results.into())),
-        json => Ok((name, serde_json::from_str(json).map_err(malformed)?)),
-    };
-    serde_json::from_slice::<BTreeMap<_, _>>(text)
-        .map_err(malformed)?
-        .into_iter()
-        .map(decode)
-        .collect()
+    let mut arguments = Map::new();
+    for (name, value) in fields {
+        // Decoded all at once, the results would take ten times the room. `merge` takes them as text too.
+        let stays_text = name == "merge" && value.get().starts_with(['[', '{']);
+        let value = if stays_text {
+            value.get().into()
+        } else {
+            json::part(value)?
+        };
+        arguments.insert(name, value);
+    }
+    Ok(arguments)
 }

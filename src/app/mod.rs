@@ -3,7 +3,9 @@
 pub mod ansible;
 pub mod arguments;
 pub mod cli;
+pub(crate) mod diagnose;
 mod exit;
+mod input;
 pub mod merge;
 mod refusal;
 pub mod run;

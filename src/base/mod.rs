@@ -1,6 +1,8 @@
 //! What every layer needs: text, URLs, secrets and the arithmetic of majorities.
 
 pub mod file_error;
+pub mod hex_id;
+pub mod json;
 pub mod lists;
 pub mod quorum;
 pub mod secrets;

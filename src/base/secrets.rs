@@ -6,10 +6,10 @@ use std::fmt;
 
 use super::text::clip;
 
-const MASK: &str = "***";
+pub const MASK: &str = "***";
 
-/// A value that prints as a mask.
-#[derive(Clone, PartialEq)]
+/// A value that prints as a mask. It must never implement `Serialize`: that keeps it out of captures.
+#[derive(Clone, Default, PartialEq)]
 pub struct Secret(pub String);
 
 impl fmt::Debug for Secret {

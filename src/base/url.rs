@@ -3,6 +3,8 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 pub const CLIENT_PORT: u16 = 2379;
 pub const PEER_PORT: u16 = 2380;
 /// The second pair is Kubespray's events cluster.
@@ -124,6 +126,26 @@ impl fmt::Display for Url {
             if self.tls { "https" } else { "http" },
             self.authority()
         )
+    }
+}
+
+impl Serialize for Url {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Url {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        // An SRV record may have no target, and its URL then has no host.
+        let url = match text.split_once("://:") {
+            Some((scheme, port)) => {
+                Self::parse(&format!("{scheme}://none:{port}")).map(|url| url.with_host(""))
+            }
+            None => Self::parse(&text),
+        };
+        url.map_err(|why| de::Error::custom(format!("a URL cannot be used: {why}")))
     }
 }
 

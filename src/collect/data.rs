@@ -76,7 +76,7 @@ fn look_at(path: &str, wal_dir: Option<&str>) -> DataDir {
 pub fn prepare_for_start(evidence: &mut Evidence, ports: &[u16]) {
     let has_process = evidence.instance.process.is_some();
     let data = &mut evidence.data;
-    if data.is_certain && (!has_process || evidence.params.require.is_about_next_start()) {
+    if data.is_certain && (!has_process || evidence.params.looks_at_next_start()) {
         (data.inodes, data.hidden) =
             access::survey(data, &log_files(&data.log_dir()).unwrap_or_default());
     }

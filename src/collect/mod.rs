@@ -23,6 +23,7 @@ pub(crate) mod sntp;
 mod srv;
 mod traces;
 
+use std::thread;
 use std::time::Instant;
 
 use anyhow::Context;
@@ -34,8 +35,8 @@ use crate::base::lists::split_urls;
 use crate::base::secrets::Secrets;
 use crate::base::url::{CLIENT_PORT, Url};
 use crate::formats::settings::Settings;
-use crate::model::Fact;
-use crate::model::{Clock, Evidence, Failure, Instance, Login, Params, Port};
+use crate::model::capture::Capture;
+use crate::model::{Clock, Evidence, Fact, Failure, Instance, Login, Params, Port, Require};
 
 /// `controller` is this clock minus the controller's, taken once when the module started.
 pub fn round(
@@ -44,40 +45,67 @@ pub fn round(
     memory: &Memory,
 ) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
-    let mut evidence = local(params, controller);
-    let mut ports: Vec<_> = evidence.sockets().iter().map(|url| url.port).collect();
-    if evidence.instance.process.is_some() {
-        // It may have ports that its config file no longer names.
-        ports.extend(
-            [Port::Client, Port::Peer]
-                .iter()
-                .flat_map(|port| evidence.advertised(*port))
-                .map(|url| url.port),
-        );
+    look(local(params, controller), deadline, memory)
+}
+
+/// A round that can answer any requirement. `params.capture` must be set.
+pub(crate) fn capture(
+    params: &Params,
+    controller: Option<f64>,
+    memory: &Memory,
+) -> anyhow::Result<Capture> {
+    let deadline = Instant::now() + params.timeout;
+    let start = local(params, controller);
+    if !start.instance.next_start_differs() {
+        return Ok(Capture::new(look(start, deadline, memory)?, None));
     }
-    evidence.host.etcd_started = evidence
-        .instance
-        .process
-        .as_ref()
-        .and_then(|process| host::start_of(process.pid));
-    // Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
-    let is_version_needed = params.require.is_about_next_start()
-        || evidence.data.has_wal != Ok(true)
-            && evidence
-                .settings()
-                .is_some_and(|own| own.get("discovery-srv").is_some());
-    if is_version_needed {
-        evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);
+
+    // The time servers and `discovery_url` do not depend on the settings, so they are asked once.
+    let other_params = Params {
+        require: if params.require.is_about_next_start() {
+            Require::Healthy
+        } else {
+            Require::Startable
+        },
+        ntp_servers: Vec::new(),
+        discovery_url: None,
+        ..params.clone()
+    };
+    let (evidence, mut other) = thread::scope(|scope| {
+        let other = thread::Builder::new()
+            .spawn_scoped(scope, || {
+                look(local(&other_params, controller), deadline, memory)
+            })
+            .context("cannot start a thread")?;
+        let evidence = look(start, deadline, memory)?;
+        let other = other.join().ok().context("a thread has panicked")??;
+        anyhow::Ok((evidence, other))
+    })?;
+    other.params = Params {
+        require: other_params.require,
+        ..evidence.params.clone()
+    };
+    other.clock = evidence.clock.clone();
+    other.discovery.given = evidence.discovery.given.clone();
+    Ok(Capture::new(evidence, Some(other)))
+}
+
+/// Adds the network's answers to what the host says, and then whatever can explain them.
+fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::Result<Evidence> {
+    let ports = own_ports(&evidence);
+    let process = evidence.instance.process.as_ref();
+    evidence.host.etcd_started = process.and_then(|process| host::start_of(process.pid));
+    if needs_version_first(&evidence) {
+        ask_version(&mut evidence);
     }
     if evidence.input_is_usable() {
         data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .build();
-        evidence = runtime
-            .context("cannot start the event loop")?
-            .block_on(probes::run(evidence, deadline, memory));
+            .build()
+            .context("cannot start the event loop")?;
+        evidence = runtime.block_on(probes::run(evidence, deadline, memory));
     }
     let exhausted = Failure::Local(std::io::Error::from_raw_os_error(libc::EMFILE).to_string());
     if evidence
@@ -87,42 +115,72 @@ pub fn round(
     {
         anyhow::bail!("it may not open enough files; raise ulimit -n");
     }
-    let some_failed = !evidence
+
+    let some_failed = evidence
         .probes
         .iter()
-        .all(|probe| probe.done && probe.answer().is_some());
-    if some_failed {
+        .any(|probe| !probe.done || probe.answer().is_none());
+    if some_failed || evidence.params.capture {
         evidence.host.routes = Fact::Seen(routes::read());
-        let is_translated = evidence
-            .advertised(Port::Peer)
-            .iter()
-            .any(|url| !evidence.is_this_host(url));
+    }
+    if some_failed || evidence.params.looks_at_next_start() {
+        evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
+        evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
+    }
+    if some_failed {
+        explain_failures(&mut evidence);
+    }
+    evidence.ended = clock::now() as i64;
+    Ok(evidence)
+}
+
+fn own_ports(evidence: &Evidence) -> Vec<u16> {
+    let mut urls = evidence.sockets();
+    if evidence.instance.process.is_some() {
+        // It may have ports that its config file no longer names.
+        urls.extend(evidence.advertised(Port::Client));
+        urls.extend(evidence.advertised(Port::Peer));
+    }
+    urls.iter().map(|url| url.port).collect()
+}
+
+/// Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
+fn needs_version_first(evidence: &Evidence) -> bool {
+    let uses_srv = evidence
+        .settings()
+        .is_some_and(|own| own.get("discovery-srv").is_some());
+    evidence.params.looks_at_next_start() || uses_srv && evidence.data.has_wal != Ok(true)
+}
+
+fn ask_version(evidence: &mut Evidence) {
+    evidence.instance.version = program::etcd_version(&evidence.instance, evidence.params.timeout);
+}
+
+/// Looks at what matters only once a probe has failed, whatever is required.
+fn explain_failures(evidence: &mut Evidence) {
+    let is_translated = evidence
+        .advertised(Port::Peer)
+        .iter()
+        .any(|url| !evidence.is_this_host(url));
+    if is_translated && let Some(started) = evidence.host.etcd_started {
         let peer_ports: Vec<_> = evidence
             .bound(Port::Peer)
             .iter()
             .map(|url| url.port)
             .collect();
-        let started = evidence.host.etcd_started.filter(|_| is_translated);
-        evidence.host.is_dialled =
-            started.and_then(|started| host::is_dialled(&peer_ports, started));
+        evidence.host.is_dialled = host::is_dialled(&peer_ports, started);
     }
-    if some_failed || params.require.is_about_next_start() {
-        evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
-        evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
-    }
-    if some_failed && !View::new(&evidence).serves() {
-        evidence.other_processes = Fact::Seen(traces::other_processes(&evidence));
+    if !View::new(evidence).serves() {
+        evidence.other_processes = Fact::Seen(traces::other_processes(evidence));
     }
     let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
-    if some_failed
-        && nothing_answered
-        && evidence.data.has_wal == Ok(false)
-        && evidence.instance.process.is_none()
+    if nothing_answered && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none()
     {
+        let params = &evidence.params;
         let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
-        evidence.traces = Fact::Seen(traces::find(&evidence, port_is_named));
+        evidence.traces = Fact::Seen(traces::find(evidence, port_is_named));
     }
-    if some_failed && !View::new(&evidence).local_runs() {
+    if !View::new(evidence).local_runs() {
         let log = evidence
             .instance
             .files
@@ -131,11 +189,9 @@ pub fn round(
         evidence.last_words =
             Fact::Seen(log.and_then(|log| log::last_words(log, &evidence.secrets)));
     }
-    if some_failed && !is_version_needed && !View::new(&evidence).local_serves() {
-        evidence.instance.version = program::etcd_version(&evidence.instance, params.timeout);
+    if !needs_version_first(evidence) && !View::new(evidence).local_serves() {
+        ask_version(evidence);
     }
-    evidence.ended = clock::now() as i64;
-    Ok(evidence)
 }
 
 /// What this host says, before anything is asked.

@@ -1,11 +1,14 @@
 //! A member as etcd lists it, on either port and in its database.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::text::clip;
 use crate::base::url::Url;
 
 /// One row of a member list.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Listing {
+    #[serde(with = "crate::base::hex_id")]
     pub id: u64,
     /// Empty from `member add` until the member's first start.
     pub name: String,

@@ -1,5 +1,7 @@
 //! What a member's metrics say about its disk.
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
 /// A cumulative histogram of seconds: each bucket's upper bound, and how many samples are no longer than that.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fsyncs(Vec<(f64, u64)>);
@@ -22,6 +24,10 @@ impl Fsyncs {
             .filter_map(bucket)
             .take(MAX_BUCKETS)
             .collect();
+        Self::new(buckets)
+    }
+
+    fn new(buckets: Vec<(f64, u64)>) -> Option<Self> {
         let rises = buckets.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1);
         (rises && buckets.first()?.0 >= 0.0 && buckets.last()?.0 == f64::INFINITY)
             .then_some(Self(buckets))
@@ -50,6 +56,27 @@ impl Fsyncs {
         } else {
             low
         })
+    }
+}
+
+/// JSON has no infinity, so the last bound is null.
+impl Serialize for Fsyncs {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(
+            self.0
+                .iter()
+                .map(|(bound, count)| (bound.is_finite().then_some(bound), count)),
+        )
+    }
+}
+
+impl<'de> Deserialize<'de> for Fsyncs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = Vec::<(Option<f64>, u64)>::deserialize(deserializer)?;
+        let buckets = written
+            .into_iter()
+            .map(|(bound, count)| (bound.unwrap_or(f64::INFINITY), count));
+        Self::new(buckets.collect()).ok_or_else(|| de::Error::custom("a histogram does not rise"))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 
 use super::settings::{Setting, Settings};
 use crate::base::secrets::Secret;
@@ -16,12 +17,13 @@ pub struct Proxies {
     pub exceptions: Option<(String, Setting)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proxy {
     pub url: Url,
     /// It is spoken to in plain HTTP, not in TLS or SOCKS.
     pub is_plain: bool,
     /// `user:password`, still percent-encoded.
+    #[serde(skip)]
     credentials: Option<Secret>,
     /// The variable or flag that names it, and where that is set.
     pub name: String,

@@ -117,7 +117,9 @@ fn flags(bytes: &[u8]) -> Option<()> {
         .split(|byte| *byte == 0)
         .map(|word| OsString::from_vec(word.into()));
     match flags::parse(words.collect()).1.ok()? {
-        Command::Check(arguments) => params(arguments),
+        Command::Check(arguments)
+        | Command::Capture(arguments)
+        | Command::Diagnose { arguments, .. } => params(arguments),
         _ => Some(()),
     }
 }

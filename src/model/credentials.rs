@@ -1,13 +1,17 @@
 //! Certificate and key files, as they were read.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::file_error::FileError;
 use crate::formats::pki::{Certificate, PrivateKey};
+use crate::formats::settings::shared;
 
 /// The files that one side of a TLS connection uses.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Credentials {
     pub ca: Option<PemFile<Vec<Certificate>>>,
     pub cert: Option<PemFile<Vec<Certificate>>>,
+    #[serde(with = "public_part")]
     pub key: Option<PemFile<PrivateKey>>,
     /// The other side's certificate cannot be checked against any CA, as with etcd's auto-TLS.
     pub trusts_any: bool,
@@ -15,8 +19,9 @@ pub struct Credentials {
     pub passed_over: Option<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PemFile<T> {
+    #[serde(serialize_with = "shared::path")]
     pub path: String,
     /// The argument, variable or line that names it.
     pub source: String,
@@ -85,5 +90,47 @@ impl<T> PemFile<T> {
             given: self.given,
             error,
         })
+    }
+}
+
+/// A private key cannot be serialised. Its public part is enough to tell which certificate it belongs to.
+mod public_part {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::PemFile;
+    use crate::formats::pki::{PrivateKey, PublicPart};
+
+    pub fn serialize<S: Serializer>(
+        key: &Option<PemFile<PrivateKey>>,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
+        let public = key.clone().map(|file| PemFile {
+            content: file.content.map(|key| PublicPart::of(&key)),
+            path: file.path,
+            source: file.source,
+            given: file.given,
+        });
+        public.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Option<PemFile<PrivateKey>>, D::Error> {
+        let Some(file) = Option::<PemFile<PublicPart>>::deserialize(deserializer)? else {
+            return Ok(None);
+        };
+        let content = match file.content {
+            Ok(public) => Ok(public
+                .stand_in()
+                .ok_or_else(|| D::Error::custom("a public key is damaged"))?),
+            Err(error) => Err(error),
+        };
+        Ok(Some(PemFile {
+            content,
+            path: file.path,
+            source: file.source,
+            given: file.given,
+        }))
     }
 }

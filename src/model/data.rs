@@ -10,7 +10,7 @@ use crate::formats::storage::backend::Membership;
 use crate::formats::storage::bolt;
 use crate::formats::storage::wal::{self, Head};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DataDir {
     pub path: String,
     /// `wal-dir`, where it is set.
@@ -52,7 +52,7 @@ pub enum DataFault {
     UnknownOwner,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Inode {
     pub path: String,
     pub need: Need,
@@ -68,7 +68,8 @@ pub struct Inode {
 }
 
 /// What etcd does with a file or directory.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Need {
     /// It passes through this parent.
     Enter,

@@ -2,12 +2,15 @@
 
 use std::net::IpAddr;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Evidence, Failure, Port, Probe, Stage};
 use crate::base::url::Url;
 use crate::formats::dns::Srv;
 use crate::formats::proxy::Proxy;
+use crate::formats::storage::ids;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Discovery {
     /// For `discovery-srv`.
     pub zone: Option<Zone>,
@@ -17,10 +20,13 @@ pub struct Discovery {
     pub given: Option<Visit>,
     /// The first two have had as long as a cluster that serves anyway should wait.
     pub is_slow: bool,
+    /// In a capture, which lacks the token that it is derived from. See [`Evidence::discovery_member_id`].
+    #[serde(default, with = "crate::base::hex_id")]
+    pub member_id: Option<u64>,
 }
 
 /// The SRV records of a domain.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Zone {
     /// `_etcd-server-ssl` and `_etcd-server`.
     pub servers: Vec<RecordSet>,
@@ -31,7 +37,7 @@ pub struct Zone {
     pub done: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordSet {
     pub name: String,
     pub tls: bool,
@@ -46,7 +52,7 @@ pub struct Record<'a> {
 }
 
 /// One attempt to read a token's state, or to get a token.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Visit {
     /// Where the last request went, which after a redirect is not where the first did. None if the URL is malformed.
     pub service: Option<Url>,
@@ -57,7 +63,8 @@ pub struct Visit {
 }
 
 /// What was learnt of the token.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DiscoveryReply {
     /// A `/new` URL gave a token.
     Available,
@@ -75,15 +82,17 @@ pub enum DiscoveryReply {
     Untested(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Registration {
+    #[serde(default, with = "crate::base::hex_id")]
     pub id: Option<u64>,
     pub name: String,
     pub peer_urls: Vec<Url>,
 }
 
 /// Why the service gave no answer.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum DiscoveryError {
     Service(Failure),
     /// The rest of a sentence that begins with the service.
@@ -130,6 +139,15 @@ impl Evidence {
             Err(_) => is_own(),
         };
         probe.hangs() && self.own_visit().is_some_and(waits)
+    }
+
+    /// The ID under which the local member registers with a v2 discovery service.
+    pub(crate) fn discovery_member_id(&self) -> Option<u64> {
+        if self.discovery.member_id.is_some() {
+            return self.discovery.member_id;
+        }
+        let url = self.settings()?.get("discovery")?;
+        Some(ids::member_id(&self.advertised(Port::Peer), &url.value))
     }
 
     pub fn is_own_registration(&self, member: &Registration) -> bool {

@@ -1,11 +1,11 @@
 //! Something that may have been seen, may have failed, or was not looked at.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::base::file_error::FileError;
 
 /// A rule that allows a destructive step needs `Seen`. Neither of the others is ever a yes.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Fact<T, E = FileError> {
     Seen(T),
@@ -47,5 +47,23 @@ impl<T, E> From<Result<T, E>> for Fact<T, E> {
             Ok(value) => Self::Seen(value),
             Err(error) => Self::Failed(error),
         }
+    }
+}
+
+/// It is read as an `Option` is, so that a fact which an older capture lacks was not looked at.
+impl<'de, T: Deserialize<'de>, E: Deserialize<'de>> Deserialize<'de> for Fact<T, E> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "snake_case")]
+        enum Written<T, E> {
+            Seen(T),
+            Failed(E),
+            NotLookedAt,
+        }
+        Ok(match Option::deserialize(deserializer)? {
+            Some(Written::Seen(value)) => Self::Seen(value),
+            Some(Written::Failed(error)) => Self::Failed(error),
+            Some(Written::NotLookedAt) | None => Self::NotLookedAt,
+        })
     }
 }

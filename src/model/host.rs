@@ -3,11 +3,12 @@
 use std::net::{IpAddr, SocketAddr};
 
 use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
 
 use super::Fact;
 use super::Offset;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Host {
     pub name: String,
     /// Empty if they could not be listed.
@@ -24,13 +25,13 @@ pub struct Host {
     pub is_dialled: Option<bool>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Interface {
     pub name: String,
     pub address: IpNet,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listener {
     pub address: SocketAddr,
     /// The process's ID and name, where they were looked up and may be seen.
@@ -41,7 +42,7 @@ pub struct Listener {
     pub is_dual_stack: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Route {
     pub network: IpNet,
     /// `*` for a route that discards.
@@ -77,7 +78,7 @@ impl Host {
     }
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Clock {
     /// Each server that was named, and its reading or why it is no reference.
     pub servers: Vec<(String, Result<Offset, String>)>,
@@ -88,7 +89,7 @@ pub struct Clock {
 }
 
 /// The last fatal line of the local member's log, bounded and with secrets masked.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FatalLogLine {
     pub line: String,
     /// The journal's unit, or a file.

@@ -1,10 +1,12 @@
 //! The local etcd: its process, and the files of its next start.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::file_error::FileError;
 use crate::formats::settings::Settings;
 
 /// The etcd on this host that serves, or would serve, one client port.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Instance {
     pub process: Option<Process>,
     /// What the next start would read.
@@ -15,7 +17,7 @@ pub struct Instance {
     pub version: Option<(u32, u32)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
     pub pid: u32,
     /// None when this user may not see them.
@@ -29,6 +31,19 @@ impl Instance {
             Some(files) if next_start => Some(files),
             _ => self.current(),
         }
+    }
+
+    /// Whether the next start would have other values than those in force, and so other files, data or peers.
+    pub(crate) fn next_start_differs(&self) -> bool {
+        let (Some(next), Some(current)) = (self.settings(true), self.current()) else {
+            return self.files.is_some();
+        };
+        let has_same_value = |flag: &String| {
+            next.value(flag) == current.value(flag)
+                && next.is_sure_of(flag) == current.is_sure_of(flag)
+        };
+        let mut flags = next.values.keys().chain(current.values.keys());
+        !flags.all(has_same_value) || next.gap.is_some() != current.gap.is_some()
     }
 
     /// The settings in force: the process's, or else the files'.

@@ -1,5 +1,6 @@
 //! Everything that one round found out, as plain data. Rules read this and nothing else.
 
+pub(crate) mod capture;
 mod credentials;
 mod data;
 pub mod discovery;
@@ -25,6 +26,8 @@ pub use self::probe::{
     Status,
 };
 pub use self::traces::{OtherProcess, Trace};
+use serde::{Deserialize, Serialize};
+
 use crate::base::file_error::FileError;
 use crate::base::secrets::Secrets;
 use crate::base::url::{CLIENT_PORT, Url};
@@ -38,7 +41,8 @@ pub const LISTEN_FLAGS: [&str; 4] = [
     "listen-client-http-urls",
 ];
 
-#[derive(Clone, Debug)]
+/// A capture holds all of it but the secrets. `docs/captures.md` says how to add a field.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Evidence {
     pub params: Params,
     /// Unix time when the round began.
@@ -87,6 +91,7 @@ pub struct Evidence {
     pub go_minor: Option<u32>,
     /// What the members said when they were asked again, because they disagreed.
     pub second_look: Vec<ReportedMembership>,
+    #[serde(skip)]
     pub secrets: Secrets,
 }
 

@@ -3,11 +3,13 @@
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::url::Url;
 use crate::formats::listing::Listing;
 use crate::formats::pki::{Certificate, Fault};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub url: Url,
     pub port: Port,
@@ -20,14 +22,16 @@ pub struct Probe {
     pub done: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Port {
     Client,
     Peer,
 }
 
 /// Why a URL is probed. A URL with several reasons keeps the first of these.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// In the `endpoints` argument.
     Given,
@@ -44,7 +48,7 @@ pub enum Origin {
 }
 
 /// What is known of the connection, however far it got.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Link {
     pub remote: Option<SocketAddr>,
     /// Our end, once connected.
@@ -54,7 +58,8 @@ pub struct Link {
     pub tolerated: Vec<Fault>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Failure {
     NoSuchName,
     /// The name servers gave no usable answer.
@@ -81,7 +86,8 @@ pub enum Failure {
     Local(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Stage {
     Dns,
     Tcp,
@@ -90,11 +96,13 @@ pub enum Stage {
 }
 
 /// What etcd said. A client port fills the first group, a peer port the last.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
+    #[serde(default, with = "crate::base::hex_id")]
     pub cluster_id: Option<u64>,
     pub members: Option<Vec<Listing>>,
 
+    #[serde(default, with = "crate::base::hex_id")]
     pub member_id: Option<u64>,
     pub status: Option<Status>,
     pub read: Read,
@@ -105,9 +113,10 @@ pub struct Answer {
     pub clock: Option<Offset>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Status {
     pub version: String,
+    #[serde(default, with = "crate::base::hex_id")]
     pub leader: Option<u64>,
     pub is_learner: bool,
     pub raft_index: u64,
@@ -120,22 +129,27 @@ pub struct Status {
 }
 
 /// What one member holds true of its cluster, by IDs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReportedMembership {
+    #[serde(with = "crate::base::hex_id")]
     pub member: u64,
+    #[serde(with = "crate::base::hex_id")]
     pub leader: u64,
     /// Sorted.
+    #[serde(with = "crate::base::hex_id")]
     pub members: Vec<u64>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Alarm {
-    NoSpace(u64),
-    Corrupt(u64),
+    NoSpace(#[serde(with = "crate::base::hex_id")] u64),
+    Corrupt(#[serde(with = "crate::base::hex_id")] u64),
 }
 
 /// The fate of the linearizable read.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Read {
     #[default]
     Unanswered,
@@ -148,7 +162,7 @@ pub enum Read {
 }
 
 /// This clock minus another, in seconds.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offset {
     pub seconds: f64,
     /// How wrong the measurement can be: half its round trip.

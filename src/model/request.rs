@@ -1,17 +1,21 @@
 //! What the caller asks for.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Require;
 use crate::base::secrets::{Secret, Secrets};
+use crate::formats::settings::shared;
 
 /// In `fail_on`, every warning.
 pub const ANY_WARNING: &str = "warning";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Params {
     /// As typed: the scheme may depend on credentials that are yet to be found.
     pub endpoints: Vec<String>,
@@ -37,21 +41,71 @@ pub struct Params {
     pub timeout: Duration,
     pub fail_on: Vec<String>,
     pub ignore: Vec<String>,
+    #[serde(skip)]
     pub discovery_url: Option<Secret>,
+    #[serde(skip)]
     pub merge: Option<Value>,
     pub check_mode: bool,
+    /// Look at everything, whatever is required, and add the evidence to the result.
+    pub capture: bool,
+    /// The names of the arguments that were not left to their defaults.
+    #[serde(skip)]
+    pub given: BTreeSet<String>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Login {
+    #[serde(serialize_with = "shared::user")]
     pub user: String,
+    #[serde(skip)]
     pub password: Secret,
 }
 
+/// What no arguments give, and so what a capture means that is older than an argument.
+impl Default for Params {
+    fn default() -> Self {
+        Self {
+            endpoints: Vec::new(),
+            ca_cert: None,
+            client_cert: None,
+            client_key: None,
+            login: None,
+            config: None,
+            data_dir: None,
+            ip: None,
+            access_ip: None,
+            ntp_servers: Vec::new(),
+            max_clock_offset: 1.0,
+            controller_time: None,
+            cert_warn_days: 30.0,
+            require: Require::Healthy,
+            require_is_given: false,
+            member: Vec::new(),
+            learner: false,
+            allow_downtime: false,
+            assume_down: Vec::new(),
+            wait_timeout: Duration::ZERO,
+            timeout: Duration::from_secs(5),
+            fail_on: Vec::new(),
+            ignore: Vec::new(),
+            discovery_url: None,
+            merge: None,
+            check_mode: false,
+            capture: false,
+            given: BTreeSet::new(),
+        }
+    }
+}
+
 impl Params {
-    /// Whether a disk that could not be judged fails the check.
+    /// Whether a disk that could not be judged fails the check, now or when the capture is judged.
     pub(crate) fn demands_all_metrics(&self) -> bool {
-        self.fail_on.iter().any(|code| code == "disk_slow")
+        self.capture || self.fail_on.iter().any(|code| code == "disk_slow")
+    }
+
+    /// Whether what only a start depends on is gathered, even while the member runs.
+    pub(crate) fn looks_at_next_start(&self) -> bool {
+        self.capture || self.require.is_about_next_start()
     }
 
     pub fn secrets(&self) -> Secrets {

@@ -1,6 +1,9 @@
 //! What a caller can require of the cluster.
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Require {
     Healthy,
     Quorum,

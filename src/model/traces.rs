@@ -1,9 +1,12 @@
 //! Signs of an etcd on this host, beyond the local member's own process and log.
 
+use serde::{Deserialize, Serialize};
+
 use crate::formats::storage::wal::Head;
 
 /// Why this host may not be as empty as the local member's directory is.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Trace {
     /// A log, a snapshot, or a database that is not empty.
     Data {
@@ -31,7 +34,7 @@ pub enum Trace {
 }
 
 /// An etcd process other than the local member's, in any namespace.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct OtherProcess {
     pub pid: u32,
     /// The log that it has open. None if it has none yet, or if this user may not look.

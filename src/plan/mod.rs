@@ -284,7 +284,7 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
             Origin::Guessed,
         );
     }
-    if goes_well(view) {
+    if goes_well(view) && !evidence.params.capture {
         wanted
             .retain(|(url, port, _)| *port == Port::Client || !evidence.vouches_for_peer_port(url));
     }
@@ -328,9 +328,13 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         .small_segments_work
         .iter()
         .any(|url| url.host == probe.url.host);
+    // A capture may be asked another question, so its own requirement shortens no wait.
+    let params = &view.evidence.params;
+    let is_joining = view.is_joining() && !params.capture;
+    let peers_may_be_down = params.require == Require::Startable && !params.capture;
     let worth_waiting = match probe.port {
         _ if is_on_narrow_path || view.evidence.unknown_peer_ip.is_some() => GRACE,
-        Port::Peer if view.is_joining() || member.is_some_and(Member::is_private) => GRACE,
+        Port::Peer if is_joining || member.is_some_and(Member::is_private) => GRACE,
         Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {
             GRACE
         }
@@ -346,11 +350,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
         Port::Client if member.is_some_and(|member| view.lag(member).is_some()) => GRACE,
         Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
         _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
-        Port::Client
-            if view.evidence.params.require == Require::Startable && !probe.connected() =>
-        {
-            GRACE
-        }
+        Port::Client if peers_may_be_down && !probe.connected() => GRACE,
         _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
         _ => return false,
     };
@@ -379,6 +379,9 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
 }
 
 fn is_met_anyway(view: &View) -> bool {
+    if view.evidence.params.capture {
+        return false;
+    }
     let targets = || view.targets().unwrap_or_default();
     match view.evidence.params.require {
         Require::Quorum
@@ -399,6 +402,9 @@ fn is_met_anyway(view: &View) -> bool {
 /// Whether the round should go on for an answer that is still missing.
 fn awaits_discovery(view: &View) -> bool {
     let (evidence, found) = (view.evidence, &view.evidence.discovery);
+    if evidence.params.capture && found.own_is_pending() {
+        return true;
+    }
     let is_moot = found.is_slow && view.serves() && !evidence.params.require.is_about_next_start();
     found.given.as_ref().is_some_and(|visit| !visit.done)
         || found.own_is_pending() && evidence.is_bootstrapping() && !is_moot

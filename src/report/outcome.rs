@@ -29,6 +29,8 @@ pub struct Outcome {
     pub members: Vec<Row>,
     pub targets: Vec<Row>,
     pub local: Local,
+    /// Added last, when it is asked for.
+    pub capture: Option<Value>,
 }
 
 /// A finding.

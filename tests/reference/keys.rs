@@ -118,6 +118,9 @@ pub const KEYS: &[Key] = &[
     key("local.clock_reference", Text, Nullable, "What this clock was compared with."),
     key("local.config", Text, Nullable, "The file or process that etcd's settings were read from."),
     key("local.facts", AnyObject, Always, "What `merge` compares between hosts. Its keys may change between releases."),
+    key("capture", AnyObject, Nullable,
+        "This host's evidence, which `merge` and `etcd_health diagnose` can judge for any requirement. Null unless \
+        `capture` is true and the host was looked at."),
 ];
 
 /// The keys directly under a path; the top ones for "".

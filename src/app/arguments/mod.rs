@@ -14,10 +14,14 @@ use crate::base::text::{clip, nearest};
 use crate::base::url::{self, Url};
 use crate::model::{ANY_WARNING, Login, Params, Require};
 
+pub const NEEDS_MEMBER: &str =
+    "safe_to_remove needs member: the name, ID or peer URL of the member to remove";
+
 impl Params {
     /// The error is a sentence for `invalid_argument`.
     pub fn parse(arguments: Map<String, Value>) -> Result<Self, String> {
         let mut raw = Raw::new(arguments)?;
+        let given = raw.given();
         let merge = raw.take("merge");
         let number = |name, least, most| {
             raw.number(name, least, most)
@@ -60,6 +64,8 @@ impl Params {
             discovery_url: raw.text("discovery_url")?.map(Secret),
             merge,
             check_mode: raw.switch("_ansible_check_mode")?,
+            capture: raw.switch("capture")?,
+            given,
         };
         check_endpoints("endpoints", &params.endpoints)?;
         if params.endpoints.is_empty() && params.merge.is_none() {
@@ -77,10 +83,7 @@ impl Params {
             && params.member.is_empty()
             && params.merge.is_none()
         {
-            return Err(
-                "safe_to_remove needs member: the name, ID or peer URL of the member to remove"
-                    .into(),
-            );
+            return Err(NEEDS_MEMBER.into());
         }
         Ok(params)
     }
@@ -215,6 +218,11 @@ mod tests {
         );
         assert_eq!(params.ntp_servers, [("a".into(), 123), ("b".into(), 1123)]);
         assert_eq!(params.login.unwrap().password.0, "1234");
+    }
+
+    #[test]
+    fn no_arguments_give_the_default() {
+        assert_eq!(json!(parse(json!({})).unwrap()), json!(Params::default()));
     }
 
     #[test]

@@ -1,9 +1,11 @@
 //! Arguments as they arrive. Ansible converts nothing for a binary module, so any value may be a string.
 
-use crate::base::lists::{split_list, split_urls};
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value};
 
 use super::spec::ARGUMENTS;
+use crate::base::lists::{split_list, split_urls};
 use crate::base::secrets::name_only;
 use crate::base::text::{clip, nearest};
 
@@ -38,6 +40,14 @@ impl Raw {
 
     pub fn is_given(&self, name: &str) -> bool {
         self.mentions(name) && self.0[name] != ""
+    }
+
+    pub(crate) fn given(&self) -> BTreeSet<String> {
+        self.0
+            .keys()
+            .filter(|name| self.is_given(name))
+            .cloned()
+            .collect()
     }
 
     pub fn take(&mut self, name: &str) -> Option<Value> {

@@ -1,18 +1,20 @@
 //! Turns flags into the module's arguments, which are then checked as Ansible's are.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use lexopt::Arg::{Long, Short, Value as Word};
 use lexopt::{Parser, ValueExt};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use crate::app::ansible::LIMIT;
 use crate::app::arguments::spec::{ARGUMENTS, Kind};
+use crate::app::input;
+use crate::base::json::{self, JsonError};
 use crate::base::secrets::name_only;
 use crate::base::text::nearest;
-use crate::collect::files;
 
-pub const COMMANDS: [&str; 3] = ["explain", "help", "version"];
+pub const COMMANDS: [&str; 5] = ["capture", "diagnose", "explain", "help", "version"];
 /// etcdctl's spellings.
 pub const ALIASES: [(&str, &str); 3] = [
     ("cacert", "ca_cert"),
@@ -24,6 +26,11 @@ const OWN: [&str; 5] = ["json", "nagios", "check", "help", "version"];
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Check(Map<String, Value>),
+    Capture(Map<String, Value>),
+    Diagnose {
+        arguments: Map<String, Value>,
+        files: Vec<PathBuf>,
+    },
     Explain(Option<String>),
     Help,
     Version,
@@ -52,6 +59,8 @@ pub fn parse(words: Vec<OsString>) -> (Format, Result<Command, String>) {
 
 fn command(mut parser: Parser) -> Result<Command, String> {
     let mut arguments = Map::new();
+    // The command, and its files.
+    let mut words: Vec<OsString> = Vec::new();
     // lexopt's own messages repeat the value, which may be a password.
     while let Some(word) = parser
         .next()
@@ -60,6 +69,12 @@ fn command(mut parser: Parser) -> Result<Command, String> {
         match word {
             Short('h') | Long("help") => return Ok(Command::Help),
             Short('V') | Long("version") => return Ok(Command::Version),
+            Word(file) if words.first().is_some_and(|command| command == "diagnose") => {
+                words.push(file)
+            }
+            Word(word) if words.is_empty() && (word == "capture" || word == "diagnose") => {
+                words.push(word)
+            }
             Word(word) if word == "help" => return Ok(Command::Help),
             Word(word) if word == "version" => return Ok(Command::Version),
             Word(word) if word == "explain" => {
@@ -82,7 +97,14 @@ fn command(mut parser: Parser) -> Result<Command, String> {
             }
         }
     }
-    Ok(Command::Check(arguments))
+    Ok(match words.split_first() {
+        None => Command::Check(arguments),
+        Some((command, _)) if command == "capture" => Command::Capture(arguments),
+        Some((_, files)) => Command::Diagnose {
+            arguments,
+            files: files.iter().map(PathBuf::from).collect(),
+        },
+    })
 }
 
 fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> Result<(), String> {
@@ -113,44 +135,32 @@ fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> R
         .ok_or(format!("--{flag} needs a value"))?
         .string()
         .map_err(|_| format!("--{flag} is not UTF-8"))?;
-    let items = match argument.kind {
-        Kind::List => vec![value.into()],
-        Kind::Results => results(&value)?,
-        _ => {
-            arguments.insert(name, value.into());
-            return Ok(());
-        }
-    };
-    if let Value::Array(list) = arguments.entry(name).or_insert(Value::Array(Vec::new())) {
-        list.extend(items);
+    match (argument.kind, arguments.get_mut(&name)) {
+        (Kind::List, Some(Value::Array(earlier))) => earlier.push(value.into()),
+        (Kind::List, _) => _ = arguments.insert(name, vec![value].into()),
+        (Kind::Results, Some(Value::String(earlier))) => earlier.push_str(&results(&value)?),
+        (Kind::Results, _) => _ = arguments.insert(name, results(&value)?.into()),
+        _ => _ = arguments.insert(name, value.into()),
     }
     Ok(())
 }
 
-/// The results in a file, one after another or in a list. An empty file is a host that gave none.
-fn results(path: &str) -> Result<Vec<Value>, String> {
-    let text = match path {
-        "-" => files::drain(std::io::stdin(), LIMIT).map_err(|error| format!("stdin {error}"))?,
-        _ => files::read_up_to(path, LIMIT).map_err(|error| format!("{path} {error}"))?,
-    };
-    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
-    let values: Result<Vec<Value>, _> = serde_json::Deserializer::from_slice(text)
-        .into_iter()
-        .collect();
-    let values = values.map_err(|error| format!("{path} is not JSON: {error}"))?;
-    let spread = |value| {
-        if let Value::Array(items) = value {
-            items
-        } else {
-            vec![value]
+/// The JSON documents in a file, one on each line. A file without a result is a host that gave none.
+fn results(path: &str) -> Result<String, String> {
+    let name = input::name(Path::new(path));
+    let text = input::read(Path::new(path)).map_err(|error| format!("{name} {error}"))?;
+    let mut lines = String::new();
+    for document in json::documents::<&RawValue>(&text) {
+        let document = document.map_err(|error| format!("{name} {}", JsonError::from(error)))?;
+        match document.get() {
+            "{}" | "null" => lines.push_str("[null]\n"),
+            json => lines.extend([json, "\n"]),
         }
-    };
-    let nothing = || vec![serde_json::json!({"item": path})];
-    Ok(if values.is_empty() {
-        nothing()
-    } else {
-        values.into_iter().flat_map(spread).collect()
-    })
+    }
+    if lines.is_empty() {
+        lines = format!("{}\n", serde_json::json!({"item": path}));
+    }
+    Ok(lines)
 }
 
 #[cfg(test)]

@@ -10,9 +10,11 @@ use crate::rules;
 const HEAD: &str = "\
 Says what is wrong with an etcd cluster, how to fix it, and whether a retry can help. It changes nothing.
 
-Usage: etcd_health [FLAGS]         on an etcd host, as root, it needs none
-       etcd_health explain [CODE]  what a code means, or a list of all
-       etcd_health FILE            as an Ansible module, with a file of JSON arguments
+Usage: etcd_health [FLAGS]                   on an etcd host, as root, it needs none
+       etcd_health capture [FLAGS]           this host's evidence as JSON, without secrets
+       etcd_health diagnose FILE... [FLAGS]  judges captures, anywhere and offline
+       etcd_health explain [CODE]            what a code means, or a list of all
+       etcd_health FILE                      as an Ansible module, with a file of JSON arguments
 
 Exit status: 0 the requirement holds, 1 it does not, 2 it could not be judged.
 
@@ -45,7 +47,10 @@ fn flag(argument: &Argument) -> String {
         Kind::Number => (" N", ""),
         Kind::Switch => ("", ""),
         Kind::List => (" LIST", ""),
-        Kind::Results => (" FILE", " Each file has what --json printed; - is stdin."),
+        Kind::Results => (
+            " FILE",
+            " Each file has such a list or mapping, or what --json printed; - is stdin.",
+        ),
     };
     let mut text = format!("{}{note}", argument.help);
     text.extend(

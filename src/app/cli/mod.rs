@@ -8,8 +8,10 @@ use std::io::{IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use serde_json::{Map, Value};
+
 use self::flags::{Command, Format};
-use super::{exit, run};
+use super::{diagnose, exit, run};
 use crate::base::secrets::Secrets;
 use crate::base::text::{clip, span};
 use crate::report::outcome::Outcome;
@@ -36,12 +38,35 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         Ok(Command::Check(arguments)) => {
             exit::with_result(|| run::check(arguments, progress(format)), show)
         }
+        Ok(Command::Capture(arguments)) => capture(arguments, format),
+        Ok(Command::Diagnose { arguments, files }) => {
+            exit::with_result(|| diagnose::files(arguments, &files), show)
+        }
         Err(why) if format == Format::Report => refuse(why),
         Err(why) => show(&Outcome::refused(
             invalid_argument(&why),
             &Secrets::default(),
         )),
     })
+}
+
+/// Prints the capture whatever the verdict is, and nothing on stdout without one.
+fn capture(mut arguments: Map<String, Value>, format: Format) -> u8 {
+    if format == Format::Nagios || arguments.contains_key("merge") {
+        return refuse("capture takes neither --merge nor --nagios".into());
+    }
+    arguments.insert("capture".into(), true.into());
+    let print_capture = |outcome: &Outcome| {
+        let why = match &outcome.capture {
+            Some(capture) => match writeln!(std::io::stdout(), "{capture}") {
+                Ok(()) => return 0,
+                Err(error) => format!("cannot write the capture: {error}"),
+            },
+            None => outcome.warnings.last().unwrap_or(&outcome.msg).clone(),
+        };
+        refuse(why)
+    };
+    exit::with_result(|| run::check(arguments, progress(format)), print_capture)
 }
 
 fn show(format: Format, outcome: &Outcome) -> u8 {

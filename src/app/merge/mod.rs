@@ -1,6 +1,8 @@
 //! One diagnosis from the results of all hosts. Nothing is probed.
 
-mod entries;
+pub(super) mod election;
+pub(super) mod entries;
+pub(super) mod question;
 mod saved;
 #[cfg(test)]
 mod tests;
@@ -12,25 +14,40 @@ use serde_json::Value;
 use self::entries::{Entries, MergeError, SavedResult};
 use crate::analysis::{self, MissingHost, View};
 use crate::collect::host;
-use crate::model::{Evidence, Params, Require};
+use crate::model::{Evidence, Params};
 use crate::report::outcome::Outcome;
 use crate::rules::input::invalid_argument;
 use crate::verdict::Testimony;
 
 pub fn diagnose(params: &Params, results: &Value) -> Outcome {
-    merge(params, results).unwrap_or_else(|error| {
+    let outcome = Entries::parse(results).and_then(|entries| merge(params, entries));
+    outcome.unwrap_or_else(|error| {
         Outcome::refused(invalid_argument(&error.to_string()), &params.secrets())
     })
 }
 
-fn merge(params: &Params, results: &Value) -> Result<Outcome, MergeError> {
-    let Entries { saved, missing } = Entries::parse(results)?;
-    let params = Params {
-        require: requirement(params, &saved)?,
-        merge: None,
-        ..params.clone()
-    };
-    Ok(judge_together(&params, &[], saved, &missing))
+pub(super) fn merge(params: &Params, entries: Entries) -> Result<Outcome, MergeError> {
+    let params = question::for_all(params, &entries)?;
+    let was_watched = entries
+        .captured
+        .iter()
+        .any(|host| host.capture.watched_election)
+        || entries
+            .saved
+            .iter()
+            .any(|host| saved::proves_loss(&host.result));
+    let mut evidence = Vec::new();
+    for host in entries.captured {
+        evidence.push((host.name, question::ask(host.capture, &params)?));
+    }
+    let outcome = judge_together(&params, &evidence, entries.saved, &entries.missing);
+    if was_watched {
+        return Ok(outcome);
+    }
+    Ok(election::unless_one_may_end(
+        outcome,
+        evidence.iter().map(|(_, evidence)| evidence),
+    ))
 }
 
 /// Judges hosts together: those that gave their evidence, each with its name and asked the question in `params`, and
@@ -57,33 +74,4 @@ pub(crate) fn judge_together(
             .map(|host| saved::testimony(host.result, params).named(&host.name)),
     );
     Outcome::of_hosts(params, &hosts, missing, &views, host::name())
-}
-
-/// The one that is given, or else the hosts' own. `known` only lets a playbook go on, so it stands for `healthy`.
-fn requirement(params: &Params, hosts: &[SavedResult]) -> Result<Require, MergeError> {
-    let theirs: Vec<_> = hosts
-        .iter()
-        .filter_map(|host| saved::asked(&host.result))
-        .collect();
-    let require = match theirs.first() {
-        Some(first)
-            if !params.require_is_given
-                && *first != Require::Known
-                && theirs.iter().all(|other| other == first) =>
-        {
-            *first
-        }
-        _ => params.require,
-    };
-    let needs_own_run = require.has_targets() || require == Require::Startable;
-    match hosts
-        .iter()
-        .find(|host| needs_own_run && !saved::answers(&host.result, require))
-    {
-        Some(host) => Err(MergeError::NotAsked {
-            require,
-            host: host.name.clone(),
-        }),
-        None => Ok(require),
-    }
 }

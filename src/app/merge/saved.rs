@@ -27,6 +27,11 @@ pub fn answers(result: &Outcome, require: Require) -> bool {
     ["", require.name()].contains(&result.local.facts.require.as_str())
 }
 
+/// Whether the host saw the quorum lost, which it has then watched through an election.
+pub fn proves_loss(result: &Outcome) -> bool {
+    asked(result) == Some(Require::QuorumLost) && !result.failed
+}
+
 pub fn testimony(mut result: Outcome, params: &Params) -> Testimony {
     // A long result has the whole of its first finding only as the cause.
     if let Some((first, cause)) = result.findings.first_mut().zip(result.cause.take()) {

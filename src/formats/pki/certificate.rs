@@ -1,5 +1,7 @@
 //! One X.509 certificate, parsed once into what verification needs.
 
+use serde::{Deserialize, Serialize};
+
 use super::names::{self, Constraints, Name};
 use super::signature::{Algorithm, Digest, Key, KeyKind};
 use crate::base::text::printable;
@@ -42,7 +44,8 @@ pub struct Certificate {
 }
 
 /// The side of a connection that a certificate is presented for.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Usage {
     Server,
     Client,

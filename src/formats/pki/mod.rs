@@ -11,6 +11,7 @@ mod key;
 mod names;
 mod path;
 mod pem;
+mod saved;
 pub(crate) mod signature;
 #[cfg(test)]
 pub mod testing;
@@ -22,4 +23,5 @@ pub use certificate::{Certificate, Usage};
 pub use error::PemError;
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use key::{PrivateKey, read_key};
+pub(crate) use saved::PublicPart;
 pub use verify::{Fault, first_to_expire, old_go_accepts, verify};

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use aws_lc_sys as lc;
+use serde::{Deserialize, Serialize};
 use std::ffi::{c_int, c_long};
 use std::ptr::{NonNull, null, null_mut};
 use x509_parser::asn1_rs::{Any, FromDer};
@@ -13,7 +14,8 @@ use x509_parser::asn1_rs::{Any, FromDer};
 pub struct Key(NonNull<lc::EVP_PKEY>);
 
 /// The keys that Go works with.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum KeyKind {
     Rsa,
     /// Good for signing certificates and for TLS 1.2.
@@ -142,6 +144,23 @@ impl Key {
             let bits = is_set.then(|| lc::EVP_PKEY_bits(key.0.as_ptr()))?;
             Some((key, KeyKind::rsa(bits.try_into().ok()?)))
         }
+    }
+
+    /// As a SubjectPublicKeyInfo.
+    pub fn public_part(&self) -> Option<Vec<u8>> {
+        // Twice the room of the largest RSA key that AWS-LC reads.
+        let mut der = vec![0; 4096];
+        let mut output = std::mem::MaybeUninit::<lc::CBB>::zeroed();
+        // SAFETY: the key is live, and `output` is set up before its use. It writes only within `der`, which
+        // outlives it, and owns nothing.
+        let length = unsafe {
+            let is_written = lc::CBB_init_fixed(output.as_mut_ptr(), der.as_mut_ptr(), der.len())
+                == 1
+                && lc::EVP_marshal_public_key(output.as_mut_ptr(), self.0.as_ptr()) == 1;
+            is_written.then(|| lc::CBB_len(output.as_ptr()))?
+        };
+        der.truncate(length);
+        Some(der)
     }
 
     pub fn has_public_part_of(&self, other: &Self) -> bool {

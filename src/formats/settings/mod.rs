@@ -5,6 +5,7 @@ mod cursor;
 pub mod env_file;
 pub mod flags;
 pub mod limit;
+pub(crate) mod shared;
 pub mod shell;
 pub mod unit;
 pub mod values;
@@ -13,15 +14,20 @@ pub mod yaml;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::{Deserialize, Serialize};
+
+use self::shared::Constant;
 use crate::base::url::Url;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Settings {
     /// The file that an operator would edit, or the process.
     pub source: String,
     /// What etcd would use, by flag name. Paths are as this host sees them.
+    #[serde(serialize_with = "shared::values")]
     pub values: BTreeMap<String, Setting>,
     /// etcd's whole environment, by variable name.
+    #[serde(serialize_with = "shared::environment")]
     pub environment: BTreeMap<String, Setting>,
     /// Whom etcd runs as. None if unknown.
     pub user: Option<Account>,
@@ -32,6 +38,7 @@ pub struct Settings {
     /// Flags whose values are only known once etcd is started, as with `$(hostname)`.
     pub unresolved: BTreeSet<String>,
     /// Paths as etcd sees them, where `values` has them otherwise.
+    #[serde(serialize_with = "shared::inner_paths")]
     pub inner_paths: BTreeMap<String, String>,
     /// The file of `--config-file`, which then holds all the values.
     pub config_file: Option<String>,
@@ -39,7 +46,8 @@ pub struct Settings {
     pub log: Option<Log>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Program {
     /// A path, or a name to look for.
     File(String),
@@ -47,7 +55,8 @@ pub enum Program {
 }
 
 /// Where etcd's standard error goes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Log {
     Unit(String),
     /// A container of a static pod, whose name the kubelet extends by the node's.
@@ -60,20 +69,25 @@ pub enum Log {
 }
 
 /// Something in a file that its reader would refuse or pass over.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Flaw {
     pub source: String,
     pub kind: FlawKind,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum FlawKind {
     /// It keeps any etcd from starting. `fix` is a clause without a stop.
     Refused { what: String, fix: String },
     /// The same, for two things that exclude each other.
     Clash { what: String, fix: String },
     /// A config file's value is not of the type that its key takes.
-    WrongType { flag: String, wanted: &'static str },
+    WrongType {
+        flag: String,
+        #[serde(deserialize_with = "shared::constant")]
+        wanted: Constant,
+    },
     /// A line that was meant to set this flag has no effect.
     Lost {
         flag: String,
@@ -81,7 +95,11 @@ pub enum FlawKind {
         fix: String,
     },
     /// etcd passes over a variable or a key, which was probably meant to be `flag`.
-    Misspelt { name: String, flag: &'static str },
+    Misspelt {
+        name: String,
+        #[serde(deserialize_with = "shared::constant")]
+        flag: Constant,
+    },
     /// The name of a flag on the command line, which not every etcd has.
     Doubtful { flag: String },
     /// A flag is on the command line, and its variable is set at `variable`.
@@ -120,7 +138,7 @@ impl Flaw {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Account {
     pub name: String,
     pub uid: u32,
@@ -128,7 +146,7 @@ pub struct Account {
     pub gids: Vec<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub value: String,
     /// `file:line`, or the process.

@@ -1,6 +1,6 @@
 //! The member list in `member/snap/db`.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::bolt::{Database, Error, Row};
 use super::source::Source;
@@ -8,9 +8,10 @@ use crate::formats::listing::Listing;
 
 /// A hint, and no proof. Many releases of 3.5 write a row when it is added and never update it, so a name may be
 /// missing, a peer URL old and a voter still a learner. A restore by 3.4 keeps the rows of the earlier cluster.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Membership {
     pub members: Vec<Listing>,
+    #[serde(with = "crate::base::hex_id")]
     pub removed: Vec<u64>,
 }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
 
+use crate::base::url::Url;
+
 /// The cluster that a first start with these settings founds. Members meet only if theirs are equal.
 pub fn cluster_id(initial_cluster: &str, token: &str) -> Option<u64> {
     let mut members: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -28,7 +30,25 @@ pub fn cluster_id(initial_cluster: &str, token: &str) -> Option<u64> {
     Some(u64::from_be_bytes(hash(ids.as_flattened())))
 }
 
+/// The ID of a founding member. With v2 discovery, the token is the whole discovery URL.
+pub(crate) fn member_id(peer_urls: &[Url], token: &str) -> u64 {
+    let mut urls: Vec<_> = peer_urls.iter().map(Url::to_string).collect();
+    urls.sort();
+    u64::from_be_bytes(hash((urls.concat() + token).as_bytes()))
+}
+
 fn hash(bytes: &[u8]) -> [u8; 8] {
     let sha1 = digest(&SHA1_FOR_LEGACY_USE_ONLY, bytes);
     std::array::from_fn(|index| sha1.as_ref()[index])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_member_gets_its_well_known_id() {
+        let url = Url::parse("http://localhost:2380").unwrap();
+        assert_eq!(member_id(&[url], "etcd-cluster"), 0x8e9e05c52164694d);
+    }
 }

@@ -10,7 +10,9 @@ pub const HEAD_SIZE: u64 = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Head {
+    #[serde(with = "crate::base::hex_id")]
     pub member_id: u64,
+    #[serde(with = "crate::base::hex_id")]
     pub cluster_id: u64,
     /// The log ends before its first entry: the member was set up, and never received anything.
     pub is_blank: bool,

@@ -2,8 +2,6 @@
 
 mod fault;
 
-use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, digest};
-
 use self::fault::{Caller, Fault, NamedProxy, TokenSetting, Unreachable, UsedBy};
 use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
 use crate::analysis::View;
@@ -11,7 +9,7 @@ use crate::base::url::Url;
 use crate::formats::proxy::Proxies;
 use crate::formats::settings::Settings;
 use crate::model::discovery::{DiscoveryError, DiscoveryReply, Registration, Visit};
-use crate::model::{Failure, Port, Probe};
+use crate::model::{Failure, Probe};
 
 pub const TOPIC: Topic = Topic {
     check: "discovery",
@@ -238,11 +236,8 @@ impl Service<'_> {
 
     /// v2 discovery refuses a second registration under one ID.
     fn has_registered(&self, members: &[Registration]) -> bool {
-        let Some(url) = self.settings.and_then(|settings| settings.get("discovery")) else {
-            return false;
-        };
-        let id = member_id(&self.view.evidence.advertised(Port::Peer), &url.value);
-        members.iter().any(|member| member.id == id)
+        let id = self.view.evidence.discovery_member_id();
+        self.settings.is_some() && id.is_some() && members.iter().any(|member| member.id == id)
     }
 
     fn unreachable(&self, error: &DiscoveryError) -> Finding {
@@ -281,27 +276,5 @@ impl Service<'_> {
         let ignored_variable =
             url.and_then(|url| Some(Proxies::of(settings).route(url)?.name.to_string()));
         Caller::EtcdV2 { ignored_variable }
-    }
-}
-
-/// The ID that a bootstrapping member derives from its peer URLs and the cluster's token.
-fn member_id(peer_urls: &[Url], token: &str) -> Option<u64> {
-    let mut urls: Vec<_> = peer_urls.iter().map(Url::to_string).collect();
-    urls.sort();
-    let hash = digest(
-        &SHA1_FOR_LEGACY_USE_ONLY,
-        (urls.concat() + token).as_bytes(),
-    );
-    hash.as_ref().first_chunk().copied().map(u64::from_be_bytes)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_default_member_gets_its_well_known_id() {
-        let url = Url::parse("http://localhost:2380").unwrap();
-        assert_eq!(member_id(&[url], "etcd-cluster"), Some(0x8e9e05c52164694d));
     }
 }

@@ -15,6 +15,7 @@ fn pinned(outcome: &Outcome) -> String {
     if result["local"]["facts"]["time"].is_null() {
         result["local"]["hostname"] = "(the controller)".into();
     }
+    result.as_object_mut().unwrap().shift_remove("capture");
     let lines = result
         .as_object()
         .unwrap()

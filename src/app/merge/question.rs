@@ -1,0 +1,119 @@
+//! What saved evidence is asked. An argument that is given replaces that of the host's own run, and the rest stay.
+
+use super::entries::{Entries, MergeError};
+use super::saved;
+use crate::base::text::unique;
+use crate::model::capture::Capture;
+use crate::model::{ANY_WARNING, Evidence, Params, Require};
+use crate::rules;
+
+/// The arguments that bear only on the judgement, and not on what is gathered. [`ask`] takes over each.
+pub const ARGUMENTS: [&str; 9] = [
+    "require",
+    "member",
+    "learner",
+    "allow_downtime",
+    "assume_down",
+    "fail_on",
+    "ignore",
+    "max_clock_offset",
+    "cert_warn_days",
+];
+
+/// The capture's evidence, as if its run had been given these arguments too.
+pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
+    let require = if given.require_is_given {
+        given.require
+    } else {
+        capture.evidence.params.require
+    };
+    let mut evidence = capture.into_evidence_for(require);
+    let params = &mut evidence.params;
+    params.require = require;
+    for name in &given.given {
+        match name.as_str() {
+            "member" => params.member.clone_from(&given.member),
+            "learner" => params.learner = given.learner,
+            "allow_downtime" => params.allow_downtime = given.allow_downtime,
+            "assume_down" => params.assume_down.clone_from(&given.assume_down),
+            "fail_on" => params.fail_on.clone_from(&given.fail_on),
+            "ignore" => params.ignore.clone_from(&given.ignore),
+            "max_clock_offset" => params.max_clock_offset = given.max_clock_offset,
+            "cert_warn_days" => params.cert_warn_days = given.cert_warn_days,
+            _ => {}
+        }
+    }
+    if require == Require::SafeToRemove && params.member.is_empty() {
+        return Err(MergeError::NeedsMember);
+    }
+    let is_unknown = |code: &&String| *code != ANY_WARNING && rules::code(code).is_none();
+    if let Some(code) = params.fail_on.iter().find(is_unknown) {
+        return Err(MergeError::UnknownCode(code.clone()));
+    }
+    Ok(evidence)
+}
+
+/// The arguments for judging all hosts together.
+pub fn for_all(given: &Params, entries: &Entries) -> Result<Params, MergeError> {
+    let mut params = Params {
+        require: requirement(given, entries)?,
+        require_is_given: true,
+        merge: None,
+        ..given.clone()
+    };
+    let runs: Vec<_> = entries
+        .captured
+        .iter()
+        .map(|host| &host.capture.evidence.params)
+        .collect();
+    let Some(first) = runs.first() else {
+        return Ok(params);
+    };
+    // A result has these built in. For captures they are applied now, at the strictest that any host was given.
+    if !given.given.contains("fail_on") {
+        params.fail_on = unique(runs.iter().flat_map(|run| run.fail_on.clone()));
+    }
+    if !given.given.contains("ignore") {
+        params.ignore.clone_from(&first.ignore);
+        params
+            .ignore
+            .retain(|code| runs.iter().all(|run| run.ignore.contains(code)));
+    }
+    if !given.given.contains("max_clock_offset") {
+        params.max_clock_offset = runs
+            .iter()
+            .map(|run| run.max_clock_offset)
+            .fold(f64::MAX, f64::min);
+    }
+    Ok(params)
+}
+
+/// The one that is given, or else the hosts' own. `known` only lets a playbook go on, so it stands for `healthy`.
+fn requirement(given: &Params, entries: &Entries) -> Result<Require, MergeError> {
+    let of_captures = entries
+        .captured
+        .iter()
+        .map(|host| host.capture.evidence.params.require);
+    let of_results = entries
+        .saved
+        .iter()
+        .filter_map(|host| saved::asked(&host.result));
+    let mut theirs: Vec<_> = of_captures.chain(of_results).collect();
+    theirs.dedup();
+    let require = match theirs[..] {
+        [common] if !given.require_is_given && common != Require::Known => common,
+        _ => given.require,
+    };
+    let needs_own_run = require.has_targets() || require == Require::Startable;
+    let unasked = entries
+        .saved
+        .iter()
+        .find(|host| !saved::answers(&host.result, require));
+    match unasked {
+        Some(host) if needs_own_run => Err(MergeError::NotAsked {
+            require,
+            host: host.name.clone(),
+        }),
+        _ => Ok(require),
+    }
+}
