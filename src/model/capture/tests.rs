@@ -18,7 +18,9 @@ fn read(document: &Value) -> Result<Capture, String> {
 fn member() -> Cluster {
     Cluster::three().tls().on("a").with(|evidence| {
         let fsyncs = Fsyncs::parse(&Fsyncs::page(&[0.002, 60.0])).unwrap();
-        evidence.fsyncs.push((evidence.endpoints[0].clone(), Ok(fsyncs)));
+        evidence
+            .fsyncs
+            .push((evidence.endpoints[0].clone(), Ok(fsyncs)));
     })
 }
 
@@ -48,13 +50,19 @@ fn secrets_stay_out_without_masking() {
         .with(|evidence| {
             let files = evidence.instance.files.as_mut().unwrap();
             for name in ["HTTPS_PROXY", "ETCDCTL_USER", "VAULT_TOKEN"] {
-                let setting = Setting { value: "ops:zq7x@proxy".into(), source: "the unit".into() };
+                let setting = Setting {
+                    value: "ops:zq7x@proxy".into(),
+                    source: "the unit".into(),
+                };
                 files.environment.insert(name.into(), setting);
             }
             evidence.secrets = Default::default();
         });
     let text = document(&cluster).to_string();
-    assert!(text.contains("***@proxy") && !text.contains("zq7x"), "{text}");
+    assert!(
+        text.contains("***@proxy") && !text.contains("zq7x"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -62,7 +70,13 @@ fn the_id_that_a_discovery_token_gives_outlasts_the_token() {
     let cluster = member().set("discovery", "https://d.test/token");
     let live = cluster.evidence().discovery_member_id();
     assert!(live.is_some());
-    assert_eq!(read(&document(&cluster)).unwrap().evidence.discovery_member_id(), live);
+    assert_eq!(
+        read(&document(&cluster))
+            .unwrap()
+            .evidence
+            .discovery_member_id(),
+        live
+    );
 }
 
 #[test]
@@ -89,18 +103,54 @@ fn what_no_run_could_have_written_is_refused() {
     for (place, value, why) in [
         ("/format", json!("other"), "is not a capture"),
         ("/version", json!(2), "use a newer etcd_health"),
-        ("/made_by", json!("x".repeat(5 << 20)), "larger than 4.0 MiB"),
+        (
+            "/made_by",
+            json!("x".repeat(5 << 20)),
+            "larger than 4.0 MiB",
+        ),
         ("/made_by", json!("x".repeat(200_000)), "a string has over"),
-        ("/evidence/alive", json!(vec!["::1"; 30_000]), "a list has over"),
-        ("/evidence/alive", json!(vec!["::1"; 1000]), "too many probes"),
+        (
+            "/evidence/alive",
+            json!(vec!["::1"; 30_000]),
+            "a list has over",
+        ),
+        (
+            "/evidence/alive",
+            json!(vec!["::1"; 1000]),
+            "too many probes",
+        ),
         ("/evidence/endpoints", json!([]), "no endpoint"),
-        ("/evidence/endpoints/0", json!("http://a;reboot:1"), "a URL cannot be used"),
+        (
+            "/evidence/endpoints/0",
+            json!("http://a;reboot:1"),
+            "a URL cannot be used",
+        ),
         ("/evidence/now", json!(i64::MIN), "a time is out of range"),
-        ("/evidence/client/cert/content/Ok", json!([]), "no certificate"),
-        ("/evidence/client/cert/content/Ok/0/der", json!("AAAA"), "not valid X.509"),
-        ("/evidence/fsyncs/0/1/Ok", json!([[1, 9], [null, 1]]), "does not rise"),
-        ("/evidence/probes/0/outcome/Ok/members", json!(vec![listing; 65]), "too many members"),
-        ("/evidence/probes/0/outcome/Ok/cluster_id", json!("xyz"), "not in hex"),
+        (
+            "/evidence/client/cert/content/Ok",
+            json!([]),
+            "no certificate",
+        ),
+        (
+            "/evidence/client/cert/content/Ok/0/der",
+            json!("AAAA"),
+            "not valid X.509",
+        ),
+        (
+            "/evidence/fsyncs/0/1/Ok",
+            json!([[1, 9], [null, 1]]),
+            "does not rise",
+        ),
+        (
+            "/evidence/probes/0/outcome/Ok/members",
+            json!(vec![listing; 65]),
+            "too many members",
+        ),
+        (
+            "/evidence/probes/0/outcome/Ok/cluster_id",
+            json!("xyz"),
+            "not in hex",
+        ),
     ] {
         let mut edited = sound.clone();
         *edited.pointer_mut(place).unwrap() = value;
