@@ -140,6 +140,12 @@ DOCUMENTATION:
         Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed.
         Without require, the hosts' own requirement is judged.
       type: raw
+    capture:
+      description: >-
+        Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With
+        it, merge sees all that the hosts saw.
+      type: bool
+      default: false
   notes:
     - "Run it with C(become: true) on a member's host, so that it can read etcd's settings, keys and data."
     - The module is one binary, which must be built for the architecture of the managed host.
@@ -403,3 +409,9 @@ RETURN:
         description: What C(merge) compares between hosts. Its keys may change between releases.
         type: dict
         returned: always
+  capture:
+    description: >-
+      This host's evidence, which C(merge) and C(etcd_health diagnose) can judge for any requirement. Null unless
+      C(capture) is true and the host was looked at.
+    type: dict
+    returned: always, and may be null

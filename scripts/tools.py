@@ -31,9 +31,12 @@ REQUIREMENTS = SCRIPTS / "requirements"
 DEBIAN_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 ETCD_RELEASES = "https://github.com/etcd-io/etcd/releases/download"
 
-# A minor version of etcd: the Debian suite that has it, and the same release upstream.
+# etcdutl came with 3.5.
+ETCD_PROGRAMS = ("etcd", "etcdctl", "etcdutl")
+# A version of etcd: the Debian suite that has it, and the same release upstream.
 ETCD = {
     "3.5": ("trixie", "v3.5.16"),
+    "3.5-newest": ("forky", "v3.5.33"),
     "3.4": ("bookworm", "v3.4.23"),
     "3.3": ("bullseye", "v3.3.25"),
 }
@@ -50,7 +53,7 @@ def main() -> None:
         "net": network_programs,
         "ansible": partial(python_packages, "ansible.txt"),
         "dev": partial(python_packages, "dev.txt"),
-        **{f"etcd-{minor}": partial(etcd, minor) for minor in ETCD},
+        **{f"etcd-{name}": partial(etcd, name) for name in ETCD},
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="+", choices=recipes)
@@ -129,12 +132,14 @@ def python_packages(requirements: str, home: Path) -> None:
     run(*pip, "install", *options, *pins)
 
 
-def etcd(minor: str, home: Path) -> None:
-    suite, release = ETCD[minor]
+def etcd(name: str, home: Path) -> None:
+    suite, release = ETCD[name]
+    minor = name.removesuffix("-newest")
     if host_is_debian():
         unpack_debian(suite, ["etcd-server", "etcd-client"], home / "root")
-        for program in ("etcd", "etcdctl"):
-            (home / "root/usr/bin" / program).rename(home / "bin" / program)
+        for program in (home / "root/usr/bin").iterdir():
+            if program.name in ETCD_PROGRAMS:
+                program.rename(home / "bin" / program.name)
         shutil.rmtree(home / "root")
     else:
         unpack_etcd_release(release, home / "bin")
@@ -152,7 +157,9 @@ def unpack_etcd_release(release: str, into: Path) -> None:
     if hashlib.sha256(archive).hexdigest() not in sums.split():
         raise ToolError(f"{name}.tar.gz does not match the release's SHA256SUMS")
     with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        for program in ("etcd", "etcdctl"):
+        for program in ETCD_PROGRAMS:
+            if f"{name}/{program}" not in tar.getnames():
+                continue
             content = tar.extractfile(f"{name}/{program}")
             if content is None:
                 raise ToolError(f"{program} in {name}.tar.gz is not a file")

@@ -26,7 +26,7 @@ fn case(name: &str, code: &str, spoil: impl FnOnce(&mut Cluster)) {
 #[test]
 fn one_stopped() {
     case("one member stopped", "member_down", |cluster| {
-        cluster[2].stop()
+        cluster[2].stop();
     });
 }
 
@@ -55,7 +55,7 @@ fn waiting_for_peers() {
 fn expired() {
     case("client certificate expired", "cert_expired", |cluster| {
         cluster.reissue(0, Role::Admin, |template| {
-            template.ends = -time::Duration::DAY
+            template.ends = -time::Duration::DAY;
         });
     });
 }

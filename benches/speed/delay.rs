@@ -91,10 +91,8 @@ fn tunnel(network: &Network) -> File {
     request[libc::IFNAMSIZ..][..2]
         .copy_from_slice(&((libc::IFF_TUN | libc::IFF_NO_PI) as u16).to_ne_bytes());
     // SAFETY: the kernel reads and writes one `ifreq`, and the buffer has that size.
-    assert_eq!(
-        unsafe { libc::ioctl(file.as_raw_fd(), libc::TUNSETIFF, request.as_mut_ptr()) },
-        0
-    );
+    let status = unsafe { libc::ioctl(file.as_raw_fd(), libc::TUNSETIFF, request.as_mut_ptr()) };
+    assert_eq!(status, 0);
     network.ip("link set slow up");
     file
 }

@@ -24,7 +24,7 @@ pub fn kubespray_cluster(lab: &Lab, size: usize) -> Cluster {
     cluster.install();
     for (index, role) in (0..size).flat_map(|index| [(index, Role::Member), (index, Role::Admin)]) {
         cluster.reissue(index, role, |template| {
-            template.algorithm = &rcgen::PKCS_RSA_SHA256
+            template.algorithm = &rcgen::PKCS_RSA_SHA256;
         });
     }
     cluster.up().lead_from_first();

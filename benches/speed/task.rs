@@ -18,7 +18,7 @@ fn local_connection() {
             &kubespray_cluster(lab, 3),
             "local",
             json!({"ansible_connection": "local"}),
-        )
+        );
     });
 }
 

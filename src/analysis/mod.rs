@@ -4,6 +4,7 @@
 
 mod change;
 mod clock;
+pub mod difference;
 mod hearsay;
 mod key;
 mod member;

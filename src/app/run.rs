@@ -37,7 +37,7 @@ pub fn check(arguments: Map<String, Value>, progress: impl FnMut(&Outcome, Durat
         ..
     } = last_round(&params, progress);
     match capture.map(|capture| anyhow::Ok(capture?.to_json()?)) {
-        Some(Ok(document)) => outcome.capture = Some(document),
+        Some(Ok(document)) => outcome.capture = serde_json::from_value(document).ok(),
         Some(Err(error)) => outcome.warnings.push(printable(
             &params
                 .secrets()

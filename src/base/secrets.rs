@@ -102,9 +102,12 @@ pub fn mask_paths(url: &str) -> String {
 
 /// A log may still hold a discovery URL that the settings no longer do.
 fn mask_tokens(text: &str) -> String {
-    let mask = |word: &str| match word.contains("://") && word.contains("discovery") {
-        true => mask_paths(word),
-        false => word.into(),
+    let mask = |word: &str| {
+        if word.contains("://") && word.contains("discovery") {
+            mask_paths(word)
+        } else {
+            word.into()
+        }
     };
     text.split(' ').map(mask).collect::<Vec<_>>().join(" ")
 }

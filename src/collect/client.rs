@@ -226,6 +226,7 @@ fn status(response: &StatusResponse) -> Status {
         version: crate::base::text::clip(response.version(), 32),
         leader: Some(response.leader()).filter(|id| *id != 0),
         is_learner: response.is_learner(),
+        raft_term: Some(response.raft_term()),
         raft_index: response.raft_index(),
         applied_index: response.raft_applied_index(),
         db_size: bytes(response.db_size()),

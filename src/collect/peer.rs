@@ -35,7 +35,7 @@ pub async fn ask(slot: Slot<'_>, url: &Url, dialer: Dialer<'_>) -> Result<(), Fa
             answer.clock = Some(Offset {
                 seconds: sent + margin - theirs,
                 margin,
-            })
+            });
         });
     }
     Ok(())

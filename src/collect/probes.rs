@@ -357,7 +357,7 @@ impl Slot<'_> {
 
     pub fn reached(&self, stage: Stage, link: &Link) {
         self.update(|probe| {
-            (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone())
+            (probe.outcome, probe.link) = (Err(Failure::Silent(stage)), link.clone());
         });
     }
 

@@ -17,7 +17,7 @@ pub async fn look_up(
     suffix: &str,
 ) {
     let update = |change: &mut dyn FnMut(&mut Zone)| {
-        change(evidence.borrow_mut().discovery.zone.get_or_insert_default())
+        change(evidence.borrow_mut().discovery.zone.get_or_insert_default());
     };
     let suffix = if suffix.is_empty() {
         String::new()

@@ -68,27 +68,28 @@ pub const MERGE: &[Parser] = &[
     },
 ];
 
+pub const SITUATIONS: [fn() -> Cluster; 6] = [
+    Cluster::three,
+    || Cluster::three().refuses("c"),
+    || {
+        Cluster::three()
+            .tls()
+            .fails("b c", Failure::Silent(Stage::Tcp))
+            .leaderless("a")
+    },
+    || {
+        Cluster::three()
+            .refuses("a b c")
+            .no_data()
+            .require("startable")
+    },
+    || Cluster::three().apart("c").ahead("b", 9.0),
+    || Cluster::three().learner("c").require("safe_to_restart"),
+];
+
 /// What three hosts would register, in several clusters.
 static RESULTS: LazyLock<Vec<Value>> = LazyLock::new(|| {
-    let clusters: [fn() -> Cluster; 6] = [
-        Cluster::three,
-        || Cluster::three().refuses("c"),
-        || {
-            Cluster::three()
-                .tls()
-                .fails("b c", Failure::Silent(Stage::Tcp))
-                .leaderless("a")
-        },
-        || {
-            Cluster::three()
-                .refuses("a b c")
-                .no_data()
-                .require("startable")
-        },
-        || Cluster::three().apart("c").ahead("b", 9.0),
-        || Cluster::three().learner("c").require("safe_to_restart"),
-    ];
-    clusters
+    SITUATIONS
         .map(|cluster| json!(["a", "b", "c"].map(|name| cluster().on(name).check())))
         .into()
 });
@@ -124,39 +125,41 @@ fn flags(bytes: &[u8]) -> Option<()> {
     }
 }
 
-/// Mutated text is seldom a result still. Here two bytes pick the results and the requirement, and each line after
-/// them replaces one value: two bytes say which, and the rest is the new one.
+/// Two bytes pick the results and the requirement. The rest edits values.
 fn edited_results(bytes: &[u8]) -> Option<()> {
-    fn nth<'a>(value: &'a mut Value, index: &mut usize) -> Option<&'a mut Value> {
-        let Some(next) = index.checked_sub(1) else {
-            return Some(value);
-        };
-        *index = next;
-        match value {
-            Value::Array(items) => items.iter_mut().find_map(|item| nth(item, index)),
-            Value::Object(entries) => entries.values_mut().find_map(|item| nth(item, index)),
-            _ => None,
-        }
-    }
-    let ([case, require], edits) = bytes.split_first_chunk()?;
-    let mut results = RESULTS[usize::from(*case) % RESULTS.len()].clone();
-    for (index, new) in edits
-        .split(|byte| *byte == b'\n')
-        .filter_map(<[u8]>::split_first_chunk)
-    {
-        if let Some(old) = nth(
-            &mut results,
-            &mut (usize::from(u16::from_be_bytes(*index)) % 1024),
-        ) {
-            *old = serde_json::from_slice(new).unwrap_or_else(|_| text(new).into());
-        }
-    }
+    let (picks, edits) = bytes.split_first_chunk()?;
+    let [case, require] = picks.map(usize::from);
+    let mut results = RESULTS[case % RESULTS.len()].clone();
+    edit(&mut results, edits);
     merge(
         Require::ALL
-            .get(usize::from(require % 16))
+            .get(require % 16)
             .map_or("", |(_, name, _)| name),
         results,
     )
+}
+
+/// Mutated text is seldom JSON still. Here each line replaces one value: two bytes say which, and the rest is the new one.
+pub fn edit(document: &mut Value, edits: &[u8]) {
+    let lines = edits.split(|byte| *byte == b'\n');
+    for (index, new) in lines.filter_map(<[u8]>::split_first_chunk) {
+        let mut index = usize::from(u16::from_be_bytes(*index)) % 2048;
+        if let Some(old) = nth(document, &mut index) {
+            *old = serde_json::from_slice(new).unwrap_or_else(|_| text(new).into());
+        }
+    }
+}
+
+fn nth<'a>(value: &'a mut Value, index: &mut usize) -> Option<&'a mut Value> {
+    let Some(next) = index.checked_sub(1) else {
+        return Some(value);
+    };
+    *index = next;
+    match value {
+        Value::Array(items) => items.iter_mut().find_map(|item| nth(item, index)),
+        Value::Object(entries) => entries.values_mut().find_map(|item| nth(item, index)),
+        _ => None,
+    }
 }
 
 fn merge(require: &str, results: Value) -> Option<()> {
@@ -173,7 +176,7 @@ fn merge(require: &str, results: Value) -> Option<()> {
 }
 
 /// A failure has a cause, and nothing in the input reaches the terminal as a control character.
-fn check_output(outcome: &Outcome) {
+pub fn check_output(outcome: &Outcome) {
     assert!(outcome.rc <= 2 && !outcome.msg.is_empty(), "{outcome:?}");
     assert_eq!(
         (outcome.failed, outcome.cause.is_some()),

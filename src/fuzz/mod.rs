@@ -4,6 +4,7 @@
 
 mod answers;
 mod arguments;
+mod capture;
 mod dns;
 mod engine;
 mod mutation;
@@ -39,6 +40,11 @@ const TARGETS: &[Target] = &[
         name: "merge",
         groups: &[arguments::MERGE],
         cases: 40,
+    },
+    Target {
+        name: "capture",
+        groups: &[capture::PARSERS],
+        cases: 100,
     },
     Target {
         name: "settings",

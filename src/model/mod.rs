@@ -231,9 +231,10 @@ impl Evidence {
 
     /// Whether the local member listens at this URL, by its settings.
     pub fn listens_at(&self, port: Port, url: &Url) -> bool {
-        let takes = |bound: &Url| match bound.is_wildcard() {
-            true => bound.port == url.port && self.is_this_host(url),
-            false => {
+        let takes = |bound: &Url| {
+            if bound.is_wildcard() {
+                bound.port == url.port && self.is_this_host(url)
+            } else {
                 self.same_place(bound, url)
                     || bound.port == url.port && bound.host == "localhost" && url.is_loopback()
             }

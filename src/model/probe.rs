@@ -119,6 +119,7 @@ pub struct Status {
     #[serde(default, with = "crate::base::hex_id")]
     pub leader: Option<u64>,
     pub is_learner: bool,
+    pub raft_term: Option<u64>,
     pub raft_index: u64,
     pub applied_index: u64,
     pub db_size: u64,

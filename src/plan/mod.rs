@@ -209,7 +209,7 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
     let evidence = view.evidence;
     let mut wanted = Vec::new();
     let mut want = |urls: Vec<Url>, port, origin| {
-        wanted.extend(urls.iter().map(|url| (url.dialable(), port, origin)))
+        wanted.extend(urls.iter().map(|url| (url.dialable(), port, origin)));
     };
     let origin = if evidence.params.endpoints.is_empty() {
         Origin::Found
@@ -293,13 +293,14 @@ fn wanted(view: &View) -> Vec<(Url, Port, Origin)> {
 
 /// While this holds, the local member's own peer port has nothing to add, and its handshake is spared.
 fn goes_well(view: &View) -> bool {
-    let is_well = |probe: &Probe| match probe.done {
-        true => {
+    let is_well = |probe: &Probe| {
+        if probe.done {
             !probe.members().is_empty()
                 && !view.is_foreign(probe)
                 && (probe.port == Port::Peer || probe.served())
+        } else {
+            probe.elapsed <= SUSPECT
         }
-        false => probe.elapsed <= SUSPECT,
     };
     view.evidence.probes.iter().all(is_well)
         && (view.roster != Roster::Live || view.local().is_some())

@@ -1,6 +1,7 @@
 //! The result, in words and in each form that it is printed in.
 
 mod compose;
+pub mod difference;
 pub mod facts;
 mod length;
 pub mod outcome;

@@ -30,7 +30,7 @@ pub struct Outcome {
     pub targets: Vec<Row>,
     pub local: Local,
     /// Added last, when it is asked for.
-    pub capture: Option<Value>,
+    pub capture: Option<Map<String, Value>>,
 }
 
 /// A finding.

@@ -182,7 +182,7 @@ pub fn paragraph(head: &str, indent: usize, text: &str) -> String {
     for word in text.split(' ') {
         match lines.last_mut() {
             Some(line) if line.len() < indent || line.len() + word.len() < WIDTH => {
-                line.extend([" ", word])
+                line.extend([" ", word]);
             }
             _ => lines.push(format!("{:indent$}{word}", "")),
         }

@@ -1,6 +1,7 @@
 """The collection as installed from a release's tarball."""
 
 import json
+import subprocess
 from datetime import timedelta
 
 from controller import BINARY, DIST, MODULE, VERSION, Controller
@@ -63,11 +64,18 @@ class FromTarball(Controller):
         self.assertIn("Diagnosis: healthy", output)
 
         self.cluster.authority.issue("expired", ends=timedelta(days=-1))
-        status, output = self.play("role.yml", "-ihosts", "-eodd_certificate=expired")
+        bundle = self.home / "support bundle"
+        variables = json.dumps({"odd_certificate": "expired", "etcd_health_bundle": str(bundle)})
+        status, output = self.play("role.yml", "-ihosts", "-e", variables)
         failures = [line for line in output.splitlines() if "FAILED!" in line]
         self.assertEqual((status, len(failures)), (2, 1), output)
         self.assertIn("cert_expired: on odd: ", failures[0])
         self.assertNotIn("Diagnosis:", output)
+
+        captures = sorted(bundle.iterdir())
+        self.assertEqual([path.name for path in captures], ["good.json", "odd.json"])
+        offline = subprocess.run([BINARY, "diagnose", "--json", *captures], capture_output=True)
+        self.assertEqual(json.loads(offline.stdout)["cause"]["code"], "cert_expired")
 
     def test_the_password_is_in_no_log(self) -> None:
         secret = "correct-horse-battery"

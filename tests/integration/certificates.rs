@@ -80,7 +80,7 @@ fn valid_tomorrow() {
 fn the_address_is_not_among_the_names() {
     lab::run(|lab| {
         let report = with_server_certificate(lab, |cert| {
-            cert.names = vec!["old.kv.test".into(), "203.0.113.7".into()]
+            cert.names = vec!["old.kv.test".into(), "203.0.113.7".into()];
         });
         report
             .fails("cert_name_mismatch")

@@ -312,10 +312,10 @@ fn certificates_that_only_go_accepts_or_that_are_unusual() {
         cluster.reissue(0, Role::Member, |cert| cert.is_ca = true);
         cluster.reissue(0, Role::Admin, |cert| cert.usages.clear());
         cluster.reissue(1, Role::Member, |cert| {
-            cert.algorithm = &rcgen::PKCS_ECDSA_P521_SHA512
+            cert.algorithm = &rcgen::PKCS_ECDSA_P521_SHA512;
         });
         cluster.reissue(1, Role::Admin, |cert| {
-            cert.algorithm = &rcgen::PKCS_RSA_SHA256
+            cert.algorithm = &rcgen::PKCS_RSA_SHA256;
         });
         let intermediate = cluster
             .ca

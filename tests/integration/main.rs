@@ -10,6 +10,7 @@ mod addresses;
 mod arguments;
 mod authentication;
 mod bad_peers;
+mod captures;
 mod certificates;
 mod changes;
 mod clocks;

@@ -72,8 +72,9 @@ fn a_member_that_has_fallen_behind_is_not_counted_on() {
             let (host, value) = (&cluster[0], &value);
             for _ in 0..8 {
                 scope.spawn(move || {
-                    (0..640)
-                        .for_each(|_| host.post("/kv/put", &json!({"key": "aw==", "value": value})))
+                    (0..640).for_each(|_| {
+                        host.post("/kv/put", &json!({"key": "aw==", "value": value}));
+                    });
                 });
             }
         });

@@ -19,7 +19,7 @@ fn set(cluster: &mut Cluster, variables: &[(&str, &str)]) {
         .each(|member| {
             variables
                 .iter()
-                .for_each(|(name, value)| member.set_variable(name, value))
+                .for_each(|(name, value)| member.set_variable(name, value));
         })
         .install();
 }

@@ -112,7 +112,7 @@ fn endpoints_of_two_clusters() {
             member.set(
                 "INITIAL_CLUSTER",
                 format!("{}={}", member.name, member.peer_url()),
-            )
+            );
         });
         cluster.install().up();
         let (client, arguments) = cluster.client(lab);

@@ -212,7 +212,7 @@ fn a_firewall_keeps_a_new_cluster_from_forming() {
             member
                 .host
                 .net
-                .filter("iifname eth0 tcp dport { 2379, 2380 } reject with icmpx admin-prohibited")
+                .filter("iifname eth0 tcp dport { 2379, 2380 } reject with icmpx admin-prohibited");
         });
         cluster.install().start();
         let report = cluster.check(0, json!({"timeout": 3}));

@@ -21,7 +21,7 @@ fn sweep(host: &Host, arguments: Value, env: &[(&str, &str)], shown: &str) -> St
     };
     let mut outputs = vec![result.clone()];
     // The report waits a little, to print its progress.
-    for format in ["--wait-timeout=0.1", "--json", "--nagios"] {
+    for format in ["--wait-timeout=0.1", "--json", "--nagios", "capture"] {
         let mut command = host.command("etcd_health");
         command
             .args(arguments.as_object().unwrap().iter().map(flag))

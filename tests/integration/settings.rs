@@ -286,7 +286,7 @@ fn command_lines_that_etcd_refuses() {
 #[test]
 fn etcd_3_3_lets_a_flag_shadow_its_variable() {
     lab::run_on("3.3", |lab| {
-        Bench::new(lab).flags("", "--name=solo", STARTS)
+        Bench::new(lab).flags("", "--name=solo", STARTS);
     });
 }
 
@@ -319,7 +319,7 @@ fn values_that_3_5_takes_otherwise() {
 #[test]
 fn a_flag_that_this_version_has_dropped() {
     lab::run_on("3.4", |lab| {
-        Bench::new(lab).flags("", "--ca-file=", INVALID)
+        Bench::new(lab).flags("", "--ca-file=", INVALID);
     });
 }
 

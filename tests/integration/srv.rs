@@ -349,7 +349,7 @@ fn without_a_peer_ca_the_certificates_must_name_the_domain() {
             cluster[index].stop();
             std::fs::remove_dir_all(cluster[index].host.path(&cluster[index].data_dir())).unwrap();
             cluster.reissue(index, Role::Member, |template| {
-                template.names.push(DOMAIN.into())
+                template.names.push(DOMAIN.into());
             });
         }
         startable(&cluster[0]).passes();

@@ -77,8 +77,8 @@ fn a_wildcard_certificate_needs_reverse_dns() {
         lab::servers::dns_with_services(&[&reverse[..], &names].concat(), &[]);
         (0..2).for_each(|index| {
             cluster.reissue(index, Role::Member, |cert| {
-                cert.names = vec!["*.kv.example".into()]
-            })
+                cert.names = vec!["*.kv.example".into()];
+            });
         });
         cluster.start()[1].wait_for_log("does not match any of DNSNames");
         cluster
@@ -211,8 +211,8 @@ fn a_peer_certificate_without_client_usage() {
         cluster.install();
         (0..2).for_each(|index| {
             cluster.reissue(index, Role::Member, |template| {
-                template.usages = vec![ServerAuth]
-            })
+                template.usages = vec![ServerAuth];
+            });
         });
         let file = cluster[0].cert_file(Role::Member);
         cluster

@@ -113,3 +113,19 @@ fn every_module_is_in_a_layer() {
         assert!(is_known, "src/{name} is in no layer");
     }
 }
+
+/// Clippy has no lint for these.
+#[test]
+fn conditions_are_written_with_if() {
+    for (layer, _) in LAYERS {
+        for (path, code) in product_code(&source().join(layer)) {
+            for trick in ["match ()", ".filter(|_|"] {
+                assert!(
+                    !code.contains(trick),
+                    "{} has `{trick}`; write an if",
+                    path.display()
+                );
+            }
+        }
+    }
+}

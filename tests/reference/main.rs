@@ -11,6 +11,7 @@ mod layers;
 mod pages;
 mod released_paths;
 mod schema;
+mod stored;
 mod yaml;
 
 use std::path::Path;

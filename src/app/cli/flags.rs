@@ -14,7 +14,7 @@ use crate::base::json::{self, JsonError};
 use crate::base::secrets::name_only;
 use crate::base::text::nearest;
 
-pub const COMMANDS: [&str; 5] = ["capture", "diagnose", "explain", "help", "version"];
+pub const COMMANDS: [&str; 6] = ["capture", "diagnose", "diff", "explain", "help", "version"];
 /// etcdctl's spellings.
 pub const ALIASES: [(&str, &str); 3] = [
     ("cacert", "ca_cert"),
@@ -31,6 +31,7 @@ pub enum Command {
         arguments: Map<String, Value>,
         files: Vec<PathBuf>,
     },
+    Diff(Vec<PathBuf>),
     Explain(Option<String>),
     Help,
     Version,
@@ -69,11 +70,9 @@ fn command(mut parser: Parser) -> Result<Command, String> {
         match word {
             Short('h') | Long("help") => return Ok(Command::Help),
             Short('V') | Long("version") => return Ok(Command::Version),
-            Word(file) if words.first().is_some_and(|command| command == "diagnose") => {
-                words.push(file)
-            }
-            Word(word) if words.is_empty() && (word == "capture" || word == "diagnose") => {
-                words.push(word)
+            Word(file) if words.first().is_some_and(takes_files) => words.push(file),
+            Word(word) if words.is_empty() && (word == "capture" || takes_files(&word)) => {
+                words.push(word);
             }
             Word(word) if word == "help" => return Ok(Command::Help),
             Word(word) if word == "version" => return Ok(Command::Version),
@@ -100,11 +99,21 @@ fn command(mut parser: Parser) -> Result<Command, String> {
     Ok(match words.split_first() {
         None => Command::Check(arguments),
         Some((command, _)) if command == "capture" => Command::Capture(arguments),
+        Some((command, _)) if command == "diff" && !arguments.is_empty() => {
+            return Err("diff takes no flag but --json".into());
+        }
+        Some((command, files)) if command == "diff" => {
+            Command::Diff(files.iter().map(PathBuf::from).collect())
+        }
         Some((_, files)) => Command::Diagnose {
             arguments,
             files: files.iter().map(PathBuf::from).collect(),
         },
     })
+}
+
+fn takes_files(command: &OsString) -> bool {
+    command == "diagnose" || command == "diff"
 }
 
 fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> Result<(), String> {

@@ -13,6 +13,7 @@ Says what is wrong with an etcd cluster, how to fix it, and whether a retry can 
 Usage: etcd_health [FLAGS]                   on an etcd host, as root, it needs none
        etcd_health capture [FLAGS]           this host's evidence as JSON, without secrets
        etcd_health diagnose FILE... [FLAGS]  judges captures, anywhere and offline
+       etcd_health diff OLD NEW              what changed between two captures
        etcd_health explain [CODE]            what a code means, or a list of all
        etcd_health FILE                      as an Ansible module, with a file of JSON arguments
 
@@ -59,12 +60,11 @@ fn flag(argument: &Argument) -> String {
             .filter(|(_, name)| *name == argument.name)
             .map(|(alias, _)| format!(" Also --{alias}.")),
     );
-    text.extend(
-        argument
-            .default
-            .filter(|_| argument.kind != Kind::Switch)
-            .map(|default| format!(" Default: {default}.")),
-    );
+    if let Some(default) = argument.default
+        && argument.kind != Kind::Switch
+    {
+        text += &format!(" Default: {default}.");
+    }
     paragraph(
         &format!("  --{}{value}", argument.name.replace('_', "-")),
         INDENT,

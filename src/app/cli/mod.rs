@@ -1,5 +1,6 @@
 //! The command line: flags in, a report out.
 
+mod diff;
 pub(crate) mod flags;
 mod help;
 
@@ -42,6 +43,10 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         Ok(Command::Diagnose { arguments, files }) => {
             exit::with_result(|| diagnose::files(arguments, &files), show)
         }
+        Ok(Command::Diff(files)) => match diff::compare(&files, format) {
+            Ok((text, status)) => print(&text, status),
+            Err(why) => refuse(why.to_string()),
+        },
         Err(why) if format == Format::Report => refuse(why),
         Err(why) => show(&Outcome::refused(
             invalid_argument(&why),
@@ -58,10 +63,12 @@ fn capture(mut arguments: Map<String, Value>, format: Format) -> u8 {
     arguments.insert("capture".into(), true.into());
     let print_capture = |outcome: &Outcome| {
         let why = match &outcome.capture {
-            Some(capture) => match writeln!(std::io::stdout(), "{capture}") {
-                Ok(()) => return 0,
-                Err(error) => format!("cannot write the capture: {error}"),
-            },
+            Some(capture) => {
+                match writeln!(std::io::stdout(), "{}", Value::from(capture.clone())) {
+                    Ok(()) => return 0,
+                    Err(error) => format!("cannot write the capture: {error}"),
+                }
+            }
             None => outcome.warnings.last().unwrap_or(&outcome.msg).clone(),
         };
         refuse(why)

@@ -49,7 +49,7 @@ pub fn params(mut arguments: Map<String, Value>) -> anyhow::Result<Params> {
     Params::parse(arguments).map_err(anyhow::Error::msg)
 }
 
-fn read(paths: &[PathBuf]) -> anyhow::Result<Entries> {
+pub fn read(paths: &[PathBuf]) -> anyhow::Result<Entries> {
     ensure!(
         !paths.is_empty(),
         "diagnose needs a file that etcd_health capture has written"

@@ -44,7 +44,7 @@ fn a_given_argument_replaces_the_run_s_own_and_the_others_stay() {
         .require("safe_to_restart")
         .arg("member", "b");
     let saved = [capture(own.on("a"))];
-    diagnosed(&saved, json!({})).fails("member_down");
+    diagnosed(&saved, json!({})).fails("quorum_at_risk");
     diagnosed(&saved, json!({"member": "c"})).passes();
     diagnosed(&saved, json!({"require": "member"})).passes();
     diagnosed(

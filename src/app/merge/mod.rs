@@ -1,7 +1,7 @@
 //! One diagnosis from the results of all hosts. Nothing is probed.
 
 pub(super) mod election;
-pub(super) mod entries;
+pub(crate) mod entries;
 pub(super) mod question;
 mod saved;
 #[cfg(test)]

@@ -80,7 +80,7 @@ fn members_that_serve_only_their_own_hosts_are_healthy_together() {
             .filter(|name| *name != from)
             .collect();
         let cluster = Cluster::three().node("a b c", |node| {
-            node.listing.client_urls = vec![inward.clone()]
+            node.listing.client_urls = vec![inward.clone()];
         });
         cluster
             .set("listen-client-urls", "http://127.0.0.1:2379")

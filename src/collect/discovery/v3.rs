@@ -84,9 +84,9 @@ pub async fn read(
         let progress = |setback| {
             errand.update(|visit| {
                 if is_first {
-                    visit.outcome = Err(setback)
+                    visit.outcome = Err(setback);
                 }
-            })
+            });
         };
         let route = Route {
             dialer,

@@ -94,7 +94,7 @@ fn normalise(text: &str) -> String {
         let words: Vec<&str> = line.split_ascii_whitespace().collect();
         match words.as_slice() {
             ["options", options @ ..] => {
-                lines.extend(options.iter().map(|option| format!("options {option}")))
+                lines.extend(options.iter().map(|option| format!("options {option}")));
             }
             [key @ ("nameserver" | "domain"), value, ..] => lines.push(format!("{key} {value}")),
             _ => lines.push(words.join(" ")),

@@ -169,9 +169,10 @@ fn link(
         )));
     }
     if !issuer.verifies(algorithm, &child.signed_part, &child.signature) {
-        let (progress, place) = match trusted {
-            true => (Progress::TrustedIssuerHasAnotherKey, "in use"),
-            false => (Progress::PresentedIssuerHasAnotherKey, "sent with it"),
+        let (progress, place) = if trusted {
+            (Progress::TrustedIssuerHasAnotherKey, "in use")
+        } else {
+            (Progress::PresentedIssuerHasAnotherKey, "sent with it")
         };
         let reason = format!("{signed} by {name}, and the CA of that name {place} has another key");
         return Err((progress, reason));

@@ -170,9 +170,9 @@ impl Lexer<'_> {
         self.room -= value.len();
         for c in value.chars() {
             if c.is_whitespace() && !is_quoted {
-                self.end_word()
+                self.end_word();
             } else {
-                self.word().text.push(c)
+                self.word().text.push(c);
             }
         }
     }

@@ -78,7 +78,8 @@ fn evidence(evidence: &Evidence) -> Checked {
     evidence
         .data
         .stored
-        .iter()
+        .seen()
+        .into_iter()
         .try_for_each(|stored| members(&stored.members))?;
     discovery(&evidence.discovery)
 }

@@ -118,7 +118,7 @@ fn mask_free_text(value: &mut Value, secrets: &Secrets) {
     match value {
         Value::String(text) if text == FORMAT => {}
         Value::String(text) if text.contains(char::is_whitespace) || is_file_content(text) => {
-            *text = secrets.mask(text)
+            *text = secrets.mask(text);
         }
         Value::String(text) => *text = mask_credentials(text),
         Value::Array(items) => items

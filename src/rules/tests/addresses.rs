@@ -187,7 +187,7 @@ fn translated(is_dialled: bool) -> Cluster {
     advertises("http://192.0.2.7:2379")
         .set("initial-advertise-peer-urls", peer)
         .node("a", |node| {
-            node.listing.peer_urls = vec![Url::parse(peer).unwrap()]
+            node.listing.peer_urls = vec![Url::parse(peer).unwrap()];
         })
         .with(move |evidence| evidence.host.is_dialled = Some(is_dialled))
 }

@@ -7,7 +7,7 @@ fn raised(alarms: &[Alarm]) -> Cluster {
 
 fn filled(bytes: u64) -> Cluster {
     Cluster::three().status("b", |status| {
-        (status.db_size, status.db_in_use) = (bytes, bytes)
+        (status.db_size, status.db_in_use) = (bytes, bytes);
     })
 }
 

@@ -73,7 +73,7 @@ fn a_wrong_password_fails_any_requirement() {
 #[test]
 fn hidden_detail_only_warns() {
     let cluster = Cluster::three().answer("a b c", |answer| {
-        (answer.hidden, answer.status) = (true, None)
+        (answer.hidden, answer.status) = (true, None);
     });
     cluster
         .check()

@@ -164,7 +164,7 @@ fn a_certificate_that_begins_during_the_round_matters_only_if_it_was_rejected() 
         .issue()
         .files("client");
         Cluster::three().tls().with(move |evidence| {
-            (evidence.client, evidence.ended) = (files.clone(), NOW + seconds)
+            (evidence.client, evidence.ended) = (files.clone(), NOW + seconds);
         })
     };
     after(0).check().passes().warns("cert_not_yet_valid");

@@ -119,6 +119,7 @@ fn the_leader_is_pointed_out() {
     assert!(outcome.msg.contains("a is the leader"), "{}", outcome.msg);
     restart(Cluster::three(), "b")
         .check()
+        .is_clean()
         .lacks("member_is_leader");
 }
 

@@ -154,7 +154,7 @@ fn the_token_is_inert_once_there_is_a_log() {
 fn the_argument_fails_an_install_and_explains_no_running_cluster() {
     let dead = |cluster: Cluster| {
         cluster.with(|evidence| {
-            evidence.discovery.given = Some(visit(Err(DiscoveryError::Service(Failure::Refused))))
+            evidence.discovery.given = Some(visit(Err(DiscoveryError::Service(Failure::Refused))));
         })
     };
     dead(Cluster::three().refuses("a b c").require("startable"))

@@ -18,6 +18,7 @@ use crate::formats::listing::Listing;
 use crate::formats::pki::{self, Usage};
 use crate::formats::settings::{Setting, Settings};
 use crate::formats::storage::wal::Head;
+use crate::model::capture::Capture;
 use crate::model::{
     Answer, Credentials, DataDir, DataError, DataFault, Evidence, Fact, Failure, Host, Instance,
     Interface, Link, Listener, Offset, Origin, Params, Port, Probe, Process, Read, Stage, Status,
@@ -191,7 +192,7 @@ impl Cluster {
     /// Added, and never started.
     pub fn unstarted(self, names: &str) -> Self {
         self.refuses(names).node(names, |node| {
-            (node.listing.name, node.listing.client_urls) = Default::default()
+            (node.listing.name, node.listing.client_urls) = Default::default();
         })
     }
 
@@ -223,7 +224,7 @@ impl Cluster {
             margin: 0.001,
         });
         self.node(names, |node| {
-            node.peer.iter_mut().for_each(|answer| answer.clock = clock)
+            node.peer.iter_mut().for_each(|answer| answer.clock = clock);
         })
     }
 
@@ -243,7 +244,7 @@ impl Cluster {
 
     pub fn no_data(self) -> Self {
         self.with(|evidence| {
-            (evidence.data.has_wal, evidence.data.log) = (Ok(false), Fact::NotLookedAt)
+            (evidence.data.has_wal, evidence.data.log) = (Ok(false), Fact::NotLookedAt);
         })
     }
 
@@ -272,10 +273,40 @@ impl Cluster {
     }
 }
 
+pub fn through_capture(evidence: &Evidence) -> Evidence {
+    let document = Capture::new(evidence.clone(), None).to_json().unwrap();
+    let document = serde_json::value::to_raw_value(&document).unwrap();
+    Capture::read(&document).unwrap().evidence
+}
+
 /// The round.
 impl Cluster {
+    /// It is judged from its capture too, so that every rule's test shows that a capture keeps what the rule needs.
     pub fn check(&self) -> Outcome {
-        Outcome::of(&View::new(&self.evidence()))
+        let evidence = self.evidence();
+        let live = Outcome::of(&View::new(&evidence));
+        let saved = Outcome::of(&View::new(&through_capture(&evidence)));
+        let verdict = |outcome: &Outcome| {
+            let findings = outcome
+                .findings
+                .iter()
+                .map(|entry| (&entry.code, entry.severity));
+            format!(
+                "{:?}",
+                (
+                    outcome.rc,
+                    outcome.state,
+                    outcome.quorum,
+                    findings.collect::<Vec<_>>()
+                )
+            )
+        };
+        assert_eq!(
+            verdict(&saved),
+            verdict(&live),
+            "its capture is judged otherwise"
+        );
+        live
     }
 
     pub fn evidence(&self) -> Evidence {
@@ -534,6 +565,7 @@ impl Node {
         let (name, id) = (char::from(b'a' + index).to_string(), 0xa + u64::from(index));
         let ip = IpAddr::from([10, 0, 0, index + 1]);
         let status = Status {
+            raft_term: Some(2),
             version: "3.5.16".into(),
             leader: Some(0xa),
             raft_index: 10_000,

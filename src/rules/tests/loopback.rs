@@ -3,7 +3,7 @@ use crate::base::url::Url;
 
 fn inward(cluster: Cluster, url: &'static str) -> Cluster {
     cluster.node("a", move |node| {
-        node.listing.peer_urls = vec![Url::parse(url).unwrap()]
+        node.listing.peer_urls = vec![Url::parse(url).unwrap()];
     })
 }
 

@@ -171,7 +171,7 @@ fn peers_that_are_down_only_warn_a_joiner() {
 fn a_stale_peer_url_warns_with_the_command_and_loopback_is_not_one() {
     let stored = |host: &'static str| {
         Cluster::three().on("c").node("c", move |node| {
-            node.listing.peer_urls[0].host = host.into()
+            node.listing.peer_urls[0].host = host.into();
         })
     };
     let outcome = stored("10.0.0.33").check();
@@ -218,7 +218,7 @@ fn a_name_that_leads_to_another_member_is_the_cause() {
     let url = |port| vec![crate::base::url::Url::parse(&format!("http://c.test:{port}")).unwrap()];
     let named = || {
         Cluster::three().node("c", |it| {
-            (it.listing.client_urls, it.listing.peer_urls) = (url(2379), url(2380))
+            (it.listing.client_urls, it.listing.peer_urls) = (url(2379), url(2380));
         })
     };
     let leading_to = |name| {

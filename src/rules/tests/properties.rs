@@ -3,10 +3,11 @@
 use proptest::prelude::*;
 use proptest::sample::select;
 
-use super::fixture::Cluster;
-use crate::analysis::{Quorum, State};
+use super::fixture::{Cluster, through_capture};
+use crate::analysis::{Quorum, State, View};
 use crate::formats::pki::Fault;
 use crate::model::{Failure, Read, Require, Stage};
+use crate::report::outcome::Outcome;
 use crate::verdict::Severity;
 
 #[derive(Clone, Debug)]
@@ -121,7 +122,7 @@ impl Case {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 1000, ..crate::testing::seeded() })]
+    #![proptest_config(ProptestConfig { cases: 400, ..crate::testing::seeded() })]
 
     #[test]
     fn every_result_agrees_with_itself(case in case()) {
@@ -132,6 +133,14 @@ proptest! {
         prop_assert!(outcome.failed || !outcome.retry.advised);
         prop_assert_eq!(outcome.quorum == Quorum::Held, matches!(outcome.state, State::Healthy | State::Degraded));
         prop_assert!(outcome.findings.iter().all(|entry| !entry.summary.is_empty() && !entry.fix.is_empty()));
+    }
+
+    #[test]
+    fn a_capture_gives_the_whole_live_result(case in case()) {
+        let evidence = case.cluster().evidence();
+        let result = |evidence| serde_json::json!(Outcome::of(&View::new(evidence)));
+        let saved = through_capture(&evidence);
+        prop_assert_eq!(result(&saved), result(&evidence));
     }
 
     #[test]

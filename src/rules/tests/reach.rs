@@ -201,7 +201,7 @@ fn a_package_s_own_etcd_on_loopback_does_not_answer_for_the_endpoints() {
                 &[peer.into()],
                 &[client.into()],
                 false,
-            )
+            );
         })
         .at("10.0.0.2:2379", Failure::Refused)
     };
@@ -242,7 +242,7 @@ fn members_that_serve_clients_only_on_their_own_hosts_are_seen_by_their_peer_por
     let private = |cluster: Cluster| {
         let inward = crate::base::url::Url::parse("http://127.0.0.1:2379").unwrap();
         let cluster = cluster.on("a").node("a b c", |node| {
-            node.listing.client_urls = vec![inward.clone()]
+            node.listing.client_urls = vec![inward.clone()];
         });
         cluster.client_fails("b c", Failure::Refused)
     };

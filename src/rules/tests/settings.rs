@@ -23,7 +23,7 @@ fn written(cluster: Cluster, flag: &'static str, value: &'static str) -> Cluster
                 value: value.into(),
                 source: format!("{CONFIG}:40"),
             },
-        ))
+        ));
     })
 }
 
@@ -32,7 +32,7 @@ fn flawed(cluster: Cluster, kind: FlawKind) -> Cluster {
         files.flaws.push(Flaw {
             source: format!("{CONFIG}:40"),
             kind: kind.clone(),
-        })
+        });
     })
 }
 

@@ -92,7 +92,7 @@ fn a_member_is_found_by_name_id_or_peer_url() {
 fn a_loopback_client_url_means_its_member_s_own_host() {
     let loopback = Url::parse("http://127.0.0.1:2379").unwrap();
     let cluster = Cluster::three().on("a").node("b", |node| {
-        node.listing.client_urls = vec![loopback.clone()]
+        node.listing.client_urls = vec![loopback.clone()];
     });
     cluster
         .refuses("b")

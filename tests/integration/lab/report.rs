@@ -167,7 +167,7 @@ impl Index<&str> for Report {
 /// What holds for every result.
 impl Report {
     #[track_caller]
-    pub(super) fn new(output: &Output) -> Self {
+    pub fn new(output: &Output) -> Self {
         let text = String::from_utf8_lossy(&output.stdout).into_owned();
         let errors = String::from_utf8_lossy(&output.stderr);
         let Ok(json @ Value::Object(_)) = serde_json::from_str(&text) else {

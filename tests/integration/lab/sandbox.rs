@@ -104,11 +104,15 @@ fn mount_scratch(version: &str) {
     succeed(Command::new("mount").args(["-n", "-t", "ramfs", "lab", "/run"]));
     fs::create_dir_all(PROGRAMS).unwrap();
     let module = env::var_os("ETCD_HEALTH_BIN").unwrap_or(env!("CARGO_BIN_EXE_etcd_health").into());
-    for (name, source) in [
+    let mut programs = vec![
         ("etcd", tool(&format!("etcd-{version}/bin/etcd"))),
         ("etcdctl", tool(&format!("etcd-{version}/bin/etcdctl"))),
         ("etcd_health", module.into()),
-    ] {
+    ];
+    if version >= "3.5" {
+        programs.push(("etcdutl", tool(&format!("etcd-{version}/bin/etcdutl"))));
+    }
+    for (name, source) in programs {
         let target = Path::new(PROGRAMS).join(name);
         fs::write(&target, "").unwrap();
         succeed(

@@ -87,12 +87,13 @@ pub fn proxy(host: &Host, port: u16, login: Option<&str>) -> Server {
         let Ok(mut server) = inside.net.enter(|| TcpStream::connect(place)) else {
             return client.write_all(response("502 Bad Gateway", "").as_bytes());
         };
-        match head.starts_with("CONNECT") {
-            true => client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?,
-            false => server.write_all(
+        if head.starts_with("CONNECT") {
+            client.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
+        } else {
+            server.write_all(
                 head.replacen("\r\n", "\r\nConnection: close\r\n", 1)
                     .as_bytes(),
-            )?,
+            )?;
         }
         let (mut requests, mut onward) = (client.try_clone()?, server.try_clone()?);
         thread::spawn(move || {

@@ -8,3 +8,6 @@ etcd_health_fail: true  # noqa var-naming[no-role-prefix]
 
 # The hosts that should have a result. Narrow it when the role runs on only some hosts of the play.
 etcd_health_hosts: "{{ ansible_play_hosts_all }}"  # noqa var-naming[no-role-prefix]
+
+# A directory on the controller, in which each host's capture is saved as HOST.json. Empty saves nothing.
+etcd_health_bundle: ""  # noqa var-naming[no-role-prefix]

@@ -1,11 +1,17 @@
 ---
 - name: Check etcd from each host  # noqa var-naming[no-role-prefix]
   etcd_ops.health.etcd_health:
+    capture: "{{ etcd_health_arguments.capture | default(true) }}"
   module_defaults:
     etcd_ops.health.etcd_health: "{{ etcd_health_arguments }}"
   register: etcd_health_result
   failed_when: false
   ignore_unreachable: true
+
+# Before the diagnosis, which may end the play.
+- name: Save a support bundle
+  ansible.builtin.include_tasks: bundle.yml
+  when: etcd_health_bundle | length > 0
 
 - name: Diagnose etcd  # noqa var-naming[no-role-prefix] run-once[task]
   etcd_ops.health.etcd_health:

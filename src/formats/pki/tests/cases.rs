@@ -277,7 +277,7 @@ pub fn rare_keys() -> Table {
     let case = |options: &str, traditional: bool| {
         let key = Foreign::generate(options);
         let cert = reissue(&holder.signed_by(&ca), ca.key.serialized_der(), |parts| {
-            parts[PUBLIC_KEY] = key.public
+            parts[PUBLIC_KEY] = key.public;
         });
         let case = Case::new(&[&cert], &holder, &[&ca.signed_by(&ca)]);
         case.with(|c| {
@@ -296,7 +296,7 @@ pub fn rare_keys() -> Table {
     let curve = |name: &str| format!("-algorithm EC -pkeyopt ec_paramgen_curve:{name}");
     let signed = |of_leaf: &[u8], of_ca: &[u8]| {
         let cert = reissue(&holder.signed_by(&ca), &signer.pkcs1, |parts| {
-            parts[ALGORITHM] = of_leaf.into()
+            parts[ALGORITHM] = of_leaf.into();
         });
         let root = reissue(&ca.signed_by(&ca), &signer.pkcs1, |parts| {
             (parts[ALGORITHM], parts[PUBLIC_KEY]) = (of_ca.into(), signer.public());

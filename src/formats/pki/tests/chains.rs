@@ -155,7 +155,7 @@ fn a_sha_1_signature_counts_against_a_leaf_but_not_a_root() {
     let (ca, rsa) = (Party::authority("ca"), Rsa::generate(1024));
     let sha1 = |one: &Certificate| {
         reissue(one, &rsa.pkcs1, |parts| {
-            parts[ALGORITHM] = der::RSA_SHA1.into()
+            parts[ALGORITHM] = der::RSA_SHA1.into();
         })
     };
     let (chain, roots) = (
