@@ -82,6 +82,7 @@ test-unit: protoc
 
 test-integration: build
 	@$(GET) net $(LAB_ETCDS)
+	@$(GET_RELEASE) kubernetes
 	for version in $(ETCD_VERSIONS); do \
 		echo "Integration tests on etcd $$version"; \
 		LAB_ETCD=$$version ETCD_HEALTH_BIN="$(CURDIR)/library/etcd_health" \
@@ -161,6 +162,7 @@ lint: build
 
 tools: protoc
 	@$(GET) net dev $(LAB_ETCDS)
+	@$(GET_RELEASE) kubernetes
 
 protoc:
 	@$(GET) protoc

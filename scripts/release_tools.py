@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Puts the programs that only a release and the collection's tests need into .tools/."""
+"""Puts the programs that only a release and some of the tests need into .tools/."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tools import ToolError, run
 FOREIGN = {"aarch64": "aarch64-unknown-linux-gnu", "ppc64le": "powerpc64le-unknown-linux-gnu"}
 # The newest Rust for which conda-forge has both standard libraries.
 CONDA_RUST = "1.93.1"
+KUBERNETES = "1.34.3"
 # A series of ansible-core: a release, and Pythons that it runs on. requirements/ pins 2.18.
 ANSIBLE = {
     "2.14": ("2.14.18", ["3.11", "3.10", "3.9"]),
@@ -65,6 +66,17 @@ def sshd(home: Path) -> None:
     tools.write_script(home / "bin/sshd", line)
 
 
+def kubernetes(home: Path) -> None:
+    """kubeadm and kube-apiserver, without the rest of their packages."""
+    if not shutil.which("micromamba"):
+        raise ToolError("install micromamba, which fetches kubeadm and kube-apiserver")
+    packages = [f"kubernetes-{part}={KUBERNETES}" for part in ("node", "server")]
+    unpack_conda(["--no-deps", *packages], home / "root")
+    for program in ("kubeadm", "kube-apiserver"):
+        shutil.move(home / "root/bin" / program, home / "bin" / program)
+    shutil.rmtree(home / "root")
+
+
 def unpacked(home: Path, package: str, program: str) -> Path:
     if not tools.host_is_debian():
         raise ToolError(f"install {package} with this host's package manager")
@@ -109,6 +121,7 @@ def unpack_conda(packages: list[str], into: Path) -> None:
 
 RECIPES: dict[str, Callable[[Path], None]] = {
     "rust-cross": rust_cross,
+    "kubernetes": kubernetes,
     "qemu": qemu,
     "sshd": sshd,
     **{f"ansible-{series}": partial(ansible, series) for series in ANSIBLE},

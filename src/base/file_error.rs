@@ -9,6 +9,8 @@ pub enum FileError {
     Missing,
     Forbidden,
     Unusable(String),
+    /// It is past a limit of ours, so etcd may well take it.
+    PastLimit(String),
 }
 
 impl std::fmt::Display for FileError {
@@ -16,7 +18,7 @@ impl std::fmt::Display for FileError {
         f.write_str(match self {
             Self::Missing => "does not exist",
             Self::Forbidden => "may not be read by this user",
-            Self::Unusable(why) => why,
+            Self::Unusable(why) | Self::PastLimit(why) => why,
         })
     }
 }

@@ -18,6 +18,7 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
     );
     wanted.push((data.database().into(), Need::Update));
     match &data.wal_dir {
+        Some(path) if logs.is_empty() => wanted.extend(way_to_first_log(Path::new(path))),
         Some(path) => wanted.extend(way_to(Path::new(path))),
         None if logs.is_empty() => {}
         None => wanted.push((data.log_dir().into(), Need::Fill)),
@@ -36,6 +37,19 @@ pub fn survey(data: &DataDir, logs: &[PathBuf]) -> (Vec<Inode>, Option<String>) 
     (inodes, hidden)
 }
 
+/// etcd makes its first log in a directory beside `wal-dir`. Then it deletes `wal-dir`, and renames the other.
+fn way_to_first_log(wal_dir: &Path) -> Vec<(PathBuf, Need)> {
+    let mut way = way_to(wal_dir.parent().unwrap_or(wal_dir));
+    if let Some((_, need)) = way.last_mut() {
+        *need = Need::Replace;
+    }
+    let has_entries = fs::read_dir(wal_dir).is_ok_and(|mut entries| entries.next().is_some());
+    if has_entries && !wal_dir.is_symlink() {
+        way.push((wal_dir.into(), Need::Fill));
+    }
+    way
+}
+
 /// The local member's keys and certificates, for the ports that speak TLS.
 pub fn survey_pem_files(evidence: &Evidence) -> Vec<Inode> {
     let sides = [
@@ -46,8 +60,16 @@ pub fn survey_pem_files(evidence: &Evidence) -> Vec<Inode> {
     let used = sides
         .into_iter()
         .filter(|(port, _)| evidence.bound(*port).iter().any(|url| url.tls));
+    let crl_path = |port: Port| Some(evidence.settings()?.get(port.crl_flag())?.value.as_str());
     let paths = used
-        .flat_map(|(_, side)| [side.key_path(), side.cert_path(), side.ca_path()])
+        .flat_map(|(port, side)| {
+            [
+                side.key_path(),
+                side.cert_path(),
+                side.ca_path(),
+                crl_path(port),
+            ]
+        })
         .flatten();
     unique(paths.filter(|path| path.starts_with('/')))
         .into_iter()
@@ -91,7 +113,7 @@ fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
     way
 }
 
-fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
+pub fn inode(path: &Path, need: Need) -> Result<Inode, FileError> {
     let metadata = fs::metadata(path)?;
     let mount = statvfs(path).ok();
     Ok(Inode {

@@ -39,7 +39,7 @@ pub fn drain(source: impl Read, limit: u64) -> Result<Vec<u8>, FileError> {
 }
 
 fn too_large(limit: u64) -> FileError {
-    FileError::Unusable(format!("is larger than {}", crate::base::text::size(limit)))
+    FileError::PastLimit(format!("is larger than {}", crate::base::text::size(limit)))
 }
 
 /// Opens a regular file. Anything else is refused unopened, since opening a device can have effects.

@@ -21,6 +21,7 @@ mod program;
 pub(crate) mod routes;
 pub(crate) mod sntp;
 mod srv;
+mod surroundings;
 mod traces;
 
 use std::thread;
@@ -125,6 +126,7 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
     }
     if some_failed || evidence.params.looks_at_next_start() {
         evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
+        evidence.surroundings = Fact::Seen(surroundings::survey(&evidence));
         evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
     }
     if some_failed {

@@ -14,14 +14,23 @@ pub struct MissingMount {
     pub source: String,
 }
 
-pub fn missing() -> Vec<MissingMount> {
+/// A link is none, wherever it leads.
+pub fn is_mount_point(path: &str) -> bool {
+    let path = PathBuf::from_iter(Path::new(path));
+    !path.is_symlink() && fs::canonicalize(path).is_ok_and(|real| mounted().contains(&real))
+}
+
+fn mounted() -> Vec<PathBuf> {
     // A node with many pods has a long table.
     let table = files::read_up_to("/proc/self/mounts", 64 << 20).unwrap_or_default();
-    let mounted: Vec<_> = String::from_utf8_lossy(&table)
+    String::from_utf8_lossy(&table)
         .lines()
         .filter_map(mount_point)
-        .collect();
+        .collect()
+}
 
+pub fn missing() -> Vec<MissingMount> {
+    let mounted = mounted();
     let mut expected = Vec::new();
     for (index, line) in files::read_text(FSTAB)
         .unwrap_or_default()

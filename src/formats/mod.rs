@@ -1,6 +1,7 @@
 //! Pure readers of what etcd and its surroundings write: settings, certificates, DNS messages, data files, metrics.
 
 pub mod dns;
+pub(crate) mod elf;
 pub mod listing;
 pub mod metrics;
 pub mod pki;

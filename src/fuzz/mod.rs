@@ -7,6 +7,7 @@ mod arguments;
 mod capture;
 mod dns;
 mod engine;
+mod launch;
 mod mutation;
 mod pki;
 mod services;
@@ -58,7 +59,7 @@ const TARGETS: &[Target] = &[
     },
     Target {
         name: "pki",
-        groups: &[pki::PARSERS],
+        groups: &[pki::PARSERS, launch::PARSERS],
         cases: 100,
     },
     Target {

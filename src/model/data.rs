@@ -75,6 +75,8 @@ pub enum Need {
     Enter,
     /// It makes its missing directory in this parent.
     Create,
+    /// It makes its first log's directory in this parent, and renames it.
+    Replace,
     /// It lists this directory and makes files in it.
     Fill,
     /// It reads and writes this file.

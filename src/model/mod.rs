@@ -10,6 +10,7 @@ mod instance;
 mod probe;
 mod request;
 mod require;
+mod surroundings;
 mod traces;
 
 pub use self::fact::Fact;
@@ -25,6 +26,7 @@ pub use self::probe::{
     Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,
     Status,
 };
+pub(crate) use self::surroundings::{ManifestCopy, RevocationList, Surroundings};
 pub use self::traces::{OtherProcess, Trace};
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +62,8 @@ pub struct Evidence {
     pub other_processes: Fact<Vec<OtherProcess>>,
     /// The local member's certificates and keys, each after its parents. Not looked at while all is well.
     pub pem_inodes: Fact<Vec<Inode>>,
+    /// Not looked at while all is well.
+    pub surroundings: Fact<Surroundings>,
     /// Looked for only when the local member is stopped.
     pub last_words: Fact<Option<FatalLogLine>>,
     /// What we show to client ports, and check them with.
@@ -112,6 +116,7 @@ impl Evidence {
             behind_proxy: Vec::new(),
             peer_reads: Vec::new(),
             pem_inodes: Fact::NotLookedAt,
+            surroundings: Fact::NotLookedAt,
             last_words: Fact::NotLookedAt,
             client: Credentials::default(),
             server: Credentials::default(),

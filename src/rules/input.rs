@@ -168,8 +168,22 @@ fn member_files(view: &View) -> Vec<Finding> {
         .flat_map(|side| side.unreadable());
     let broken = files.filter(|file| *file.error != FileError::Forbidden);
     broken
-        .map(|file| unreadable(Weight::Fault, &file).about([view.local_reference()]))
+        .map(|file| {
+            unreadable(weight_of_needed_file(view, file.error), &file)
+                .about([view.local_reference()])
+        })
         .collect()
+}
+
+/// A file past a limit of ours proves nothing about etcd, and leaves its next start unknown.
+pub(crate) fn weight_of_needed_file(view: &View, error: &FileError) -> Weight {
+    match error {
+        FileError::PastLimit(_) if view.evidence.params.require.is_about_next_start() => {
+            Weight::Fatal
+        }
+        FileError::PastLimit(_) => Weight::Warning,
+        _ => Weight::Fault,
+    }
 }
 
 fn hidden_settings(view: &View) -> Vec<Finding> {
@@ -266,6 +280,9 @@ impl Diagnosis for Fault {
                     FileError::Missing => {
                         format!("Put the file there, or correct the path in {named_in}.")
                     }
+                    FileError::PastLimit(_) => format!(
+                        "That limit is etcd_health's own, and etcd may take the file. Make it smaller, or correct the path in {named_in}."
+                    ),
                     FileError::Unusable(_) => {
                         format!("Replace the file, or correct the path in {named_in}.")
                     }

@@ -15,6 +15,7 @@ mod discovery;
 mod finding;
 pub mod input;
 mod joining;
+mod launch;
 mod loopback;
 pub(crate) mod membership;
 mod missing;
@@ -52,6 +53,7 @@ pub struct Topic {
 pub const TOPICS: &[Topic] = &[
     input::TOPIC,
     settings::TOPIC,
+    launch::TOPIC,
     addresses::TOPIC,
     ports::TOPIC,
     writable::TOPIC,

@@ -124,7 +124,8 @@ fn obstacle(view: &View, inode: &Inode) -> Option<Fault> {
     if is_written && inode.is_on_read_only_mount {
         return Some(Fault::ReadOnly { path });
     }
-    let gets_first_log = is_written && data.has_wal == Ok(false) && data.wal_dir.is_none();
+    let holds_log = inode.need == Need::Replace || is_written && data.wal_dir.is_none();
+    let gets_first_log = holds_log && data.has_wal == Ok(false);
     if let Some(free) = inode.free
         && gets_first_log
         && free < LOG_SIZE
@@ -138,7 +139,10 @@ fn obstacle(view: &View, inode: &Inode) -> Option<Fault> {
     }
     Some(Fault::Denied {
         denial: Denial::of(settings.user.as_ref()?, inode)?,
-        directory: directory_of(data, &path).into(),
+        directory: match (&data.wal_dir, inode.need) {
+            (Some(wal_dir), Need::Replace) => wal_dir.clone(),
+            _ => directory_of(data, &path).into(),
+        },
     })
 }
 
@@ -166,7 +170,7 @@ impl Denial {
     fn of(user: &Account, inode: &Inode) -> Option<Self> {
         let needed = match inode.need {
             Need::Enter => 0o1,
-            Need::Create => 0o3,
+            Need::Create | Need::Replace => 0o3,
             Need::Fill => 0o7,
             Need::Update => 0o6,
             Need::Read => 0o4,
@@ -195,6 +199,7 @@ impl Denial {
         let verb = match inode.need {
             Need::Enter => "enter",
             Need::Create => "make its directory in",
+            Need::Replace => "make and rename its WAL directory in",
             Need::Fill | Need::Update => "write to",
             Need::Read => "read",
         };
@@ -208,6 +213,10 @@ impl Denial {
         );
         let (name, path, target) = (quote(&user.name), quote(&inode.path), quote(target));
         let (fix, command) = match inode.need {
+            Need::Replace => (
+                "Give it a directory of its own, and set wal-dir to a new one inside that",
+                format!("install -d -m 700 -o {name} {target}"),
+            ),
             Need::Enter => ("Let it through", format!("setfacl -m u:{name}:x {path}")),
             Need::Read => (
                 "Give it the file",

@@ -21,6 +21,8 @@ mod files;
 mod healthy;
 mod hidden_members;
 mod isolation;
+mod kubeadm;
+mod launching;
 mod membership;
 mod merging;
 mod old_releases;

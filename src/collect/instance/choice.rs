@@ -24,7 +24,7 @@ pub fn choose(
     given: Option<&str>,
 ) -> Result<Instance, FileError> {
     let units = running.iter().filter_map(|process| process.unit.clone());
-    let mut search = installed::search(disk, units.collect());
+    let mut search = installed::search(disk, &Vec::from_iter(units));
     if let Some(path) = given {
         search = narrow(disk, search, path)?;
     }

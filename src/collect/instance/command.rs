@@ -101,6 +101,10 @@ impl<'a> Trail<'a> {
         if !is_etcd(program.name()) || !serves(arguments) {
             return Ok(None);
         }
+        // The unit has looked at its own first word.
+        if start > 0 || self.steps_left < MAX_DEPTH {
+            launch.check_program(self.disk, program);
+        }
         launch
             .program
             .get_or_insert(Program::File(program.text.clone()));

@@ -2,9 +2,10 @@
 
 use super::account;
 use super::disk::{Disk, Unread};
-use super::launch::{Launch, Mount, Root};
+use super::launch::{Launch, LowPorts, Mount, Root};
 use crate::base::file_error::FileError;
 use crate::formats::settings::shell::Word;
+use crate::formats::settings::start::OpenFiles;
 use crate::formats::settings::{Account, FlawKind, Program, env_file};
 
 /// The options that take no value.
@@ -41,8 +42,14 @@ pub fn enter(
                 launch.gap = Some(format!("{option} in {place} is only known once it runs"));
             }
             "--env-file" if launch.reads.len() < MAX_FILES => load(disk, launch, value)?,
-            "-v" | "--volume" => mounts.extend(volume(&value.text)),
-            "--mount" => mounts.extend(mount(&value.text)),
+            "-v" | "--volume" => mounts.extend(volume(value)),
+            "--mount" => mounts.extend(mount(value)),
+            "--volumes-from" => {
+                launch.gap = Some(format!(
+                    "the volumes in {} are another container's",
+                    value.source
+                ));
+            }
             _ => {}
         }
     }
@@ -58,6 +65,15 @@ pub fn enter(
     launch.program = Some(Program::Image(run.image.text.clone()));
     launch.directory = run.last(&["-w", "--workdir"]).map(Into::into);
     launch.user = user(disk, run.last(&["-u", "--user"]).unwrap_or("0"));
+    let texts = |option| Vec::from_iter(run.values(option).map(|word| word.text.as_str()));
+    let is_root = launch.user.as_ref().is_none_or(|user| user.uid == 0);
+    launch.low_ports =
+        LowPorts::in_container(is_root, &texts(&["--cap-drop"]), &texts(&["--cap-add"]));
+    // The unit's limit is only that of the engine's client.
+    launch.start.open_files = run
+        .values(&["--ulimit"])
+        .filter_map(|word| OpenFiles::parse(word.text.strip_prefix("nofile=")?, &word.source))
+        .last();
 
     let mut command = Vec::from_iter(run.values(&["--entrypoint"]).last().cloned());
     command.extend_from_slice(run.command);
@@ -123,20 +139,25 @@ fn load(disk: &Disk, launch: &mut Launch, file: &Word) -> Result<(), Unread> {
 }
 
 /// `HOST:INNER[:OPTIONS]`.
-fn volume(text: &str) -> Option<Mount> {
-    let mut parts = text.split(':');
+fn volume(word: &Word) -> Option<Mount> {
+    let mut parts = word.text.split(':');
     let (host, inner) = (parts.next()?, parts.next()?);
-    Some(Mount::new(inner, Some(host)))
+    let mut options = parts.next().unwrap_or_default().split(',');
+    Some(Mount::new(inner, Some(host)).set_in(&word.source, options.any(|option| option == "ro")))
 }
 
 /// `KEY=VALUE,...`.
-fn mount(text: &str) -> Option<Mount> {
+fn mount(word: &Word) -> Option<Mount> {
     let field = |keys: &[&str]| {
-        let mut pairs = text.split(',').filter_map(|pair| pair.split_once('='));
+        let mut pairs = word
+            .text
+            .split(',')
+            .map(|pair| pair.split_once('=').unwrap_or((pair, "true")));
         pairs.find_map(|(key, value)| keys.contains(&key).then_some(value))
     };
     let inner = field(&["target", "dst", "destination"])?;
-    Some(Mount::new(inner, field(&["source", "src"])))
+    let is_read_only = matches!(field(&["readonly", "ro"]), Some("true" | "1"));
+    Some(Mount::new(inner, field(&["source", "src"])).set_in(&word.source, is_read_only))
 }
 
 /// `UID[:GID]`. None for names, which only the image knows.

@@ -5,8 +5,11 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
+use nix::sys::statvfs::{FsFlags, statvfs};
+
 use crate::base::file_error::FileError;
-use crate::collect::files;
+use crate::collect::{access, files};
+use crate::model::{Inode, Need};
 
 /// A file, and why it gave no content.
 pub type Unread = (String, FileError);
@@ -62,6 +65,33 @@ impl Disk {
         let mut start = [0; 2];
         files::open(self.at(path)).is_ok_and(|mut file| file.read_exact(&mut start).is_ok())
             && start == *b"#!"
+    }
+
+    /// The first bytes of a file, and its length.
+    pub fn head(&self, path: &str, limit: u64) -> Option<(Vec<u8>, u64)> {
+        let file = files::open(self.at(path)).ok()?;
+        let (length, mut bytes) = (file.metadata().ok()?.len(), Vec::new());
+        file.take(limit).read_to_end(&mut bytes).ok()?;
+        Some((bytes, length))
+    }
+
+    pub fn inode(&self, path: &str) -> Option<Inode> {
+        access::inode(&self.at(path), Need::Read).ok()
+    }
+
+    pub fn forbids_programs_at(&self, path: &str) -> bool {
+        statvfs(&self.at(path)).is_ok_and(|mount| mount.flags().contains(FsFlags::ST_NOEXEC))
+    }
+
+    /// The first 32 capabilities, as far as `setcap` has made them effective for a program.
+    pub fn capabilities(&self, path: &str) -> u64 {
+        let stored = xattr::get_deref(self.at(path), "security.capability");
+        match stored.ok().flatten().as_deref() {
+            Some(&[flags, _, _, _, a, b, c, d, ..]) if flags & 1 == 1 => {
+                u32::from_le_bytes([a, b, c, d]).into()
+            }
+            _ => 0,
+        }
     }
 
     pub fn is_same_file(&self, a: &str, b: &str) -> bool {

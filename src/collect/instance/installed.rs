@@ -5,7 +5,7 @@ use std::path::Path;
 use super::detection::{Format, detect};
 use super::disk::{Disk, Unread};
 use super::launch::Launch;
-use super::{command, pod, systemd};
+use super::{command, kubelet, pod, systemd};
 use crate::base::file_error::FileError;
 use crate::base::text::unique;
 use crate::base::url::CLIENT_PORT;
@@ -17,6 +17,7 @@ const MANIFESTS: [&str; 3] = [
     "/etc/kubernetes/manifests/etcd-events.yaml",
     "/var/lib/rancher/rke2/agent/pod-manifests/etcd.yaml",
 ];
+pub const KUBEADM_MANIFESTS: &str = "/etc/kubernetes/manifests";
 const MICROK8S: &str = "/var/snap/microk8s/current/args/etcd";
 pub const MICROK8S_PORT: u16 = 12379;
 const EVENTS_PORT: u16 = 2383;
@@ -70,13 +71,21 @@ pub struct Search {
 type Found = Result<Option<Installed>, Unread>;
 
 /// `units` are those that running processes belong to.
-pub fn search(disk: &Disk, units: Vec<String>) -> Search {
+pub fn search(disk: &Disk, units: &[String]) -> Search {
     let mut search = Search::default();
+    let read_pod = |path: &str| read_as(disk, path, &disk.bytes(path)?, Format::Pod);
     for path in MANIFESTS {
-        let bytes = disk.bytes(path);
-        search.add(bytes.and_then(|bytes| read_as(disk, path, &bytes, Format::Pod)));
+        search.add(read_pod(path));
     }
-    for name in unique(units.into_iter().chain(systemd::names(disk))) {
+    if disk.lacks(MANIFESTS[0]) {
+        // To the kubelet, a manifest that was renamed to etcd.yaml.bak is as good as before.
+        let mut others = kubelet::manifests(disk, KUBEADM_MANIFESTS);
+        others.retain(|path| path.contains("etcd") && !search.has_read(path));
+        search
+            .found
+            .extend(others.iter().filter_map(|path| read_pod(path).ok()?));
+    }
+    for name in unique(units.iter().cloned().chain(systemd::names(disk))) {
         search.add(systemd::installed(disk, &name).and_then(|launch| finish(disk, launch)));
     }
     for (path, unit) in LOOSE {
@@ -85,6 +94,7 @@ pub fn search(disk: &Disk, units: Vec<String>) -> Search {
             search.add(read_loose(disk, path, unit));
         }
     }
+    search.drop_superseded(units);
     search
 }
 
@@ -103,6 +113,30 @@ impl Search {
         }
     }
 
+    /// A package's unit is often masked to make way for another etcd.
+    fn drop_superseded(&mut self, running: &[String]) {
+        let is_masked = |found: &Installed| found.settings.start.masked_by.is_some();
+        let ports = |found: &Installed| {
+            Vec::from_iter(
+                found
+                    .settings
+                    .urls("listen-client-urls")
+                    .iter()
+                    .map(|url| url.port),
+            )
+        };
+        let others = self.found.iter().filter(|found| !is_masked(found));
+        let taken: Vec<_> = others.flat_map(ports).collect();
+        self.found.retain(|found| {
+            let was_set_up = found.settings.get("listen-client-urls").is_some();
+            let runs =
+                matches!(&found.settings.log, Some(Log::Unit(name)) if running.contains(name));
+            !is_masked(found)
+                || runs
+                || was_set_up && !ports(found).iter().any(|port| taken.contains(port))
+        });
+    }
+
     fn has_read(&self, path: &str) -> bool {
         let mut paths = self.found.iter().flat_map(|found| &found.reads);
         paths.any(|read| read == path)
@@ -119,6 +153,7 @@ fn read_loose(disk: &Disk, path: &str, unit: &str) -> Found {
     settings
         .log
         .get_or_insert(Log::Unit(format!("{unit}.service")));
+    settings.start.masked_by = systemd::mask(disk, &format!("{unit}.service"));
     // These bring an etcd of their own, whatever else is installed.
     if path.starts_with("/var/") {
         settings.program = None;
@@ -155,7 +190,7 @@ pub(crate) fn read_as(disk: &Disk, path: &str, bytes: &[u8], format: Format) -> 
     let mut launch = loose(path);
     let launch = match format {
         Format::Environment => {
-            launch.add(path, env_file::systemd(path, &text));
+            launch.add(path, systemd::environment(disk, path, &text));
             Some(launch)
         }
         Format::ConfigFile => {

@@ -26,7 +26,7 @@ pub fn all() -> Vec<Neighbour> {
             },
         });
     }
-    let installed = installed::search(&disk, Vec::new()).found;
+    let installed = installed::search(&disk, &[]).found;
     neighbours.extend(
         installed
             .iter()

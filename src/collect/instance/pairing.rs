@@ -134,6 +134,7 @@ fn join(disk: &Disk, running: &mut Settings, found: Installed) -> Settings {
     }
     if found.lacks_command {
         files.user.clone_from(&running.user);
+        files.start.lowest_port = running.start.lowest_port;
     }
     files
 }

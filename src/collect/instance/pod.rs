@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::disk::{Disk, Unread};
+use super::kubelet::{self, expand};
 use super::launch::{Launch, Mount, Root};
 use super::{account, command};
 use crate::base::file_error::FileError;
@@ -45,6 +46,8 @@ struct Manifest<'a> {
 pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, Error> {
     let document = yaml::parse(bytes).map_err(Error::Limit)?;
     let mut launch = Launch::of(path);
+    launch.flaws.extend(config_file::not_text(path, bytes));
+    launch.start.manifest = Some(path.into());
     if let Some((line, why)) = &document.error {
         launch
             .flaws
@@ -107,7 +110,12 @@ impl<'a> Manifest<'a> {
             .items_of("volumeMounts")
             .iter()
             .take(MAX_MOUNTS);
-        launch.root = Root::Mounts(mounts.filter_map(|mount| self.mount(mount)).collect());
+        let mounts = mounts
+            .filter_map(|mount| self.mount(&mut launch, mount))
+            .collect();
+        launch.root = Root::Mounts(mounts);
+        launch.start.probes = kubelet::probes(self.path, self.container);
+        launch.low_ports = kubelet::low_ports(self.container, self.ids().uid == 0);
         launch.directory = self.container.text_of("workingDir").map(Into::into);
         let image = self.container.text_of("image");
         launch.program = image.map(|image| Program::Image(image.into()));
@@ -152,7 +160,22 @@ impl<'a> Manifest<'a> {
         for item in command.iter().chain(args) {
             let place = self.place(item);
             match item.text() {
-                Some(text) => words.push(expand(launch, Word::new(text, place), room)),
+                Some(text) => {
+                    let word = expand(launch, Word::new(text, place), room);
+                    // A shell's line holds many flags by design.
+                    let program = words
+                        .first()
+                        .unwrap_or(&word)
+                        .text
+                        .split(' ')
+                        .next()
+                        .unwrap_or_default();
+                    if program.rsplit('/').next().is_some_and(command::is_etcd) {
+                        words.extend(kubelet::unfold(launch, word));
+                    } else {
+                        words.push(word);
+                    }
+                }
                 None if item.is_null() => words.push(Word::new("", place)),
                 None => launch.refuse(
                     &place,
@@ -164,13 +187,26 @@ impl<'a> Manifest<'a> {
         words
     }
 
-    fn mount(&self, mount: &Node) -> Option<Mount> {
+    fn mount(&self, launch: &mut Launch, mount: &Node) -> Option<Mount> {
         let mut volumes = self.spec.items_of("volumes").iter();
         let volume = volumes.find(|volume| volume.text_of("name") == mount.text_of("name"));
+        if volume.is_none() && launch.gap.is_none() {
+            let what =
+                "the kubelet refuses a volume mount whose name is not among the pod's volumes";
+            launch.refuse(
+                &self.place(mount),
+                what,
+                "correct the name, or add the volume",
+            );
+        }
         let directory = volume.and_then(|volume| volume.get("hostPath")?.text_of("path"));
         let below = mount.text_of("subPath").unwrap_or_default();
         let on_host = directory.map(|directory| format!("{directory}/{below}"));
-        Some(Mount::new(mount.text_of("mountPath")?, on_host.as_deref()))
+        let is_read_only = mount.get("readOnly").and_then(Node::truth) == Some(true);
+        Some(
+            Mount::new(mount.text_of("mountPath")?, on_host.as_deref())
+                .set_in(&self.place(mount), is_read_only),
+        )
     }
 
     fn log(&self) -> Option<Log> {
@@ -203,27 +239,6 @@ impl<'a> Manifest<'a> {
             gids,
         }
     }
-}
-
-/// Fills in `$(NAME)`, which the kubelet leaves alone unless the container has that variable.
-fn expand(launch: &Launch, mut word: Word, room: &mut usize) -> Word {
-    let text = std::mem::take(&mut word.text);
-    let mut parts = text.split("$(");
-    word.text.extend(parts.next());
-    for part in parts {
-        if let Some((name, rest)) = part.split_once(')')
-            && !launch.unresolved.contains(name)
-            && let Some(variable) = launch.environment.get(name)
-            && variable.value.len() <= *room
-        {
-            *room -= variable.value.len();
-            word.text.extend([&variable.value, rest]);
-        } else {
-            word.text.extend(["$(", part]);
-            word.is_known = false;
-        }
-    }
-    word
 }
 
 impl fmt::Display for Error {

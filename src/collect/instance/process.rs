@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use super::disk::{Disk, Unread};
-use super::launch::{Launch, Root};
+use super::launch::{BIND_SERVICE, Launch, LowPorts, Root};
 use super::{account, command};
 use crate::formats::settings::shell::Word;
 use crate::formats::settings::{Account, Program, Settings};
@@ -72,11 +72,13 @@ fn read(disk: &Disk, pid: u32) -> Option<Running> {
     if !command::serves(arguments) {
         return None;
     }
+    let status = text("status").unwrap_or_default();
     let mut launch = Launch {
+        low_ports: low_ports(&status),
         source: source.clone(),
         arguments: Some(arguments.to_vec()),
         directory: link("cwd"),
-        user: text("status").and_then(|status| user(disk, &status)),
+        user: user(disk, &status),
         program: link("exe").map(|_| Program::File(format!("/proc/{pid}/exe"))),
         ..Launch::default()
     };
@@ -93,6 +95,14 @@ fn read(disk: &Disk, pid: u32) -> Option<Running> {
         is_veiled: environment.is_none(),
         unit: text("cgroup").and_then(|groups| service_in(&groups)),
     })
+}
+
+fn low_ports(status: &str) -> LowPorts {
+    let effective = status.lines().find_map(|line| line.strip_prefix("CapEff:"));
+    match effective.and_then(|digits| u64::from_str_radix(digits.trim(), 16).ok()) {
+        Some(capabilities) if capabilities & BIND_SERVICE == 0 => LowPorts::Denied,
+        _ => LowPorts::Allowed,
+    }
 }
 
 fn service_in(control_groups: &str) -> Option<String> {

@@ -5,6 +5,7 @@
 //! the protocol here and nothing else. Where Go releases differ, the rules are those of Go 1.24.
 
 mod certificate;
+mod crl;
 mod error;
 mod files;
 mod key;
@@ -20,6 +21,7 @@ pub(crate) mod tests;
 mod verify;
 
 pub use certificate::{Certificate, Usage};
+pub(crate) use crl::read_revoked;
 pub use error::PemError;
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use key::{PrivateKey, read_key};

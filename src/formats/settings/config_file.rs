@@ -39,6 +39,7 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, Limit> {
         source: path.into(),
         ..Settings::default()
     };
+    settings.flaws.extend(not_text(path, bytes));
     if let Some((line, why)) = document.error {
         settings.flaws.push(syntax_error(path, line, &why));
         settings.gap = Some(format!("{path} is not valid YAML"));
@@ -65,6 +66,14 @@ fn keys(node: &Node) -> usize {
         .iter()
         .map(|(_, value)| 1 + keys(value))
         .sum()
+}
+
+pub(crate) fn not_text(path: &str, bytes: &[u8]) -> Option<Flaw> {
+    Some(Flaw::refused(
+        format!("{path}:{}", yaml::line_that_is_not_text(bytes)?),
+        "the file is not valid YAML: it has a control character, or bytes that are not UTF-8",
+        "type the line again, and save the file as UTF-8",
+    ))
 }
 
 pub fn syntax_error(path: &str, line: usize, why: &str) -> Flaw {

@@ -1,8 +1,13 @@
 //! An environment file, read as each of its three consumers reads it.
 
+use std::cell::LazyCell;
+
 use super::cursor::Cursor;
 use super::{Flaw, Setting, flags, shell};
 use crate::base::text::clip;
+
+/// Before this version of systemd, a comment that ends in a backslash goes on in the next line.
+const FIRST_WITH_PLAIN_COMMENTS: u32 = 254;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct Environment {
@@ -13,6 +18,17 @@ pub struct Environment {
 
 /// As `EnvironmentFile=` does: quotes count only at the start of a value, and `#` only at the start of a line.
 pub fn systemd(path: &str, text: &str) -> Environment {
+    systemd_of_version(path, text, &|| Some(FIRST_WITH_PLAIN_COMMENTS))
+}
+
+/// `version` is asked only where it matters.
+pub(crate) fn systemd_of_version(
+    path: &str,
+    text: &str,
+    version: &dyn Fn() -> Option<u32>,
+) -> Environment {
+    let version = LazyCell::new(version);
+    let mut continued_on = None;
     let mut file = Environment::default();
     if text.contains('\0') {
         file.flaws.push(not_text(path, "systemd"));
@@ -21,8 +37,18 @@ pub fn systemd(path: &str, text: &str) -> Environment {
     let mut input = Cursor::new(text);
     while let Some(first) = input.skip(" \t\r\n") {
         let source = format!("{path}:{}", input.line);
-        if matches!(first, '#' | ';') {
-            input.until("\r\n");
+        let is_continuation = std::mem::take(&mut continued_on) == Some(input.line);
+        let is_swallowed =
+            is_continuation && version.is_some_and(|version| version < FIRST_WITH_PLAIN_COMMENTS);
+        if matches!(first, '#' | ';') || is_swallowed {
+            let comment = input.until("\r\n");
+            if is_swallowed {
+                file.flaws.extend(swallowed(&source, &comment));
+            }
+            let backslashes = comment.len() - comment.trim_end_matches('\\').len();
+            if backslashes % 2 == 1 && input.peek() == Some('\n') {
+                continued_on = Some(input.line + 1);
+            }
             continue;
         }
         let name = input.until("=\r\n");
@@ -34,6 +60,9 @@ pub fn systemd(path: &str, text: &str) -> Environment {
         if !is_name(name) {
             file.flaws.extend(passed_over(&source, name));
             continue;
+        }
+        if is_continuation && version.is_none() {
+            file.flaws.extend(swallowed(&source, name));
         }
         if value.contains('\u{fffd}') {
             file.flaws.push(not_text(&source, "systemd"));
@@ -111,6 +140,19 @@ fn not_text(source: &str, reader: &str) -> Flaw {
         format!("{reader} refuses an env file that is not UTF-8 text"),
         "save the file as UTF-8",
     )
+}
+
+fn swallowed(source: &str, line: &str) -> Option<Flaw> {
+    let variable = line.split('=').next()?.trim();
+    let why = format!(
+        "systemd before {FIRST_WITH_PLAIN_COMMENTS} takes {variable} for part of the comment above it, which ends in a backslash"
+    );
+    Some(Flaw::lost(
+        source,
+        flag_of(variable)?,
+        why,
+        "remove the backslash from the line above",
+    ))
 }
 
 /// systemd drops an assignment whose name is not one, which matters if it was meant for etcd.

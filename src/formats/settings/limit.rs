@@ -48,6 +48,6 @@ impl fmt::Display for Limit {
 
 impl From<Limit> for FileError {
     fn from(limit: Limit) -> Self {
-        Self::Unusable(limit.to_string())
+        Self::PastLimit(limit.to_string())
     }
 }

@@ -7,6 +7,7 @@ pub mod flags;
 pub mod limit;
 pub(crate) mod shared;
 pub mod shell;
+pub(crate) mod start;
 pub mod unit;
 pub mod values;
 pub mod version;
@@ -44,6 +45,8 @@ pub struct Settings {
     pub config_file: Option<String>,
     pub program: Option<Program>,
     pub log: Option<Log>,
+    #[serde(default)]
+    pub start: start::Start,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

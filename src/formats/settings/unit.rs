@@ -24,6 +24,12 @@ pub fn parse(path: &str, text: &str) -> Service {
     let mut service = Service::default();
     let mut is_in_service = false;
     for mut parts in logical_lines(path, text) {
+        if let Some(part) = parts.iter().find(|part| part.value.contains('\u{fffd}')) {
+            let what = "systemd refuses a unit with a line that is not UTF-8";
+            service
+                .flaws
+                .push(Flaw::refused(&part.source, what, "save the file as UTF-8"));
+        }
         let first = parts[0].value.trim();
         if first.starts_with('[') {
             is_in_service = first == "[Service]";

@@ -39,12 +39,18 @@ pub struct Document {
 }
 
 pub fn parse(bytes: &[u8]) -> Result<Document, Limit> {
-    let mut text = decode(bytes);
+    let mut text = with_space_before_tabs(&decode(bytes));
     let mut error = None;
     // Text copied from a web page has these, and the parser would blame some other line.
     if let Some(index) = text.lines().position(has_no_break_space_after_key) {
         error = Some((index + 1, "a no-break space follows the colon".to_owned()));
         text = text.replace('\u{a0}', " ");
+    }
+    if let Some(line) = replace_leading_tabs(&mut text) {
+        error.get_or_insert((
+            line,
+            "a tab indents the line, or follows its dash".to_owned(),
+        ));
     }
     for _ in 0..=MAX_MENDED {
         let mut reader = Reader {
@@ -62,6 +68,68 @@ pub fn parse(bytes: &[u8]) -> Result<Document, Limit> {
         }
     }
     Ok(Document { root: None, error })
+}
+
+/// Go's reader takes a tab after a key's colon, and this parser wants a space as well.
+fn with_space_before_tabs(text: &str) -> String {
+    let mut spaced = String::with_capacity(text.len());
+    let (mut quote, mut previous) = (None, '\n');
+    for c in text.chars() {
+        let starts_word = previous.is_whitespace() || "[{,:".contains(previous);
+        match (c, quote) {
+            ('\n', _) => quote = None,
+            ('"' | '\'', None) if starts_word => quote = Some(c),
+            (_, Some(open)) if c == open => quote = None,
+            ('\t', None) if previous == ':' => spaced.push(' '),
+            _ => {}
+        }
+        spaced.push(c);
+        previous = c;
+    }
+    spaced
+}
+
+/// The first line with bytes that are not UTF-8, or with a control character. Go's reader refuses both, even in a comment.
+pub(crate) fn line_that_is_not_text(bytes: &[u8]) -> Option<usize> {
+    let is_utf16 = matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]);
+    if !is_utf16 && let Err(error) = std::str::from_utf8(bytes) {
+        return Some(
+            bytes[..error.valid_up_to()]
+                .split(|byte| *byte == b'\n')
+                .count(),
+        );
+    }
+    let is_refused = |c: char| c.is_control() && !matches!(c, '\t' | '\r' | '\u{85}');
+    let index = decode(bytes)
+        .lines()
+        .position(|line| line.contains(is_refused))?;
+    Some(index + 1)
+}
+
+/// Go's reader takes them within brackets or quotes, where they become spaces here. Elsewhere it refuses them, even on a
+/// blank line or before a comment. Gives the first such line.
+fn replace_leading_tabs(text: &mut String) -> Option<usize> {
+    let (mut brackets, mut quotes, mut refused) = (0, 0, None);
+    let original = std::mem::take(text);
+    for (line, number) in original.split_inclusive('\n').zip(1..) {
+        let is_enclosed = brackets > 0 || quotes % 2 == 1;
+        if !is_enclosed && (line.starts_with('\t') || line.trim_start().starts_with("-\t")) {
+            refused = refused.or(Some(number));
+        }
+        match line.strip_prefix('\t') {
+            Some(rest) if is_enclosed => text.extend([" ", rest]),
+            _ => text.push_str(line),
+        }
+        for c in line.split('#').next().unwrap_or_default().chars() {
+            match c {
+                '[' | '{' => brackets += 1,
+                ']' | '}' => brackets -= 1,
+                '"' | '\'' => quotes += 1,
+                _ => {}
+            }
+        }
+    }
+    refused
 }
 
 fn has_no_break_space_after_key(line: &str) -> bool {
@@ -146,6 +214,20 @@ impl Node {
     pub(crate) fn is_string(&self) -> bool {
         let is_number = self.whole_number().is_some() || self.float().is_some();
         self.text().is_some() && self.truth().is_none() && !is_number
+    }
+
+    /// Whatever the comments, the quotes and the order of keys.
+    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
+        let has_same_value = |(key, value): &(Node, Node)| {
+            let counterpart = key.text().and_then(|key| other.get(key));
+            counterpart.is_some_and(|counterpart| value.says_the_same(counterpart))
+        };
+        let mut items = self.items().iter().zip(other.items());
+        self.text() == other.text()
+            && self.items().len() == other.items().len()
+            && self.entries().len() == other.entries().len()
+            && items.all(|(own, other)| own.says_the_same(other))
+            && self.entries().iter().all(has_same_value)
     }
 
     pub(crate) fn is_map(&self) -> bool {

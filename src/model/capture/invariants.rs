@@ -40,6 +40,9 @@ fn evidence(evidence: &Evidence) -> Checked {
         evidence.small_segments_work.len(),
         evidence.fsyncs.len(),
         evidence.second_look.len(),
+        evidence.surroundings.seen().map_or(0, |seen| {
+            seen.manifest_copies.len() + seen.revocation_lists.len()
+        }),
         evidence.clock.servers.len(),
     ];
     ensure(
@@ -123,6 +126,11 @@ fn settings(settings: &Settings) -> Checked {
     ensure(
         settings.values.values().all(|setting| fits(&setting.value)),
         "a setting is too long",
+    )?;
+    let start = &settings.start;
+    ensure(
+        start.places.len().max(start.probes.len()) <= MAX_URLS,
+        "it has too many volumes or probes",
     )?;
     ensure(
         settings.values.len().max(settings.flaws.len()) <= MAX_LIST,

@@ -4,6 +4,7 @@ mod lost;
 mod ownership;
 mod removed;
 mod stale;
+mod unmounted;
 
 use super::{Code, Depth, Effect, Finding, Retry, Topic};
 use crate::analysis::View;
@@ -54,7 +55,8 @@ pub static LOST: Code = Code {
 };
 
 /// Of the faults in the local data, only the first that is found is told.
-const LOCAL_RULES: [fn(&View) -> Option<Finding>; 7] = [
+const LOCAL_RULES: &[fn(&View) -> Option<Finding>] = &[
+    unmounted::finding,
     stale::of_another_cluster,
     stale::of_another_member,
     removed::finding,

@@ -12,6 +12,7 @@ mod discovery;
 pub mod expect;
 pub mod fixture;
 mod input;
+mod launch;
 mod loopback;
 mod membership;
 mod ports;

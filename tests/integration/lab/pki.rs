@@ -19,6 +19,29 @@ impl Certificate {
         Template::authority(name).self_signed()
     }
 
+    /// A revocation list in PEM, of serial numbers in hex.
+    pub fn revoke(&self, serials: &[&str]) -> String {
+        let now = OffsetDateTime::now_utc();
+        let entry = |serial: &&str| rcgen::RevokedCertParams {
+            serial_number: data_encoding::HEXUPPER
+                .decode(serial.as_bytes())
+                .unwrap()
+                .into(),
+            revocation_time: now,
+            reason_code: None,
+            invalidity_date: None,
+        };
+        let list = rcgen::CertificateRevocationListParams {
+            this_update: now,
+            next_update: now + Duration::DAY,
+            crl_number: 1.into(),
+            issuing_distribution_point: None,
+            revoked_certs: serials.iter().map(entry).collect(),
+            key_identifier_method: rcgen::KeyIdMethod::Sha256,
+        };
+        list.signed_by(&self.issuer).unwrap().pem().unwrap()
+    }
+
     pub fn issue(&self, template: Template) -> Self {
         template.sign(Some(self))
     }
@@ -80,7 +103,9 @@ impl Template {
         params.key_usages = vec![KeyUsagePurpose::DigitalSignature];
         if self.is_ca {
             params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-            params.key_usages.push(KeyUsagePurpose::KeyCertSign);
+            params
+                .key_usages
+                .extend([KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign]);
         }
         let key = KeyPair::generate_for(self.algorithm).unwrap();
         let certificate = match signer {

@@ -1,16 +1,20 @@
 //! What etcd makes of its arguments, its environment and its config file.
 
 mod arguments;
+mod low_ports;
 mod paths;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(crate) use self::low_ports::{BIND_SERVICE, LowPorts};
 pub use self::paths::{Mount, Root};
 use super::disk::{Disk, Unread};
+use super::executable;
 use crate::base::file_error::FileError;
 use crate::formats::settings::env_file::Environment;
 use crate::formats::settings::limit::{Limit, MAX_ITEMS, MAX_VALUE, MAX_VARIABLES};
 use crate::formats::settings::shell::Word;
+use crate::formats::settings::start::{BrokenProgram, Start};
 use crate::formats::settings::{
     Account, Flaw, FlawKind, Log, Program, Setting, Settings, config_file, flags,
 };
@@ -34,6 +38,10 @@ pub struct Launch {
     pub log: Option<Log>,
     pub flaws: Vec<Flaw>,
     pub gap: Option<String>,
+    pub start: Start,
+    pub low_ports: LowPorts,
+    /// The programs that it runs are the host's files, as they are now.
+    pub has_programs_in_sight: bool,
 }
 
 /// The most flaws that are kept of one launch.
@@ -84,6 +92,25 @@ impl Launch {
         text.replace("\r\n", "\n")
     }
 
+    /// Notes why a program on the way to etcd would not run.
+    pub(super) fn check_program(&mut self, disk: &Disk, program: &Word) {
+        let (path, source) = (&program.text, program.written_at());
+        let is_on_host = matches!(self.root, Root::Host) && path.starts_with('/');
+        if !self.has_programs_in_sight || !is_on_host || !program.is_known {
+            return;
+        }
+        if disk.lacks(path) {
+            let what = format!("the program {path} does not exist");
+            self.refuse(source, what, "install it, or correct the path");
+        } else if let Some(fault) = executable::fault(disk, path, self.user.as_ref()) {
+            self.start.broken_program.get_or_insert(BrokenProgram {
+                path: path.clone(),
+                source: source.into(),
+                fault,
+            });
+        }
+    }
+
     /// A file that the start needs is not there.
     pub fn lacks(&mut self, source: &str, what: &str, path: &str) {
         self.refuse(
@@ -112,7 +139,9 @@ impl Launch {
         }
         self.locate_paths(disk, &mut settings);
         self.flaws.truncate(MAX_FLAWS);
+        self.start.lowest_port = self.lowest_port(disk);
         Ok(Settings {
+            start: self.start,
             environment: self.environment,
             user: self.user,
             program: self.program,

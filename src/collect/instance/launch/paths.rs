@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Launch;
 use crate::collect::instance::disk::Disk;
 use crate::formats::settings::flags::{self, Kind};
+use crate::formats::settings::start::{Place, Volume};
 use crate::formats::settings::{Log, Setting, Settings};
 
 /// The file system that etcd sees.
@@ -21,6 +22,9 @@ pub struct Mount {
     inner: String,
     /// None for a volume that is no directory of the host's.
     host: Option<String>,
+    is_read_only: bool,
+    /// The line that mounts it.
+    source: String,
 }
 
 impl Mount {
@@ -28,6 +32,16 @@ impl Mount {
         Self {
             inner: inner.into(),
             host: host.filter(|path| path.starts_with('/')).map(Into::into),
+            is_read_only: false,
+            source: String::new(),
+        }
+    }
+
+    pub(crate) fn set_in(self, source: &str, is_read_only: bool) -> Self {
+        Self {
+            source: source.into(),
+            is_read_only,
+            ..self
         }
     }
 
@@ -105,6 +119,7 @@ impl Launch {
         if !settings.unresolved.contains(&flag) {
             on_host = self.locate(disk, &setting.value);
             self.check_mounted(disk, &flag, &setting);
+            self.start.places.extend(self.place(&flag, &setting));
         }
         if on_host.as_ref() != Some(&setting.value) {
             settings
@@ -120,6 +135,32 @@ impl Launch {
                 settings.unresolved.insert(flag);
             }
         }
+    }
+
+    fn place(&self, flag: &str, setting: &Setting) -> Option<Place> {
+        let Root::Mounts(mounts) = &self.root else {
+            return None;
+        };
+        let path = self
+            .absolute(&setting.value)
+            .filter(|path| path.starts_with('/'))?;
+        if !matches!(flag, "data-dir" | "wal-dir") {
+            return None;
+        }
+        let volume = Mount::holding(mounts, &path).map(|mount| Volume {
+            source: mount.source.clone(),
+            is_read_only: mount.is_read_only,
+            is_whole: Path::new(&mount.inner) == Path::new(&path),
+        });
+        // Behind a gap there may be more volumes, and a volume below the directory may hold what matters.
+        let is_below = |mount: &Mount| Path::new(&mount.inner).starts_with(&path);
+        if volume.is_none() && (self.gap.is_some() || mounts.iter().any(is_below)) {
+            return None;
+        }
+        Some(Place {
+            flag: flag.into(),
+            volume,
+        })
     }
 
     fn check_mounted(&mut self, disk: &Disk, flag: &str, setting: &Setting) {

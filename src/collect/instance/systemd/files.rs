@@ -6,17 +6,25 @@ use std::path::Path;
 use crate::collect::instance::disk::Disk;
 
 /// In the order of their precedence.
-const DIRECTORIES: [&str; 5] = [
-    "/etc/systemd/system",
+const DIRECTORIES: [&str; 13] = [
+    "/etc/systemd/system.control",
+    "/run/systemd/system.control",
+    "/run/systemd/transient",
+    "/run/systemd/generator.early",
+    LOCAL,
+    "/etc/systemd/system.attached",
     "/run/systemd/system",
+    "/run/systemd/system.attached",
+    "/run/systemd/generator",
     "/usr/local/lib/systemd/system",
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
+    "/run/systemd/generator.late",
 ];
+const LOCAL: &str = "/etc/systemd/system";
 /// The only place that names the instances of a template.
 const ENABLED: &str = "/etc/systemd/system/multi-user.target.wants";
 const MAX_UNITS: usize = 32;
-const MAX_DROP_INS: usize = 32;
 
 /// The services with etcd in their names, the shortest first.
 pub fn names(disk: &Disk) -> Vec<String> {
@@ -35,30 +43,47 @@ pub fn names(disk: &Disk) -> Vec<String> {
         .collect()
 }
 
-/// None if the unit is absent, masked or an alias.
+/// None if the unit is absent or an alias. Behind a mask, it is the file that unmasking brings back.
 pub fn unit_file(disk: &Disk, name: &str) -> Option<String> {
-    let spellings = spellings(name);
-    let path = spellings
-        .iter()
-        .flat_map(|name| DIRECTORIES.map(|directory| format!("{directory}/{name}")))
-        .find(|path| disk.exists(path))?;
+    let path = candidates(disk, name).find(|path| !is_mask(disk, path))?;
     let is_own = |target: String| {
-        spellings
+        spellings(name)
             .iter()
             .any(|name| Path::new(&target).ends_with(name))
     };
     disk.link(&path).is_none_or(is_own).then_some(path)
 }
 
+/// The file that masks a unit.
+pub fn mask(disk: &Disk, name: &str) -> Option<String> {
+    candidates(disk, name)
+        .next()
+        .filter(|path| is_mask(disk, path))
+}
+
+fn candidates(disk: &Disk, name: &str) -> impl Iterator<Item = String> {
+    let places = |name: String| DIRECTORIES.map(|directory| format!("{directory}/{name}"));
+    spellings(name)
+        .into_iter()
+        .flat_map(places)
+        .filter(|path| disk.exists(path))
+}
+
+fn is_mask(disk: &Disk, path: &str) -> bool {
+    disk.link(path).is_some_and(|target| target == "/dev/null")
+        || disk.head(path, 0).is_some_and(|(_, length)| length == 0)
+}
+
 /// Sorted by file name. Of two with one name, the first directory's counts.
 pub fn drop_ins(disk: &Disk, unit_file: &str, name: &str) -> Vec<String> {
+    let mut groups = vec![[spellings(name), prefixes(name)].concat()];
+    groups.extend(aliases(disk, name).into_iter().map(|alias| vec![alias]));
+    groups.push(vec!["service".into()]);
     let mut directories = Vec::new();
-    for directory in DIRECTORIES {
-        directories.extend(
-            spellings(name)
-                .iter()
-                .map(|name| format!("{directory}/{name}.d")),
-        );
+    for names in groups {
+        for directory in DIRECTORIES {
+            directories.extend(names.iter().map(|name| format!("{directory}/{name}.d")));
+        }
     }
     directories.push(format!("{unit_file}.d"));
 
@@ -73,9 +98,49 @@ pub fn drop_ins(disk: &Disk, unit_file: &str, name: &str) -> Vec<String> {
     }
     by_name
         .into_values()
-        .filter(|path| disk.link(path).is_none_or(|target| target != "/dev/null"))
-        .take(MAX_DROP_INS)
+        .filter(|path| !is_mask(disk, path))
         .collect()
+}
+
+/// The drop-ins of `etcd-.service` are those of `etcd-events.service` too. The longest prefix is first.
+fn prefixes(name: &str) -> Vec<String> {
+    let stem = name.split('@').next().unwrap_or_default();
+    let dashes = stem.rmatch_indices('-');
+    dashes
+        .map(|(index, _)| format!("{}-.service", &stem[..index]))
+        .collect()
+}
+
+/// Such as Debian's `etcd2.service`.
+fn aliases(disk: &Disk, name: &str) -> Vec<String> {
+    let leads_to_it = |alias: &String| {
+        let target = || disk.link(&format!("{LOCAL}/{alias}"));
+        alias != name
+            && alias.contains("etcd")
+            && target().is_some_and(|target| Path::new(&target).ends_with(name))
+    };
+    disk.list(LOCAL).into_iter().filter(leads_to_it).collect()
+}
+
+/// systemd's version, which its own library has in its name.
+pub fn version(disk: &Disk) -> Option<u32> {
+    let mut parents = vec!["/usr/lib".to_owned(), "/usr/lib64".into(), "/lib".into()];
+    let by_architecture = disk
+        .list("/usr/lib")
+        .into_iter()
+        .filter(|name| name.contains("-linux-"));
+    parents.extend(by_architecture.map(|name| format!("/usr/lib/{name}")));
+    let number = |file: String| {
+        let rest = file.strip_prefix("libsystemd-shared-")?;
+        rest.split(|c: char| !c.is_ascii_digit())
+            .next()?
+            .parse()
+            .ok()
+    };
+    let files = parents
+        .iter()
+        .flat_map(|parent| disk.list(&format!("{parent}/systemd")));
+    files.filter_map(number).max()
 }
 
 /// A unit's own name, and its template's.

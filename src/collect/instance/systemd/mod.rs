@@ -1,18 +1,30 @@
 //! How systemd would start etcd: a unit with its drop-ins and its env files.
 
 mod files;
+mod rights;
 
-pub use self::files::names;
+pub use self::files::{mask, names};
 use super::account;
 use super::command::{self, Followed};
 use super::disk::{Disk, Unread};
 use super::launch::Launch;
 use crate::base::file_error::FileError;
+use crate::formats::settings::env_file::Environment;
 use crate::formats::settings::shell::Word;
 use crate::formats::settings::unit::{self, Directive};
 use crate::formats::settings::{Account, Flaw, FlawKind, Log, env_file};
 
 const MAX_ENV_FILES: usize = 32;
+const MAX_DROP_INS: usize = 32;
+/// Where systemd looks for a program that is named without a path.
+const SEARCH_PATH: [&str; 6] = [
+    "/usr/local/sbin",
+    "/usr/local/bin",
+    "/usr/sbin",
+    "/usr/bin",
+    "/sbin",
+    "/bin",
+];
 
 /// The `[Service]` section of a unit and its drop-ins.
 struct Unit<'a> {
@@ -21,7 +33,7 @@ struct Unit<'a> {
     directives: Vec<Directive>,
 }
 
-/// None if the unit is absent, masked or an alias, or starts something else.
+/// None if the unit is absent or an alias, or starts something else.
 pub fn installed(disk: &Disk, name: &str) -> Followed {
     match files::unit_file(disk, name) {
         Some(path) => read(disk, &path, name, &disk.text(&path)?),
@@ -29,10 +41,20 @@ pub fn installed(disk: &Disk, name: &str) -> Followed {
     }
 }
 
+/// An env file, as this host's systemd reads it.
+pub fn environment(disk: &Disk, path: &str, text: &str) -> Environment {
+    env_file::systemd_of_version(path, text, &|| files::version(disk))
+}
+
 pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Followed {
     let mut launch = Launch::of(path);
     let mut service = unit::parse(path, text);
-    for path in files::drop_ins(disk, path, name) {
+    let drop_ins = files::drop_ins(disk, path, name);
+    if drop_ins.len() > MAX_DROP_INS {
+        let why = format!("has more than {MAX_DROP_INS} drop-ins");
+        return Err((path.into(), FileError::PastLimit(why)));
+    }
+    for path in drop_ins {
         let more = unit::parse(&path, &disk.text(&path)?);
         service.directives.extend(more.directives);
         service.flaws.extend(more.flaws);
@@ -47,6 +69,7 @@ pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Followed {
     launch.log = Some(Log::Unit(name.into()));
     launch.directory = unit.working_directory();
     launch.user = unit.user();
+    launch.start.masked_by = mask(disk, name);
 
     let environment = unit.load_environment(&mut launch);
     let Some(command) = unit.command(&mut launch) else {
@@ -121,7 +144,12 @@ impl Unit<'_> {
         for word in self.words("Environment") {
             launch.assign(&word);
         }
-        for file in self.all("EnvironmentFile").into_iter().take(MAX_ENV_FILES) {
+        let files = self.all("EnvironmentFile");
+        if files.len() > MAX_ENV_FILES {
+            let why = format!("has more than {MAX_ENV_FILES} env files");
+            return Err((launch.source.clone(), FileError::PastLimit(why)));
+        }
+        for file in files {
             self.load_env_file(launch, &self.value(file))?;
         }
         for word in self.words("UnsetEnvironment") {
@@ -138,7 +166,7 @@ impl Unit<'_> {
         }
         let is_optional = file.text.starts_with('-') || !path.starts_with('/');
         match self.disk.text(path) {
-            Ok(text) => launch.add(path, env_file::systemd(path, &text)),
+            Ok(text) => launch.add(path, environment(self.disk, path, &text)),
             Err((_, FileError::Missing)) if is_optional => {}
             Err((_, FileError::Missing)) => launch.lacks(&file.source, "env file", path),
             Err(unread) => return Err(unread),
@@ -170,16 +198,35 @@ impl Unit<'_> {
         if !prefixes.contains(':') {
             words = unit::substitute(words, &launch.environment);
         }
-        let program = &words.first()?.text;
-        let has_own_root = self
-            .last("RootDirectory")
-            .or(self.last("RootImage"))
-            .is_some();
-        if program.starts_with('/') && self.disk.lacks(program) && !has_own_root {
-            let what = format!("the program {program} does not exist");
-            launch.refuse(start.source(), what, "install it, or correct the path");
+        launch.start.open_files = self.open_files(&prefixes);
+        launch.low_ports = self.low_ports(&prefixes);
+        if rights::stays_root(&prefixes) {
+            launch.user = account::find(self.disk, "0", None, &[]);
         }
+        let program = words.first_mut()?;
+        launch.has_programs_in_sight = self.leaves_alone(&program.text);
+        if !program.text.contains('/') {
+            let mut places = SEARCH_PATH
+                .map(|directory| format!("{directory}/{}", program.text))
+                .into_iter();
+            let usual = format!("/usr/bin/{}", program.text);
+            program.text = places.find(|path| !self.disk.lacks(path)).unwrap_or(usual);
+        }
+        launch.check_program(self.disk, program);
         Some(words)
+    }
+
+    /// Whether the program is the host's file as it is now: the unit has no root of its own, and does not install it.
+    fn leaves_alone(&self, program: &str) -> bool {
+        let is_installed = |before: &&Directive| {
+            let (words, _) = before.words();
+            let names_it = |word: &Word| word.text.contains(program);
+            program.contains('/') && words.iter().skip(1).any(names_it)
+        };
+        let has_own_root = ["RootDirectory", "RootImage"]
+            .iter()
+            .any(|key| self.last(key).is_some());
+        !has_own_root && !self.all("ExecStartPre").iter().any(is_installed)
     }
 }
 
@@ -196,7 +243,9 @@ fn second_start(first: &Directive, second: &Directive) -> Flaw {
 
 /// The characters before a program's path that tell systemd how to run it.
 fn take_prefixes(program: &mut Word) -> String {
-    let path = program.text.trim_start_matches(['-', '@', ':', '+', '!']);
+    let path = program
+        .text
+        .trim_start_matches(['-', '@', ':', '+', '!', '|']);
     let length = program.text.len() - path.len();
     program.text.drain(..length).collect()
 }

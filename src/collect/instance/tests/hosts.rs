@@ -349,3 +349,67 @@ fn a_stray_discovery_url_is_not_quoted() {
         matches!(&settings.flaws[1].kind, FlawKind::Refused { what, .. } if what.contains("'***'"))
     );
 }
+
+#[test]
+fn drop_ins_come_from_every_directory_and_from_shorter_names() {
+    let set = |flag: &str, value: &str| format!("[Service]\nEnvironment=ETCD_{flag}={value}\n");
+    let settings = settings(&[
+        (
+            "/usr/lib/systemd/system/etcd-main.service",
+            "[Service]\nExecStart=/usr/bin/etcd\n",
+        ),
+        (
+            "/etc/systemd/system.control/etcd-main.service.d/a.conf",
+            &set("NAME", "control"),
+        ),
+        (
+            "/etc/systemd/system/etcd-main.service.d/a.conf",
+            &set("NAME", "hidden"),
+        ),
+        (
+            "/run/systemd/generator/etcd-.service.d/b.conf",
+            &set("MAX_WALS", "7"),
+        ),
+        (
+            "/etc/systemd/system/service.d/b.conf",
+            &set("MAX_WALS", "8"),
+        ),
+        (
+            "/etc/systemd/system/service.d/c.conf",
+            &set("METRICS", "basic"),
+        ),
+    ]);
+    let values = ["name", "max-wals", "metrics"].map(|flag| settings.value(flag));
+    assert_eq!(values, ["control", "7", "basic"]);
+}
+
+#[test]
+fn a_comment_that_ends_in_a_backslash_depends_on_systemd_s_version() {
+    let read = |library: &str| {
+        let env = "# was \\\nETCD_NAME=a\n# kept \\\\\nETCD_MAX_WALS=7\n";
+        let settings = settings(&[(ENV, env), (library, "")]);
+        assert_eq!(settings.value("max-wals"), "7");
+        (settings.get("name").is_some(), settings.flaws.len())
+    };
+    assert_eq!(
+        read("/usr/lib/x86_64-linux-gnu/systemd/libsystemd-shared-252.so"),
+        (false, 1)
+    );
+    assert_eq!(
+        read("/usr/lib64/systemd/libsystemd-shared-254.5-2.fc39.so"),
+        (true, 0)
+    );
+    assert_eq!(read("/usr/lib/unknown"), (true, 1));
+}
+
+#[test]
+fn a_masked_unit_counts_unless_another_etcd_took_its_place() {
+    let unit = "[Service]\nExecStart=/usr/bin/etcd --listen-client-urls=http://127.0.0.1:2379\n";
+    let masked = settings(&[(UNIT, ""), (PACKAGED, unit)]);
+    assert_eq!(masked.start.masked_by.as_deref(), Some(UNIT));
+    let other = "/etc/systemd/system/my-etcd.service";
+    assert_eq!(
+        settings(&[(UNIT, ""), (PACKAGED, unit), (other, unit)]).source,
+        other
+    );
+}

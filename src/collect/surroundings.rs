@@ -1,0 +1,55 @@
+//! Files that are no settings and no data, and that a start depends on all the same.
+
+use super::instance::disk::Disk;
+use super::instance::kubelet;
+use super::{files, mounts};
+use crate::base::file_error::FileError;
+use crate::formats::pki;
+use crate::model::{Evidence, Port, Probe, RevocationList, Surroundings};
+
+pub fn survey(evidence: &Evidence) -> Surroundings {
+    let data = &evidence.data;
+    let files = evidence.instance.files.as_ref();
+    let manifest = files.and_then(|files| files.start.manifest.as_ref());
+    Surroundings {
+        log_dir_is_mount_point: data.is_unused() && mounts::is_mount_point(&data.log_dir()),
+        manifest_copies: manifest
+            .map(|manifest| kubelet::copies(&Disk::default(), manifest))
+            .unwrap_or_default(),
+        revocation_lists: [Port::Client, Port::Peer]
+            .into_iter()
+            .filter_map(|port| revocation_list(evidence, port))
+            .collect(),
+    }
+}
+
+/// etcd opens the list only when a caller shows a certificate, and then for each connection.
+fn revocation_list(evidence: &Evidence, port: Port) -> Option<RevocationList> {
+    let settings = evidence.settings()?;
+    let path = &settings.get(port.crl_flag())?.value;
+    let asks_for_certificates = match port {
+        Port::Client => evidence.server.ca.is_some() || settings.is_on("client-cert-auth"),
+        Port::Peer => evidence.peer.ca.is_some() || settings.is_on("peer-client-cert-auth"),
+    };
+    if !asks_for_certificates || !evidence.bound(port).iter().any(|url| url.tls) {
+        return None;
+    }
+    let revoked = files::read(path).and_then(|text| {
+        let why = "is not a certificate revocation list in PEM or DER";
+        pki::read_revoked(&text).ok_or(FileError::Unusable(why.into()))
+    });
+    let revoked_peers = revoked.map(|revoked| {
+        let is_shut_out = |probe: &&Probe| {
+            port == Port::Peer
+                && probe.port == Port::Peer
+                && !evidence.is_bound(probe)
+                && probe.link.chain.iter().any(|link| revoked.includes(link))
+        };
+        let shut_out = evidence.probes.iter().filter(is_shut_out);
+        shut_out.map(|probe| probe.url.clone()).collect()
+    });
+    Some(RevocationList {
+        port,
+        revoked_peers,
+    })
+}

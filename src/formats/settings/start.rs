@@ -1,0 +1,98 @@
+//! What the unit, the container or the pod around etcd does to its start.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Start {
+    /// The file that masks etcd's unit.
+    pub masked_by: Option<String>,
+    pub broken_program: Option<BrokenProgram>,
+    pub open_files: Option<OpenFiles>,
+    /// The lowest port that etcd may listen on. None if it may use any, or if that is not known.
+    pub lowest_port: Option<u16>,
+    /// Of `data-dir` and `wal-dir`, in a container.
+    pub places: Vec<Place>,
+    /// The static pod's manifest, and its probes.
+    pub manifest: Option<String>,
+    pub probes: Vec<KubeletProbe>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BrokenProgram {
+    pub path: String,
+    /// The line that runs it.
+    pub source: String,
+    pub fault: ProgramFault,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProgramFault {
+    NotExecutable { user: String, mode: u32 },
+    NoExecMount,
+    OtherArchitecture { built_for: String, host: String },
+    CutShort,
+    NotAProgram,
+    NoInterpreter { interpreter: String },
+}
+
+/// `LimitNOFILE=`, or docker's `--ulimit nofile=`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OpenFiles {
+    pub soft: u64,
+    pub hard: u64,
+    pub source: String,
+}
+
+/// How a directory that etcd writes to lies among the container's volumes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub flag: String,
+    /// None if it is in no volume.
+    pub volume: Option<Volume>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Volume {
+    /// The line that mounts it.
+    pub source: String,
+    pub is_read_only: bool,
+    /// The directory is the volume's mount point itself.
+    pub is_whole: bool,
+}
+
+/// A port that the kubelet tries.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KubeletProbe {
+    /// Such as `livenessProbe`.
+    pub name: String,
+    pub source: String,
+    /// None for the node's address.
+    pub host: Option<String>,
+    pub port: u16,
+    /// None for a probe that only connects.
+    pub tls: Option<bool>,
+}
+
+impl OpenFiles {
+    /// `LIMIT` or `SOFT:HARD`.
+    pub fn parse(text: &str, source: &str) -> Option<Self> {
+        let number = |text: &str| match text {
+            "infinity" | "-1" => Some(u64::MAX),
+            _ => text.parse().ok(),
+        };
+        let (soft, hard) = text.split_once(':').unwrap_or((text, text));
+        Some(Self {
+            soft: number(soft)?,
+            hard: number(hard)?,
+            source: source.into(),
+        })
+    }
+}
+
+impl Start {
+    pub fn place(&self, flag: &str) -> Option<&Place> {
+        self.places.iter().find(|place| place.flag == flag)
+    }
+}

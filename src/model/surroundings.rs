@@ -1,0 +1,39 @@
+//! Files that are no settings and no data, and that a start depends on all the same.
+
+use serde::{Deserialize, Serialize};
+
+use super::Port;
+use crate::base::file_error::FileError;
+use crate::base::url::Url;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Surroundings {
+    /// There is no log yet, and the directory for it is a mount point.
+    pub log_dir_is_mount_point: bool,
+    pub manifest_copies: Vec<ManifestCopy>,
+    pub revocation_lists: Vec<RevocationList>,
+}
+
+/// Another file among the static pods' manifests that defines etcd's pod.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ManifestCopy {
+    pub path: String,
+    pub differs: bool,
+}
+
+/// The list of a port that asks callers for a certificate.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RevocationList {
+    pub port: Port,
+    /// The peer ports that presented a certificate which is on the list.
+    pub revoked_peers: Result<Vec<Url>, FileError>,
+}
+
+impl Port {
+    pub(crate) fn crl_flag(self) -> &'static str {
+        match self {
+            Self::Client => "client-crl-file",
+            Self::Peer => "peer-crl-file",
+        }
+    }
+}

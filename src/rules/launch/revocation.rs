@@ -1,0 +1,112 @@
+//! A revocation list that shuts callers out. etcd starts on any, and reads it for each connection.
+
+use crate::analysis::View;
+use crate::base::file_error::FileError;
+use crate::base::text::list;
+use crate::base::url::Url;
+use crate::model::{Port, Probe, RevocationList};
+use crate::rules::input::{FILE_UNREADABLE, weight_of_needed_file};
+use crate::rules::settings::CONFIG_INVALID;
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+#[derive(Debug)]
+struct Fault {
+    port: Port,
+    path: String,
+    source: String,
+    kind: Kind,
+}
+
+#[derive(Debug)]
+enum Kind {
+    Unreadable(FileError),
+    RevokesPeers(Vec<Url>),
+}
+
+pub fn findings(view: &View) -> Vec<Finding> {
+    let seen = view.evidence.surroundings.seen();
+    let lists = seen.into_iter().flat_map(|seen| &seen.revocation_lists);
+    lists.filter_map(|list| finding(view, list)).collect()
+}
+
+fn finding(view: &View, list: &RevocationList) -> Option<Finding> {
+    let (evidence, port) = (view.evidence, list.port);
+    let setting = evidence.settings()?.get(port.crl_flag())?;
+    let is_turned_away =
+        |probe: &Probe| probe.port == port && evidence.is_bound(probe) && probe.answer().is_none();
+    let has_callers = port == Port::Client || view.members.len() > 1;
+    let is_shown = view.local_runs() && evidence.probes.iter().any(is_turned_away);
+    // A member that is down is not down because of this.
+    let does_harm = has_callers && (evidence.params.require.is_about_next_start() || is_shown);
+    let (kind, weight) = match &list.revoked_peers {
+        Ok(peers) if peers.is_empty() => return None,
+        // Each peer may dial with another certificate than the one that it presents.
+        Ok(peers) if evidence.dialer.cert_path() != evidence.peer.cert_path() => {
+            (Kind::RevokesPeers(peers.clone()), Weight::Warning)
+        }
+        Ok(peers) => (
+            Kind::RevokesPeers(peers.clone()),
+            Weight::fault_if(does_harm),
+        ),
+        Err(FileError::Forbidden) => return None,
+        Err(error) if does_harm => (
+            Kind::Unreadable(error.clone()),
+            weight_of_needed_file(view, error),
+        ),
+        Err(error) => (Kind::Unreadable(error.clone()), Weight::Warning),
+    };
+    let fault = Fault {
+        port,
+        path: setting.value.clone(),
+        source: setting.source.clone(),
+        kind,
+    };
+    Some(
+        Finding::new(weight, fault)
+            .subject(&setting.value)
+            .source(&setting.source),
+    )
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self.kind {
+            Kind::Unreadable(_) => &FILE_UNREADABLE,
+            Kind::RevokesPeers(_) => &CONFIG_INVALID,
+        }
+    }
+
+    fn detail(&self) -> &str {
+        self.port.crl_flag()
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let Self { path, source, .. } = self;
+        let callers = match self.port {
+            Port::Client => "client",
+            Port::Peer => "peer",
+        };
+        match &self.kind {
+            Kind::Unreadable(error @ FileError::PastLimit(_)) => Words::new(
+                format!("the revocation list {path} {error}, so it was not checked"),
+                "That limit is etcd_health's own. Take the expired certificates off the list.",
+            ),
+            Kind::Unreadable(error) => Words::new(
+                format!(
+                    "the revocation list {path} {error}, so etcd turns away every {callers} that shows a certificate"
+                ),
+                format!(
+                    "Put a valid list there, or remove {} from {source}.",
+                    self.port.crl_flag()
+                ),
+            ),
+            Kind::RevokesPeers(peers) => Words::new(
+                format!(
+                    "{path} revokes the certificate of {}, so etcd turns that peer away",
+                    list(peers)
+                ),
+                "Give the peer a new certificate, or take it off the list.",
+            ),
+        }
+    }
+}
