@@ -10,6 +10,8 @@ mod broken;
 mod delay;
 mod measure;
 mod scale;
+mod storage;
+mod synthetic;
 mod task;
 
 use serde_json::json;

@@ -74,13 +74,17 @@ fn compare(host: &Host, names: [&str; 2], arguments: [Value; 2]) {
     }
 }
 
-/// In MB. The module is held at its last write by a full pipe, since an exited process's figure includes its parent's.
 fn peak_memory(host: &Host, arguments: Value) -> f64 {
+    peak_memory_after(host, arguments, Duration::from_secs(2))
+}
+
+/// In MB. The module is held at its last write by a full pipe, since an exited process's figure includes its parent's.
+pub fn peak_memory_after(host: &Host, arguments: Value, work: Duration) -> f64 {
     let (mut reader, mut writer) = io::pipe().unwrap();
     writer.write_all(&[b' '; 65_536]).unwrap();
     let Contender(mut command) = Contender::module(host, arguments);
     let mut child = inside(host, move || command.stdout(writer).spawn().unwrap());
-    thread::sleep(Duration::from_secs(2));
+    thread::sleep(work);
     let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     reader.read_to_end(&mut Vec::new()).unwrap();
     child.wait().unwrap();

@@ -174,6 +174,17 @@ impl<'a> View<'a> {
         self.evidence.params.require.is_about_next_start() || !self.local_runs()
     }
 
+    /// The same for its data and its program. An etcd that keeps dying of them has a process now and then, and never answers.
+    pub(crate) fn files_matter(&self) -> bool {
+        let own = || {
+            self.evidence
+                .probes
+                .iter()
+                .filter(|probe| self.evidence.is_bound(probe))
+        };
+        self.start_matters() || own().next().is_some() && own().all(Probe::refused)
+    }
+
     /// Whether the local etcd serves as a member of this cluster.
     pub fn local_serves(&self) -> bool {
         self.local().map_or_else(

@@ -133,6 +133,11 @@ pub fn log_opened_by(pid: u32) -> Option<Head> {
         .find_map(|descriptor| read_head(&descriptor).ok())
 }
 
+/// Whether an etcd has the log open now.
+pub fn is_in_use(data: &DataDir) -> bool {
+    log_files(&data.log_dir()).is_ok_and(|logs| logs.last().is_some_and(|last| is_locked(last)))
+}
+
 /// Asks the kernel whether a lock would be in the way, which takes none.
 fn is_locked(log: &Path) -> bool {
     let mut whole_file = libc::flock {

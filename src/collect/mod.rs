@@ -3,6 +3,7 @@
 mod access;
 pub(crate) mod client;
 pub mod clock;
+mod contents;
 mod credentials;
 mod data;
 pub(crate) mod discovery;
@@ -106,7 +107,17 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
             .enable_all()
             .build()
             .context("cannot start the event loop")?;
+        let mut reader = None;
+        if evidence.params.looks_at_next_start()
+            && let Some(reading) = contents::Reading::of(&evidence, deadline)
+        {
+            let spawned = thread::Builder::new().spawn(move || reading.run());
+            reader = Some(spawned.context("cannot start a thread")?);
+        }
         evidence = runtime.block_on(probes::run(evidence, deadline, memory));
+        if let Some(reader) = reader {
+            evidence.data.contents = reader.join().ok().context("a thread has panicked")?;
+        }
     }
     let exhausted = Failure::Local(std::io::Error::from_raw_os_error(libc::EMFILE).to_string());
     if evidence
@@ -131,6 +142,11 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
     }
     if some_failed {
         explain_failures(&mut evidence);
+        if let Some(reading) = contents::Reading::of(&evidence, deadline)
+            && View::new(&evidence).files_matter()
+        {
+            evidence.data.contents = reading.run();
+        }
     }
     evidence.ended = clock::now() as i64;
     Ok(evidence)

@@ -2,8 +2,9 @@
 
 use super::{Parser, seeds, text};
 use crate::formats::listing::Listing;
+use crate::formats::storage::replay::Outline;
 use crate::formats::storage::tests::{File, log};
-use crate::formats::storage::{backend, ids, wal};
+use crate::formats::storage::{backend, building, ids, tree, v2, wal};
 
 pub const PARSERS: &[Parser] = &[
     Parser {
@@ -43,6 +44,41 @@ pub const PARSERS: &[Parser] = &[
             backend::membership(&bytes)
                 .ok()
                 .map(|read| assert!(read.members.len() <= Listing::MAX))
+        },
+    },
+    Parser {
+        name: "wal_replay",
+        seeds: || {
+            vec![
+                building::Segment::after(0)
+                    .snapshot(0)
+                    .entries(1..3)
+                    .commit(2)
+                    .bytes,
+            ]
+        },
+        run: |bytes| {
+            let read = |is_last| Outline::new(false).read(&bytes, is_last, &|| false);
+            assert!(read(true).is_ok() || read(false).is_err());
+            read(true).ok()
+        },
+    },
+    Parser {
+        name: "snap_file",
+        seeds: || vec![building::snap(8, r#"{"a":{"Value":"b"}}"#)],
+        run: |bytes| v2::snap(&bytes).ok().map(drop),
+    },
+    Parser {
+        name: "bbolt_tree",
+        seeds: || vec![building::database(3, &building::rows(5))],
+        run: |bytes| {
+            let budget = tree::Budget {
+                bytes: u64::MAX,
+                is_out_of_time: &|| false,
+            };
+            let header = backend::header(&bytes);
+            assert!(tree::check(&bytes, budget).ok()?);
+            header.ok().map(drop)
         },
     },
     Parser {

@@ -8,6 +8,7 @@ use super::Fact;
 use crate::base::file_error::FileError;
 use crate::formats::storage::backend::Membership;
 use crate::formats::storage::bolt;
+pub use crate::formats::storage::damage::Contents;
 use crate::formats::storage::wal::{self, Head};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct DataDir {
     pub has_database: bool,
     /// The member list in the database. Looked at only while the member is stopped.
     pub stored: Fact<Membership, DataError>,
+    /// What the log, the snapshots and the database hold. Looked at only when a start is in question.
+    pub contents: Fact<Contents, DataError>,
     /// What etcd has to pass through or write to, outermost first. Looked at only when a start is in question.
     pub inodes: Vec<Inode>,
     /// Why some of those could not be looked at.
@@ -97,6 +100,7 @@ impl DataDir {
             has_data_without_log: false,
             has_database: false,
             stored: Fact::NotLookedAt,
+            contents: Fact::NotLookedAt,
             inodes: Vec::new(),
             hidden: None,
         }

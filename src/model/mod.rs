@@ -20,7 +20,7 @@ pub use self::require::Require;
 use std::net::{IpAddr, Ipv4Addr};
 
 pub use self::credentials::{Credentials, PemFile, Unreadable};
-pub use self::data::{DataDir, DataError, DataFault, Inode, Need};
+pub use self::data::{Contents, DataDir, DataError, DataFault, Inode, Need};
 pub use self::host::{Clock, FatalLogLine, Host, Interface, Listener, Route};
 pub use self::probe::{
     Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,

@@ -32,6 +32,7 @@ mod srv;
 pub(crate) mod tests;
 mod traces;
 mod traffic;
+pub(crate) mod versions;
 mod words;
 mod writable;
 
@@ -52,6 +53,7 @@ pub struct Topic {
 
 pub const TOPICS: &[Topic] = &[
     input::TOPIC,
+    versions::TOPIC,
     settings::TOPIC,
     launch::TOPIC,
     addresses::TOPIC,

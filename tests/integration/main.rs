@@ -15,6 +15,7 @@ mod certificates;
 mod changes;
 mod clocks;
 mod command_line;
+mod damage;
 mod discovery;
 mod discovery_url;
 mod files;

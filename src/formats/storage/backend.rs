@@ -1,10 +1,12 @@
-//! The member list in `member/snap/db`.
+//! The member list and the other small buckets of `member/snap/db`.
 
 use serde::{Deserialize, Serialize};
 
 use super::bolt::{Database, Error, Row};
 use super::source::Source;
+use crate::base::file_error::FileError;
 use crate::formats::listing::Listing;
+use crate::formats::settings::version;
 
 /// A hint, and no proof. Many releases of 3.5 write a row when it is added and never update it, so a name may be
 /// missing, a peer URL old and a voter still a learner. A restore by 3.4 keeps the rows of the earlier cluster.
@@ -13,6 +15,68 @@ pub struct Membership {
     pub members: Vec<Listing>,
     #[serde(with = "crate::base::hex_id")]
     pub removed: Vec<u64>,
+}
+
+/// What a database says about itself.
+#[derive(Debug, Default, PartialEq)]
+pub struct Header {
+    /// The last entry of the log that it has applied: etcd's consistent index.
+    pub applied: u64,
+    /// That entry's term, from 3.5.
+    pub term: u64,
+    pub cluster_version: Option<(u32, u32)>,
+    pub storage_version: Option<(u32, u32)>,
+    pub downgrade_to: Option<(u32, u32)>,
+    pub auth_enabled: bool,
+}
+
+/// As of one commit, even while etcd writes the file. etcd takes an empty file for a new database.
+pub fn header(source: &dyn Source) -> Result<Header, Error> {
+    const ATTEMPTS: usize = 50;
+    if source.size()? == 0 {
+        return Ok(Header::default());
+    }
+    for _ in 0..ATTEMPTS {
+        let mut database = Database::open(source)?;
+        let header = read_header(&mut database);
+        if database.is_current() {
+            return header;
+        }
+    }
+    Err(FileError::Unusable("changes faster than it can be read".into()).into())
+}
+
+fn read_header(database: &mut Database) -> Result<Header, Error> {
+    let mut header = Header::default();
+    for bucket in ["meta", "cluster", "auth"] {
+        for row in database.rows(bucket)? {
+            let number = || {
+                row.value
+                    .first_chunk()
+                    .map(|bytes| u64::from_be_bytes(*bytes))
+                    .ok_or(Error::BadRow { page: row.page })
+            };
+            let version = || version::parse(&String::from_utf8_lossy(&row.value));
+            match &row.key[..] {
+                b"consistent_index" => header.applied = number()?,
+                b"term" => header.term = number()?,
+                b"storageVersion" => header.storage_version = version(),
+                b"clusterVersion" => header.cluster_version = version(),
+                b"downgrade" => header.downgrade_to = downgrade_target(&row.value),
+                b"authEnabled" => header.auth_enabled = row.value == [1],
+                _ => {}
+            }
+        }
+    }
+    Ok(header)
+}
+
+fn downgrade_target(json: &[u8]) -> Option<(u32, u32)> {
+    let downgrade: serde_json::Value = serde_json::from_slice(json).ok()?;
+    if downgrade["enabled"] != true {
+        return None;
+    }
+    version::parse(downgrade["target-version"].as_str()?)
 }
 
 /// It reads only the few pages that it needs.

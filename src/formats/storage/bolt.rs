@@ -47,10 +47,15 @@ pub enum Error {
     TooLarge,
 }
 
-struct Meta {
-    page_size: u32,
-    root: u64,
-    transaction: u64,
+/// One commit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Meta {
+    pub page_size: u32,
+    pub root: u64,
+    pub freelist: u64,
+    /// How many pages are in use or free. The file may be longer.
+    pub pages: u64,
+    pub transaction: u64,
 }
 
 /// With those that it overflows into. That of a small bucket lies within another, and has that one's ID.
@@ -60,18 +65,17 @@ struct Page {
 }
 
 impl<'a> Database<'a> {
-    /// Commits alternate between the first two pages. The later of those that are whole counts.
     pub fn open(source: &'a dyn Source) -> Result<Self, Error> {
-        let first = Meta::read(source, 0)?;
-        let meta = match Meta::read(source, first.page_size.into()) {
-            Ok(second) if second.transaction > first.transaction => second,
-            _ => first,
-        };
         Ok(Self {
             source,
-            meta,
+            meta: Meta::newest(source)?,
             budget: BUDGET,
         })
+    }
+
+    /// Whether no commit was made since it was opened, so that no page that was read can have been reused.
+    pub fn is_current(&self) -> bool {
+        Meta::newest(self.source) == Ok(self.meta)
     }
 
     /// A bucket's rows, in order. One that does not exist has none.
@@ -199,6 +203,28 @@ impl Page {
 }
 
 impl Meta {
+    /// Commits alternate between the first two pages. The later of those that are whole counts.
+    pub fn newest(source: &dyn Source) -> Result<Self, Error> {
+        let first = match Self::read(source, 0) {
+            // Only a whole one says how large a page is.
+            Err(Error::NoMeta) => {
+                let second = |size| {
+                    Self::read(source, size)
+                        .ok()
+                        .filter(|meta| u64::from(meta.page_size) == size)
+                };
+                return (10..=16)
+                    .find_map(|power| second(1 << power))
+                    .ok_or(Error::NoMeta);
+            }
+            first => first?,
+        };
+        match Self::read(source, first.page_size.into()) {
+            Ok(second) if second.transaction > first.transaction => Ok(second),
+            _ => Ok(first),
+        }
+    }
+
     fn read(source: &dyn Source, offset: u64) -> Result<Self, Error> {
         let mut bytes = [0; 64];
         if source.size()? < offset + (SLOT + bytes.len()) as u64 {
@@ -215,6 +241,8 @@ impl Meta {
         Ok(Self {
             page_size,
             root: long(16),
+            freelist: long(32),
+            pages: long(40),
             transaction: long(48),
         })
     }

@@ -2,8 +2,19 @@
 
 pub mod backend;
 pub mod bolt;
+#[cfg(test)]
+pub(crate) mod building;
+pub mod damage;
 pub mod ids;
+pub mod page;
+pub mod replay;
 pub mod source;
+pub mod startup;
 #[cfg(test)]
 pub(crate) mod tests;
+#[cfg(test)]
+mod tests_of_startup;
+pub mod tree;
+pub mod v2;
 pub mod wal;
+pub mod window;

@@ -7,12 +7,12 @@ use proptest::prelude::*;
 use prost::Message;
 
 use super::backend::{self, Membership};
+use super::wal::ENTRY;
 use super::{bolt, ids, wal};
 
-type Pair = (Vec<u8>, Vec<u8>);
+pub(crate) type Pair = (Vec<u8>, Vec<u8>);
 
-const PAGE: usize = 1024;
-const ENTRY: i64 = 2;
+pub(crate) const PAGE: usize = 1024;
 
 pub(crate) fn log(seed: u32, member_id: u64, cluster_id: u64, then: &[i64]) -> Vec<u8> {
     let metadata = wal::Metadata {
@@ -92,7 +92,7 @@ impl File {
         [self.append(branch(&leaves)).to_ne_bytes(), [0; 8]].concat()
     }
 
-    fn append(&mut self, mut page: Vec<u8>) -> u64 {
+    pub(crate) fn append(&mut self, mut page: Vec<u8>) -> u64 {
         let (id, pages) = ((self.0.len() / PAGE) as u64, page.len().div_ceil(PAGE));
         page.resize(pages * PAGE, 0);
         page[..8].copy_from_slice(&id.to_ne_bytes());
@@ -101,17 +101,22 @@ impl File {
         id
     }
 
-    fn commit(&mut self, slot: usize, root: u64, transaction: u64) {
+    pub(crate) fn commit(&mut self, slot: usize, root: u64, transaction: u64) {
         let mut meta = [bolt::MAGIC, 2, PAGE as u32, 0]
             .map(u32::to_ne_bytes)
             .concat();
-        meta.extend([root, 0, 0, 0, transaction].map(u64::to_ne_bytes).concat());
+        let pages = (self.0.len() / PAGE) as u64;
+        meta.extend(
+            [root, 0, u64::MAX, pages, transaction]
+                .map(u64::to_ne_bytes)
+                .concat(),
+        );
         meta.extend(bolt::fnv1a(&meta).to_ne_bytes());
         self.0[slot * PAGE + 16..][..64].copy_from_slice(&meta);
     }
 }
 
-fn header(kind: u16, count: usize) -> Vec<u8> {
+pub(crate) fn header(kind: u16, count: usize) -> Vec<u8> {
     [
         &[0; 8][..],
         &kind.to_ne_bytes(),
@@ -121,7 +126,7 @@ fn header(kind: u16, count: usize) -> Vec<u8> {
     .concat()
 }
 
-fn leaf(pairs: &[Pair]) -> Vec<u8> {
+pub(crate) fn leaf(pairs: &[Pair]) -> Vec<u8> {
     let (mut page, mut content) = (header(bolt::LEAF, pairs.len()), Vec::<u8>::new());
     for (index, (key, value)) in pairs.iter().enumerate() {
         let distance = (pairs.len() - index) * 16 + content.len();

@@ -57,6 +57,7 @@ pub fn head(bytes: &[u8]) -> Result<Head, Error> {
 }
 
 pub(crate) const METADATA: i64 = 1;
+pub(crate) const ENTRY: i64 = 2;
 pub(crate) const STATE: i64 = 3;
 pub(crate) const CHECKSUM: i64 = 4;
 pub(crate) const SNAPSHOT: i64 = 5;
@@ -105,12 +106,7 @@ impl Records<'_> {
             .bytes
             .split_first_chunk::<8>()
             .ok_or(error(Fault::CutShort))?;
-        let length = u64::from_le_bytes(*frame) & (u64::MAX >> 8);
-        let padding = if frame[7] & 0x80 == 0 {
-            0
-        } else {
-            u64::from(frame[7] & 7)
-        };
+        let (length, padding) = frame_sizes(*frame);
         if length + padding > rest.len() as u64 {
             return Err(error(Fault::CutShort));
         }
@@ -123,6 +119,20 @@ impl Records<'_> {
         self.offset += 8 + length + padding;
         Ok(record)
     }
+}
+
+/// The length of a frame's record, and of its padding.
+pub(super) fn frame_sizes(header: [u8; 8]) -> (u64, u64) {
+    let length = u64::from_le_bytes(header) & (u64::MAX >> 8);
+    let is_padded = header[7] & 0x80 != 0;
+    (
+        length,
+        if is_padded {
+            u64::from(header[7] & 7)
+        } else {
+            0
+        },
+    )
 }
 
 impl fmt::Display for Error {

@@ -1,5 +1,6 @@
 //! Whether the local data and the cluster belong together.
 
+mod damaged;
 mod lost;
 mod ownership;
 mod removed;
@@ -12,7 +13,7 @@ use crate::model::Probe;
 
 pub const TOPIC: Topic = Topic {
     check: "data",
-    codes: &[&STALE, &REMOVED, &LOST],
+    codes: &[&STALE, &REMOVED, &LOST, &DAMAGED],
     findings,
     skipped,
 };
@@ -54,6 +55,18 @@ pub static LOST: Code = Code {
     remedy: "If the data is only elsewhere or unmounted, bring it back. Otherwise remove the member and add it again.",
 };
 
+pub static DAMAGED: Code = Code {
+    name: "data_damaged",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "etcd would not open a file of its log, its snapshots or its database, or they do not fit each other. \
+        A torn last record is no damage.",
+    detection: "The files are read as etcd reads them at its start, without a lock, when the member is stopped or its \
+        next start is in question. Of a large database, a sample is read.",
+    remedy: "Check the disk. While the others have quorum, keep the data as a backup and join afresh. Otherwise restore a snapshot.",
+};
+
 /// Of the faults in the local data, only the first that is found is told.
 const LOCAL_RULES: &[fn(&View) -> Option<Finding>] = &[
     unmounted::finding,
@@ -68,20 +81,25 @@ const LOCAL_RULES: &[fn(&View) -> Option<Finding>] = &[
 
 fn findings(view: &View) -> Vec<Finding> {
     let mut findings = Vec::from_iter(local_finding(view));
+    findings.extend(damaged::finding(view));
     for member in &view.members {
         findings.extend(stale::impersonated(view, member));
     }
     findings
 }
 
+/// A host that only asks may have any old data lying about.
+pub(super) fn is_for_here(view: &View) -> bool {
+    let evidence = view.evidence;
+    evidence.settings().is_some() && view.is_related
+        || evidence.params.require.is_about_next_start()
+}
+
 fn local_finding(view: &View) -> Option<Finding> {
     let evidence = view.evidence;
     let settings = evidence.settings();
-    // A host that only asks may have any old data lying about.
-    let is_for_here =
-        settings.is_some() && view.is_related || evidence.params.require.is_about_next_start();
     let is_forced = settings.is_some_and(|settings| settings.is_on("force-new-cluster"));
-    if !is_for_here || is_forced {
+    if !is_for_here(view) || is_forced {
         return None;
     }
     let finding = LOCAL_RULES.iter().find_map(|rule| rule(view))?;
@@ -106,8 +124,17 @@ fn skipped(view: &View) -> Option<String> {
     if !data.is_certain {
         return Some(UNKNOWN_PLACE.into());
     }
-    if let Some(error) = data.log.failure() {
+    if let Some(error) = data.log.failure().or(data.contents.failure()) {
         return Some(error.to_string());
+    }
+    if data
+        .contents
+        .seen()
+        .is_some_and(|contents| contents.is_partial)
+    {
+        return Some(
+            "only a part of the log and the database was read; a longer timeout reads more".into(),
+        );
     }
     let gave_a_list =
         |probe: &Probe| ownership::is_remote(view, probe) && !probe.members().is_empty();

@@ -7,6 +7,7 @@ mod certificates;
 mod changes;
 mod clock;
 mod cluster;
+mod damage;
 mod data;
 mod discovery;
 pub mod expect;

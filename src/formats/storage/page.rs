@@ -1,0 +1,128 @@
+//! One page of a bbolt tree, checked as far as it can be without its neighbours.
+
+use std::ops::Range;
+
+use super::bolt::{BRANCH, Error, LEAF, Meta};
+use super::window::{self, Kind, Window};
+
+/// The size of a page's header, of each element after it, and of a bucket's header.
+pub const SLOT: u64 = 16;
+/// bbolt's own limit.
+const MAX_KEY: u64 = 32_768;
+/// `mvccpb.KeyValue`: the key, the revisions of its creation and its last change, its version, the value and the lease.
+pub const KEY_VALUE: [Kind; 6] = [
+    Kind::Bytes,
+    Kind::Number,
+    Kind::Number,
+    Kind::Number,
+    Kind::Bytes,
+    Kind::Number,
+];
+
+pub struct Page {
+    pub id: u64,
+    /// How many pages follow as a part of it.
+    pub overflow: u64,
+    pub is_leaf: bool,
+    pub elements: Vec<Element>,
+}
+
+/// Its ranges are places in the file.
+pub struct Element {
+    pub key: Range<u64>,
+    /// In a leaf.
+    pub value: Range<u64>,
+    pub is_bucket: bool,
+    /// In a branch.
+    pub child: u64,
+}
+
+impl Page {
+    pub fn read(window: &mut Window, meta: &Meta, id: u64) -> Result<Self, Error> {
+        let page_size = u64::from(meta.page_size);
+        let pages_in_file = window.size() / page_size;
+        if id >= pages_in_file {
+            return Err(Error::BeyondEnd { page: id });
+        }
+        let start = id * page_size;
+        let header = window.bytes(start..start + SLOT).map_err(in_page(id))?;
+        let overflow = short(header, 12);
+        if long(header, 0) != id || id + overflow >= meta.pages {
+            return Err(Error::Malformed { page: id });
+        }
+        if id + overflow >= pages_in_file {
+            return Err(Error::BeyondEnd { page: id });
+        }
+        let page = Self::within(window, id, start..start + (overflow + 1) * page_size)?;
+        Ok(Self { overflow, ..page })
+    }
+
+    /// The one page of a small bucket lies within a row of another, and goes by that one's ID.
+    pub fn within(window: &mut Window, id: u64, place: Range<u64>) -> Result<Self, Error> {
+        let malformed = Error::Malformed { page: id };
+        let header = window
+            .bytes(place.start..place.start + SLOT)
+            .map_err(in_page(id))?;
+        let kind = u16::from_ne_bytes([header[8], header[9]]);
+        let count = u64::from(u16::from_ne_bytes([header[10], header[11]]));
+        let table = place.start + SLOT..place.start + SLOT + count * SLOT;
+        let is_leaf = kind == LEAF;
+        let is_branch = kind == BRANCH && count > 0;
+        if !is_leaf && !is_branch || table.end > place.end {
+            return Err(malformed);
+        }
+        let mut elements = Vec::with_capacity(count as usize);
+        let mut at = table.start;
+        for slot in window
+            .bytes(table)
+            .map_err(in_page(id))?
+            .chunks_exact(SLOT as usize)
+        {
+            let element = Element::parse(slot, at, is_leaf);
+            if element.value.end > place.end || element.key.end - element.key.start > MAX_KEY {
+                return Err(malformed);
+            }
+            elements.push(element);
+            at += SLOT;
+        }
+        Ok(Self {
+            id,
+            overflow: 0,
+            is_leaf,
+            elements,
+        })
+    }
+}
+
+impl Element {
+    /// A slot gives the distance from itself to its key.
+    fn parse(slot: &[u8], at: u64, is_leaf: bool) -> Self {
+        let (distance, key_size, value_size) = if is_leaf {
+            (short(slot, 4), short(slot, 8), short(slot, 12))
+        } else {
+            (short(slot, 0), short(slot, 4), 0)
+        };
+        let key = at + distance..at + distance + key_size;
+        Self {
+            value: key.end..key.end + value_size,
+            key,
+            is_bucket: is_leaf && short(slot, 0) & 1 == 1,
+            child: long(slot, 8),
+        }
+    }
+}
+
+pub fn in_page(page: u64) -> impl Fn(window::Error) -> Error {
+    move |error| match error {
+        window::Error::Unreadable(why) => Error::Unreadable(why),
+        window::Error::Malformed => Error::Malformed { page },
+    }
+}
+
+pub fn short(bytes: &[u8], at: usize) -> u64 {
+    u32::from_ne_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 4])).into()
+}
+
+pub fn long(bytes: &[u8], at: usize) -> u64 {
+    u64::from_ne_bytes(*bytes[at..].first_chunk().unwrap_or(&[0; 8]))
+}

@@ -1,0 +1,304 @@
+//! Walks every tree of a database and checks it, as bbolt does whenever etcd opens the file.
+
+use std::ops::Range;
+
+use super::bolt::{Error, Meta};
+use super::page::{Element, KEY_VALUE, Page, SLOT, in_page, long};
+use super::source::Source;
+use super::window::{self, Kind, Window};
+
+/// No real tree comes near it.
+const MAX_DEPTH: usize = 32;
+/// 256 GiB in the usual pages, for which the record of those that were seen takes 8 MiB.
+const MAX_PAGES: u64 = 1 << 26;
+/// etcd has about a dozen.
+const MAX_BUCKETS: usize = 256;
+/// How often a walk goes on from a newer commit, after a running etcd has reused a page under it.
+const MAX_RESUMPTIONS: usize = 100;
+/// Bytes of keys that are held for one branch. etcd's fill a page.
+const MAX_BRANCH_KEYS: usize = 256 << 10;
+const NO_FREELIST: u64 = u64::MAX;
+const FREELIST: u16 = 0x10;
+/// A key in the bucket `key` is a revision, `_` and a count within it.
+const REVISION_SIZE: usize = 17;
+
+/// How much may be read.
+#[derive(Clone, Copy)]
+pub struct Budget<'a> {
+    /// Of a larger database, every branch is read, and an even sample of the leaves.
+    pub bytes: u64,
+    pub is_out_of_time: &'a dyn Fn() -> bool,
+}
+
+/// Whether every page was read. An error is certain, even while etcd writes the file.
+pub fn check(source: &dyn Source, budget: Budget) -> Result<bool, Error> {
+    let mut position = Position::default();
+    for _ in 0..MAX_RESUMPTIONS {
+        let meta = Meta::newest(source)?;
+        let mut walk = Walk::new(source, meta, budget, position)?;
+        let outcome = walk.all_buckets();
+        // The pages of the newest commit are never written to. Those of any other may be.
+        match outcome {
+            Ok(()) => return Ok(!walk.has_skipped),
+            Err(error) if Meta::newest(source)? == meta => return Err(error),
+            Err(_) => position = walk.position,
+        }
+    }
+    Ok(false)
+}
+
+/// The last row that was found sound.
+#[derive(Default)]
+struct Position {
+    bucket: Vec<u8>,
+    key: Vec<u8>,
+}
+
+struct Bucket {
+    name: Vec<u8>,
+    /// The page that has its row, and the place of that row's value.
+    page: u64,
+    header: Range<u64>,
+}
+
+/// The keys that a parent allows a page: from the first, and below the second.
+type Bounds<'k> = (&'k [u8], Option<&'k [u8]>);
+
+struct Walk<'a> {
+    window: Window<'a>,
+    meta: Meta,
+    budget: Budget<'a>,
+    position: Position,
+    /// A bit for each page that something refers to.
+    claimed: Vec<u64>,
+    /// Filled from the root's rows, before any is entered.
+    buckets: Vec<Bucket>,
+    is_in_root: bool,
+    /// All the leaves of a tree are equally deep.
+    leaf_depth: Option<usize>,
+    leaves: u64,
+    has_skipped: bool,
+}
+
+impl<'a> Walk<'a> {
+    fn new(
+        source: &'a dyn Source,
+        meta: Meta,
+        budget: Budget<'a>,
+        position: Position,
+    ) -> Result<Self, Error> {
+        if meta.pages > MAX_PAGES {
+            return Err(Error::TooLarge);
+        }
+        Ok(Self {
+            window: Window::new(source, meta.page_size.into())?,
+            meta,
+            budget,
+            position,
+            claimed: vec![0; meta.pages.div_ceil(64) as usize],
+            buckets: Vec::new(),
+            is_in_root: true,
+            leaf_depth: None,
+            leaves: 0,
+            has_skipped: false,
+        })
+    }
+
+    fn all_buckets(&mut self) -> Result<(), Error> {
+        self.freelist()?;
+        self.tree(self.meta.root, 0)?;
+        self.is_in_root = false;
+        for bucket in std::mem::take(&mut self.buckets) {
+            if bucket.name < self.position.bucket {
+                continue;
+            }
+            if bucket.name != self.position.bucket {
+                self.position = Position {
+                    bucket: bucket.name.clone(),
+                    key: Vec::new(),
+                };
+            }
+            self.bucket(&bucket)?;
+        }
+        let pages_in_file = self.window.size() / u64::from(self.meta.page_size);
+        // Free pages at the end may be missing without harm, but it takes the whole walk to know that they are free.
+        if self.has_skipped && pages_in_file < self.meta.pages {
+            return Err(Error::BeyondEnd {
+                page: pages_in_file,
+            });
+        }
+        Ok(())
+    }
+
+    /// etcd on Linux stores none. Other programs that write the file do.
+    fn freelist(&mut self) -> Result<(), Error> {
+        let page = self.meta.freelist;
+        if page == NO_FREELIST {
+            return Ok(());
+        }
+        self.claim(page, 0)?;
+        let start = page * u64::from(self.meta.page_size);
+        let header = self
+            .window
+            .bytes(start..start + SLOT)
+            .map_err(in_page(page))?;
+        if header[8..10] != FREELIST.to_ne_bytes() {
+            return Err(Error::Malformed { page });
+        }
+        Ok(())
+    }
+
+    fn bucket(&mut self, bucket: &Bucket) -> Result<(), Error> {
+        let header = self
+            .window
+            .head(&bucket.header, SLOT)
+            .map_err(in_page(bucket.page))?;
+        let root = long(header, 0);
+        if root != 0 {
+            return self.tree(root, bucket.page);
+        }
+        let place = bucket.header.start + SLOT..bucket.header.end;
+        let page = Page::within(&mut self.window, bucket.page, place)?;
+        if !page.is_leaf {
+            return Err(Error::Malformed { page: bucket.page });
+        }
+        self.leaf(&page, (&[], None))
+    }
+
+    fn tree(&mut self, root: u64, parent: u64) -> Result<(), Error> {
+        self.leaf_depth = None;
+        self.claim(root, parent)?;
+        self.descend(root, 0, (&[], None))
+    }
+
+    fn descend(&mut self, id: u64, depth: usize, bounds: Bounds) -> Result<(), Error> {
+        let page = Page::read(&mut self.window, &self.meta, id)?;
+        for extra in 1..=page.overflow {
+            self.claim(id + extra, id)?;
+        }
+        if page.is_leaf {
+            self.leaf_depth = Some(depth);
+            return self.leaf(&page, bounds);
+        }
+        if depth == MAX_DEPTH {
+            return Err(Error::Malformed { page: id });
+        }
+        let mut keys = Vec::new();
+        for element in &page.elements {
+            let key = self.key(&page, element, keys.last(), bounds)?;
+            if (keys.len() + 1) * key.len() > MAX_BRANCH_KEYS {
+                return Err(Error::TooLarge);
+            }
+            keys.push(key);
+            self.claim(element.child, id)?;
+        }
+        for (index, element) in page.elements.iter().enumerate() {
+            let upper = keys.get(index + 1).map(Vec::as_slice).or(bounds.1);
+            let was_checked =
+                !self.is_in_root && upper.is_some_and(|upper| *upper <= *self.position.key);
+            if !was_checked && self.takes(depth + 1) {
+                self.descend(element.child, depth + 1, (&keys[index], upper))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the budget allows the next page at this depth.
+    fn takes(&mut self, depth: usize) -> bool {
+        if self.is_in_root {
+            return true;
+        }
+        let mut is_taken = true;
+        if self.leaf_depth == Some(depth) && self.position.bucket == b"key" {
+            let size = self.meta.pages * u64::from(self.meta.page_size);
+            self.leaves += 1;
+            is_taken = self
+                .leaves
+                .is_multiple_of(size.div_ceil(self.budget.bytes.max(1)));
+        }
+        is_taken = is_taken && !(self.budget.is_out_of_time)();
+        self.has_skipped |= !is_taken;
+        is_taken
+    }
+
+    fn leaf(&mut self, page: &Page, bounds: Bounds) -> Result<(), Error> {
+        let mut last = None;
+        for element in &page.elements {
+            let key = self.key(page, element, last.as_ref(), bounds)?;
+            if self.is_in_root {
+                self.add_bucket(page, element, &key)?;
+            } else {
+                self.row(element, &key).map_err(|error| match error {
+                    window::Error::Unreadable(why) => Error::Unreadable(why),
+                    window::Error::Malformed => Error::BadRow { page: page.id },
+                })?;
+            }
+            last = Some(key);
+        }
+        if !self.is_in_root
+            && let Some(key) = last
+        {
+            self.position.key = key;
+        }
+        Ok(())
+    }
+
+    fn add_bucket(&mut self, page: &Page, element: &Element, name: &[u8]) -> Result<(), Error> {
+        if !element.is_bucket || element.value.end - element.value.start < SLOT {
+            return Err(Error::BadRow { page: page.id });
+        }
+        if self.buckets.len() == MAX_BUCKETS {
+            return Err(Error::TooLarge);
+        }
+        self.buckets.push(Bucket {
+            name: name.into(),
+            page: page.id,
+            header: element.value.clone(),
+        });
+        Ok(())
+    }
+
+    /// etcd decodes every key and every lease when it starts, and exits if it cannot.
+    fn row(&mut self, element: &Element, key: &[u8]) -> Result<(), window::Error> {
+        let value = element.value.clone();
+        match &self.position.bucket[..] {
+            b"key" if key.len() < REVISION_SIZE => Err(window::Error::Malformed),
+            b"key" => self.window.message(value, KEY_VALUE).map(drop),
+            b"lease" => self.window.message(value, [Kind::Number; 3]).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    /// An element's key, which must be in order.
+    fn key(
+        &mut self,
+        page: &Page,
+        element: &Element,
+        previous: Option<&Vec<u8>>,
+        (lower, upper): Bounds,
+    ) -> Result<Vec<u8>, Error> {
+        let key = self
+            .window
+            .bytes(element.key.clone())
+            .map_err(in_page(page.id))?;
+        let is_in_order = previous.map_or(key >= lower, |previous| *key > **previous)
+            && upper.is_none_or(|upper| key < upper);
+        if !is_in_order {
+            return Err(Error::Malformed { page: page.id });
+        }
+        Ok(key.into())
+    }
+
+    /// Only one reference may lead to a page.
+    fn claim(&mut self, id: u64, parent: u64) -> Result<(), Error> {
+        let (word, bit) = ((id / 64) as usize, 1 << (id % 64));
+        if !(2..self.meta.pages).contains(&id) || self.claimed[word] & bit != 0 {
+            return Err(Error::Malformed { page: parent });
+        }
+        if id >= self.window.size() / u64::from(self.meta.page_size) {
+            return Err(Error::BeyondEnd { page: id });
+        }
+        self.claimed[word] |= bit;
+        Ok(())
+    }
+}

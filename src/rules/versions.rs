@@ -1,0 +1,124 @@
+//! A program that is older than its data or its cluster.
+
+use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words};
+use crate::analysis::{Member, Roster, View};
+use crate::formats::settings::{Program, version};
+use crate::model::Contents;
+
+pub const TOPIC: Topic = Topic {
+    check: "config",
+    codes: &[&INCOMPATIBLE],
+    findings: |view| Vec::from_iter(too_old(view)),
+    skipped: super::never_skipped,
+};
+
+pub(crate) static INCOMPATIBLE: Code = Code {
+    name: "version_incompatible",
+    depth: Depth::Start,
+    effect: Effect::StopsLocalMember,
+    retry: Retry::No,
+    meaning: "The etcd that would start cannot open this data or join this cluster, or etcd does not support the step \
+        to the version that is asked about.",
+    detection: "The version of the program, or the image's tag, is compared with the cluster version in the data \
+        directory. Without one there, it is compared with the versions that the members report.",
+    remedy: "Run the version that the finding names. Go up one minor version at a time, and down only by etcd's \
+        downgrade procedure or from a snapshot.",
+};
+
+type Minor = (u32, u32);
+
+#[derive(Debug)]
+struct TooOld {
+    program: Option<Program>,
+    version: Minor,
+    needed: Minor,
+    /// The data directory, unless the running members gave the version.
+    data: Option<String>,
+}
+
+fn too_old(view: &View) -> Option<Finding> {
+    let evidence = view.evidence;
+    let (version, settings) = (evidence.instance.version?, evidence.settings()?);
+    if !super::data::is_for_here(view) || !view.files_matter() {
+        return None;
+    }
+    let contents = evidence.data.contents.seen();
+    let stored = contents.and_then(|contents| needed_by(contents, version));
+    let needed = stored.or_else(|| lowest_in_cluster(view))?;
+    let is_downgrade = contents.is_some_and(|contents| contents.downgrade_to == Some(version))
+        && contents.is_some_and(|contents| {
+            contents
+                .storage_version
+                .is_none_or(|format| format <= version)
+        });
+    let takes_next =
+        (version, needed) == ((3, 4), (3, 5)) && settings.is_on("next-cluster-version-compatible");
+    if version >= needed || is_downgrade || takes_next {
+        return None;
+    }
+    let diagnosis = TooOld {
+        program: evidence
+            .instance
+            .files
+            .as_ref()
+            .unwrap_or(settings)
+            .program
+            .clone(),
+        version,
+        needed,
+        data: stored.map(|_| evidence.data.path.clone()),
+    };
+    // Only the data shows whether a downgrade is under way.
+    let is_certain = contents.is_some() || evidence.data.is_unused();
+    Some(
+        Finding::new(Weight::fault_if(is_certain), diagnosis)
+            .about([view.local_reference()])
+            .source(settings.source_of("data-dir")),
+    )
+}
+
+fn needed_by(contents: &Contents, program: Minor) -> Option<Minor> {
+    if program < (3, 6) {
+        return contents.cluster_version;
+    }
+    contents.cluster_version.max(contents.storage_version)
+}
+
+/// The cluster's version is that of its oldest member, so every started one has to say.
+fn lowest_in_cluster(view: &View) -> Option<Minor> {
+    if view.roster != Roster::Live || !view.serves() {
+        return None;
+    }
+    let of = |member: &Member| version::parse(&member.status()?.version);
+    let started = view
+        .members
+        .iter()
+        .filter(|member| !member.listing.client_urls.is_empty());
+    started.map(of).min()?
+}
+
+impl Diagnosis for TooOld {
+    fn code(&self) -> &'static Code {
+        &INCOMPATIBLE
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let [version, needed] =
+            [self.version, self.needed].map(|(major, minor)| format!("{major}.{minor}"));
+        let (program, verb) = match &self.program {
+            Some(Program::Image(image)) => (format!("the image {image}"), "Use an image of"),
+            Some(Program::File(path)) if path.contains('/') => (path.clone(), "Install"),
+            _ => ("the installed program".into(), "Install"),
+        };
+        let obstacle = match &self.data {
+            Some(path) => format!("the data in {path} is of version {needed}"),
+            None => format!("the cluster runs version {needed}"),
+        };
+        Words::new(
+            format!("{program} is etcd {version}, which exits because {obstacle}"),
+            format!(
+                "{verb} etcd {needed}. To go back to an older version, follow etcd's downgrade procedure, or restore a snapshot from before the upgrade."
+            ),
+        )
+    }
+}
