@@ -90,7 +90,7 @@ fn survey_file(path: &str) -> Vec<Inode> {
 }
 
 /// The directory, or else its nearest parent that exists, after all that lies above it, behind links too.
-fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
+pub fn way_to(directory: &Path) -> Vec<(PathBuf, Need)> {
     let is_there = |path: &&Path| {
         fs::symlink_metadata(path).err().map(FileError::from) != Some(FileError::Missing)
     };

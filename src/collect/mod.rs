@@ -15,6 +15,7 @@ pub(crate) mod instance;
 pub mod log;
 mod metrics;
 mod mounts;
+mod named_files;
 pub(crate) mod net;
 pub(crate) mod peer;
 mod probes;
@@ -36,7 +37,7 @@ use crate::base::file_error::FileError;
 use crate::base::lists::split_urls;
 use crate::base::secrets::Secrets;
 use crate::base::url::{CLIENT_PORT, Url};
-use crate::formats::settings::Settings;
+use crate::formats::settings::{Settings, version};
 use crate::model::capture::Capture;
 use crate::model::{Clock, Evidence, Fact, Failure, Instance, Login, Params, Port, Require};
 
@@ -139,6 +140,8 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
         evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
         evidence.surroundings = Fact::Seen(surroundings::survey(&evidence));
         evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
+        let files = evidence.instance.files.iter();
+        evidence.named_files = Fact::Seen(files.flat_map(named_files::survey).collect());
     }
     if some_failed {
         explain_failures(&mut evidence);
@@ -171,7 +174,10 @@ fn needs_version_first(evidence: &Evidence) -> bool {
 }
 
 fn ask_version(evidence: &mut Evidence) {
-    evidence.instance.version = program::etcd_version(&evidence.instance, evidence.params.timeout);
+    let text =
+        program::etcd_version(&evidence.instance, evidence.params.timeout).unwrap_or_default();
+    evidence.instance.version = version::parse(&text);
+    evidence.instance.patch = version::parse_with_patch(&text).map(|(_, _, patch)| patch);
 }
 
 /// Looks at what matters only once a probe has failed, whatever is required.

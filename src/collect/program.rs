@@ -27,7 +27,7 @@ const DIRECTORIES: [&str; 5] = [
 ];
 
 /// That of the program which the next start would run, or else of the running one.
-pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)> {
+pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<String> {
     let timeout = (timeout / 2).clamp(MIN_TIMEOUT, MAX_TIMEOUT);
     let running = instance
         .process
@@ -42,19 +42,19 @@ pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<(u32, u32)
     // A bare name is only a guess at what the process was started from.
     programs.sort_by_key(|program| matches!(program, Program::File(name) if !name.contains('/')));
     programs.into_iter().find_map(|program| match program {
-        Program::Image(image) => version::of_image(image),
+        Program::Image(image) => version::in_image(image).map(Into::into),
         Program::File(name) => ask_version(&locate(name)?, timeout),
     })
 }
 
-fn ask_version(path: &Path, timeout: Duration) -> Option<(u32, u32)> {
+fn ask_version(path: &Path, timeout: Duration) -> Option<String> {
     // A process may be called etcd without being one, and a script may start a container.
     let target = fs::read_link(path).unwrap_or(path.into());
     let name = target.file_name()?.to_str()?.trim_end_matches(" (deleted)");
     if !instance::is_etcd(name) || !is_compiled(path) {
         return None;
     }
-    version::of_output(&output(path, &["--version"], 4096, timeout)?)
+    version::in_output(&output(path, &["--version"], 4096, timeout)?).map(Into::into)
 }
 
 fn is_compiled(path: &Path) -> bool {

@@ -15,6 +15,8 @@ pub struct Instance {
     pub unreadable: Vec<(String, FileError)>,
     /// The major and minor version of the installed etcd. None if unknown, or if no rule needs it.
     pub version: Option<(u32, u32)>,
+    /// Its patch release.
+    pub patch: Option<u32>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

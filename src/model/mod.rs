@@ -7,6 +7,7 @@ pub mod discovery;
 mod fact;
 mod host;
 mod instance;
+mod named_file;
 mod probe;
 mod request;
 mod require;
@@ -22,6 +23,7 @@ use std::net::{IpAddr, Ipv4Addr};
 pub use self::credentials::{Credentials, PemFile, Unreadable};
 pub use self::data::{Contents, DataDir, DataError, DataFault, Inode, Need};
 pub use self::host::{Clock, FatalLogLine, Host, Interface, Listener, Route};
+pub use self::named_file::NamedFile;
 pub use self::probe::{
     Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,
     Status,
@@ -64,6 +66,8 @@ pub struct Evidence {
     pub pem_inodes: Fact<Vec<Inode>>,
     /// Not looked at while all is well.
     pub surroundings: Fact<Surroundings>,
+    /// The logs and signing keys of the next start. Not looked at while all is well.
+    pub named_files: Fact<Vec<NamedFile>>,
     /// Looked for only when the local member is stopped.
     pub last_words: Fact<Option<FatalLogLine>>,
     /// What we show to client ports, and check them with.
@@ -117,6 +121,7 @@ impl Evidence {
             peer_reads: Vec::new(),
             pem_inodes: Fact::NotLookedAt,
             surroundings: Fact::NotLookedAt,
+            named_files: Fact::NotLookedAt,
             last_words: Fact::NotLookedAt,
             client: Credentials::default(),
             server: Credentials::default(),

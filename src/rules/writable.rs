@@ -165,6 +165,10 @@ fn directory_of<'a>(data: &'a DataDir, path: &str) -> &'a str {
     }
 }
 
+pub(super) fn is_denied(user: &Account, inode: &Inode) -> bool {
+    Denial::of(user, inode).is_some()
+}
+
 impl Denial {
     /// None if the user may do what etcd needs to, or if an access control list decides.
     fn of(user: &Account, inode: &Inode) -> Option<Self> {

@@ -61,15 +61,20 @@ pub fn choose(
             best_files(search.found, &endpoint, is_eligible)
         }
     };
-    let version = match files.as_ref().and_then(|files| files.program.as_ref()) {
-        Some(Program::Image(image)) => version::of_image(image),
+    let tag = match files.as_ref().and_then(|files| files.program.as_ref()) {
+        Some(Program::Image(image)) => version::in_image(image),
         _ => None,
     };
+    let version = tag.and_then(version::parse);
+    let patch = tag
+        .and_then(version::parse_with_patch)
+        .map(|(_, _, patch)| patch);
     Ok(Instance {
         process,
         files,
         unreadable: search.unreadable,
         version,
+        patch,
     })
 }
 

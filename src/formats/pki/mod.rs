@@ -14,6 +14,7 @@ mod path;
 mod pem;
 mod saved;
 pub(crate) mod signature;
+mod signing_key;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
@@ -26,4 +27,5 @@ pub use error::PemError;
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use key::{PrivateKey, read_key};
 pub(crate) use saved::PublicPart;
+pub use signing_key::SigningKey;
 pub use verify::{Fault, first_to_expire, old_go_accepts, verify};

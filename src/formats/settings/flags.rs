@@ -10,7 +10,7 @@ pub const NEWEST: u32 = 7;
 pub struct Flag {
     pub name: &'static str,
     pub kind: Kind,
-    /// The first and the last minor version that have it. A patch release may bring it to an earlier one.
+    /// The first and the last minor version that have it. `releases.rs` knows the patch releases.
     pub since: u32,
     pub until: u32,
 }
@@ -90,9 +90,9 @@ pub fn is_for_bootstrap(flag: &str) -> bool {
 const TABLE: &[(Kind, u32, u32, &str)] = &[
     (Kind::Count, 3, 5, "proxy-dial-timeout proxy-failure-wait proxy-read-timeout proxy-refresh-interval \
         proxy-write-timeout"),
-    (Kind::Count, 3, NEWEST, "auth-token-ttl election-timeout heartbeat-interval max-request-bytes max-snapshots \
+    (Kind::Count, 3, NEWEST, "election-timeout heartbeat-interval max-request-bytes max-snapshots \
         max-txn-ops max-wals snapshot-count"),
-    (Kind::Count, 4, NEWEST, "bcrypt-cost max-concurrent-streams"),
+    (Kind::Count, 4, NEWEST, "auth-token-ttl bcrypt-cost max-concurrent-streams"),
     (Kind::Count, 5, 6, "experimental-bootstrap-defrag-threshold-megabytes \
         experimental-snapshot-catchup-entries"),
     (Kind::Count, 5, NEWEST, "self-signed-cert-validity"),

@@ -1,10 +1,15 @@
 //! etcd's settings by flag name, each with the place that it came from.
 
+pub(crate) mod auth_token;
+pub(crate) mod ciphers;
 pub mod config_file;
 mod cursor;
 pub mod env_file;
 pub mod flags;
+pub(crate) mod gates;
 pub mod limit;
+pub(crate) mod log_outputs;
+pub(crate) mod releases;
 pub(crate) mod shared;
 pub mod shell;
 pub(crate) mod start;
@@ -41,6 +46,9 @@ pub struct Settings {
     /// Paths as etcd sees them, where `values` has them otherwise.
     #[serde(serialize_with = "shared::inner_paths")]
     pub inner_paths: BTreeMap<String, String>,
+    /// The files that are named inside `log-outputs` and `auth-token`, each with its path on this host.
+    #[serde(skip)]
+    pub embedded_paths: BTreeMap<String, String>,
     /// The file of `--config-file`, which then holds all the values.
     pub config_file: Option<String>,
     pub program: Option<Program>,

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 pub struct Start {
     /// The file that masks etcd's unit.
     pub masked_by: Option<String>,
+    /// Where the unit may make directories before it starts etcd.
+    pub makes_directories_in: Vec<String>,
     pub broken_program: Option<BrokenProgram>,
     pub open_files: Option<OpenFiles>,
     /// The lowest port that etcd may listen on. None if it may use any, or if that is not known.

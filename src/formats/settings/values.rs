@@ -4,6 +4,8 @@ use std::fmt;
 use std::net::IpAddr;
 
 use super::flags::{Flag, Kind};
+use super::releases::Release;
+use super::{auth_token, ciphers, gates};
 use crate::base::text::clip;
 
 /// Why etcd refuses a value. It prints as a clause.
@@ -20,6 +22,11 @@ pub enum Refusal {
     LevelIn34,
     LevelIn35,
     OldLogger,
+    Empty,
+    Over32Bits,
+    NotAGate,
+    NotInThisRelease,
+    AuthToken(auth_token::Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -63,14 +70,44 @@ const CHOICES: [(&str, &[&str]); 10] = [
     ),
 ];
 
-/// Checks a value as this minor version of etcd 3 does. With none, only what every version refuses is refused.
-pub(crate) fn check_in(minor: Option<u32>, flag: Flag, value: &str) -> Result<(), Refusal> {
+/// Flags for which `--flag=` is an error, and not the same as leaving them out.
+const NEVER_EMPTY: [&str; 6] = [
+    "cipher-suites",
+    "cors",
+    "discovery-fallback",
+    "initial-cluster-state",
+    "proxy",
+    "v2-deprecation",
+];
+
+/// Checks a value as this release does. With none, only what every release refuses is refused.
+pub(crate) fn check_in(
+    release: Option<Release>,
+    flag: Flag,
+    value: &str,
+    is_in_config_file: bool,
+) -> Result<(), Refusal> {
+    let minor = release.map(|release| release.minor);
+    let signs_with_ed25519 = || matches!(auth_token::parse(value), Ok(Some(jwt)) if jwt.family == auth_token::Family::Ed25519);
+    let lacks_stage = || release.and_then(|release| release.takes_v2_stage(value)) == Some(false);
     match (flag.name, minor) {
-        ("log-level", Some(4)) if value != value.to_lowercase() || value == "warning" => {
+        ("log-level", Some(4))
+            if value != value.to_lowercase() || matches!(value, "" | "warning") =>
+        {
             Err(Refusal::LevelIn34)
         }
         ("log-level", Some(5)) if value.eq_ignore_ascii_case("warning") => Err(Refusal::LevelIn35),
         ("logger", Some(5..)) if value == "capnslog" => Err(Refusal::OldLogger),
+        ("logger", _) if value.is_empty() => Err(Refusal::Empty),
+        ("auth-token", Some(..=5)) if signs_with_ed25519() => Err(Refusal::NotInThisRelease),
+        // From 3.6 a config file's stage is replaced by the default.
+        ("v2-deprecation", Some(6..)) if is_in_config_file => Ok(()),
+        ("v2-deprecation", _) if !is_in_config_file && lacks_stage() => {
+            Err(Refusal::NotInThisRelease)
+        }
+        (name, _) if value.is_empty() && !is_in_config_file && NEVER_EMPTY.contains(&name) => {
+            Err(Refusal::Empty)
+        }
         _ => check(flag.name, flag.kind, value),
     }
 }
@@ -87,26 +124,39 @@ pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), Refusal> {
         Kind::Switch => demand(truth(value).is_some(), Refusal::NotASwitch),
         Kind::Count => {
             let fits = integer(value).is_some_and(|number| u64::try_from(number).is_ok());
-            demand(fits && !value.starts_with(['+', '-']), Refusal::NotACount)
+            demand(fits && !value.starts_with(['+', '-']), Refusal::NotACount)?;
+            let is_small = integer(value).is_some_and(|number| u32::try_from(number).is_ok());
+            demand(
+                is_small || flag != "max-concurrent-streams",
+                Refusal::Over32Bits,
+            )
         }
         Kind::Integer => {
             let fits = integer(value).is_some_and(|number| i64::try_from(number).is_ok());
             demand(fits, Refusal::NotAnInteger)
         }
-        Kind::Duration => demand(is_duration(value), Refusal::NotADuration),
+        Kind::Duration => demand(nanoseconds(value).is_some(), Refusal::NotADuration),
         _ if value.is_empty() => Ok(()),
         Kind::Urls => value
             .split(',')
             .try_for_each(|url| check_url(url, flag.starts_with("listen-")))
             .map_err(Refusal::Url),
         _ if flag == "cipher-suites" => {
-            match value.split(',').find(|name| !is_cipher_suite(name)) {
+            match value.split(',').find(|name| !ciphers::exists(name)) {
                 Some(name) => Err(Refusal::NoSuchCipherSuite(clip(name, 60))),
                 None => Ok(()),
             }
         }
+        _ if flag == "cors" && value != "*" => value
+            .split(',')
+            .try_for_each(|url| check_url(url, false))
+            .map_err(Refusal::Url),
+        _ if flag == "auth-token" => auth_token::parse(value)
+            .map(drop)
+            .map_err(Refusal::AuthToken),
+        _ if flag == "feature-gates" => demand(gates::parse(value).is_ok(), Refusal::NotAGate),
         _ if flag == "auto-compaction-retention" => demand(
-            value.parse::<u64>().is_ok() || is_duration(value),
+            value.parse::<i64>().is_ok_and(|number| number >= 0) || nanoseconds(value).is_some(),
             Refusal::NotARetention,
         ),
         _ => Ok(()),
@@ -115,22 +165,6 @@ pub fn check(flag: &str, kind: Kind, value: &str) -> Result<(), Refusal> {
 
 fn demand(holds: bool, otherwise: Refusal) -> Result<(), Refusal> {
     if holds { Ok(()) } else { Err(otherwise) }
-}
-
-/// By Go's names, which are IANA's. A few pairs that Go lacks pass too.
-fn is_cipher_suite(name: &str) -> bool {
-    const EXCHANGES: [&str; 4] = [
-        "TLS_ECDHE_ECDSA_WITH_",
-        "TLS_ECDHE_RSA_WITH_",
-        "TLS_RSA_WITH_",
-        "TLS_",
-    ];
-    const CIPHERS: &str = "AES_128_GCM_SHA256 AES_256_GCM_SHA384 CHACHA20_POLY1305_SHA256 CHACHA20_POLY1305 \
-        AES_128_CBC_SHA AES_256_CBC_SHA AES_128_CBC_SHA256 3DES_EDE_CBC_SHA RC4_128_SHA";
-    let cipher = EXCHANGES
-        .iter()
-        .find_map(|exchange| name.strip_prefix(exchange));
-    cipher.is_some_and(|cipher| CIPHERS.split(' ').any(|known| known == cipher))
 }
 
 pub fn truth(value: &str) -> Option<bool> {
@@ -166,16 +200,33 @@ pub fn integer(value: &str) -> Option<i128> {
     })
 }
 
-fn is_duration(value: &str) -> bool {
+/// A duration as Go writes it, such as `1h30m`. None past the 292 years that Go can hold.
+pub(crate) fn nanoseconds(value: &str) -> Option<i128> {
     let is_digit = |c: char| c.is_ascii_digit() || c == '.';
-    let bare = value.strip_prefix(['+', '-']).unwrap_or(value);
-    let mut numbers = bare.split(|c| !is_digit(c)).filter(|part| !part.is_empty());
-    let mut units = bare.split(is_digit).filter(|part| !part.is_empty());
-    bare == "0"
-        || bare.starts_with(is_digit)
-            && !bare.ends_with(is_digit)
-            && numbers.all(|number| number.parse::<f64>().is_ok())
-            && units.all(|unit| ["ns", "us", "µs", "μs", "ms", "s", "m", "h"].contains(&unit))
+    let mut rest = value.strip_prefix(['+', '-']).unwrap_or(value);
+    if rest == "0" {
+        return Some(0);
+    }
+    let mut total = 0.0;
+    loop {
+        let (number, tail) = rest.split_at(rest.find(|c| !is_digit(c))?);
+        let (unit, tail) = tail.split_at(tail.find(is_digit).unwrap_or(tail.len()));
+        let scale = match unit {
+            "ns" => 1.0,
+            "us" | "µs" | "μs" => 1e3,
+            "ms" => 1e6,
+            "s" => 1e9,
+            "m" => 60e9,
+            "h" => 3600e9,
+            _ => return None,
+        };
+        total += number.parse::<f64>().ok()? * scale;
+        rest = tail;
+        if rest.is_empty() {
+            let sign = if value.starts_with('-') { -1 } else { 1 };
+            return (total <= i64::MAX as f64).then(|| sign * total as i128);
+        }
+    }
 }
 
 /// One URL of a list or of `initial-cluster`.
@@ -242,6 +293,11 @@ impl fmt::Display for Refusal {
             Self::LevelIn34 => "etcd 3.4 takes only debug, info, warn, error, panic or fatal",
             Self::LevelIn35 => "etcd 3.5 spells that level warn",
             Self::OldLogger => "from 3.5 the only logger is zap",
+            Self::Empty => "it may be left out, but may not be empty",
+            Self::Over32Bits => "it is at most 4294967295",
+            Self::NotAGate => "it takes Name=true or Name=false, with commas between",
+            Self::NotInThisRelease => "other versions of etcd take that, and this one does not",
+            Self::AuthToken(error) => error.clause(),
         })
     }
 }

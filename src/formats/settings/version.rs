@@ -25,19 +25,27 @@ pub(crate) fn parse_with_patch(text: &str) -> Option<(u32, u32, u32)> {
 
 /// None for a tag such as `latest`, and for an image that is numbered by something other than etcd's version.
 pub fn of_image(image: &str) -> Option<(u32, u32)> {
+    parse(in_image(image)?)
+}
+
+/// The tag, if it is etcd's version.
+pub(crate) fn in_image(image: &str) -> Option<&str> {
     let (name, tag) = image
         .split('@')
         .next()?
         .rsplit('/')
         .next()?
         .split_once(':')?;
-    parse(tag).filter(|(major, _)| *major == 3 && name.contains("etcd"))
+    let (major, _) = parse(tag)?;
+    (major == 3 && name.contains("etcd")).then_some(tag)
 }
 
 /// From what `etcd --version` prints.
 pub fn of_output(text: &str) -> Option<(u32, u32)> {
-    parse(
-        text.lines()
-            .find_map(|line| line.strip_prefix("etcd Version:"))?,
-    )
+    parse(in_output(text)?)
+}
+
+pub(crate) fn in_output(text: &str) -> Option<&str> {
+    text.lines()
+        .find_map(|line| line.strip_prefix("etcd Version:"))
 }

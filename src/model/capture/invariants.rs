@@ -39,6 +39,7 @@ fn evidence(evidence: &Evidence) -> Checked {
         evidence.alive.len(),
         evidence.small_segments_work.len(),
         evidence.fsyncs.len(),
+        evidence.named_files.items().len(),
         evidence.second_look.len(),
         evidence.surroundings.seen().map_or(0, |seen| {
             seen.manifest_copies.len() + seen.revocation_lists.len()

@@ -83,12 +83,16 @@ fn unadvertised(subject: &Subject) -> Option<Finding> {
 }
 
 fn shared_port(subject: &Subject) -> Option<Finding> {
-    if subject.files.is_on("socket-reuse-port") || subject.is_proxy() {
+    if subject.is_proxy() {
         return None;
     }
+    let reuses_ports = subject.is_on("socket-reuse-port");
+    let clash = |first: &Socket, second: &Socket| {
+        first.blocks(second) && !reuses_ports || first.is_split_twice(second)
+    };
     let sockets = sockets(subject);
     for (index, second) in sockets.iter().enumerate() {
-        if let Some(first) = sockets[..index].iter().find(|first| first.blocks(second)) {
+        if let Some(first) = sockets[..index].iter().find(|first| clash(first, second)) {
             let source = subject.source_of_either(second.flag, first.flag);
             let (first, second) = (first.clone(), second.clone());
             return Some(subject.stops(source, Fault::SharedPort { first, second }));
@@ -100,7 +104,7 @@ fn shared_port(subject: &Subject) -> Option<Finding> {
 fn sockets(subject: &Subject) -> Vec<Socket> {
     let mut sockets = Vec::new();
     for flag in LISTENERS {
-        if flag == "listen-client-http-urls" && subject.minor.is_some_and(|minor| minor < 5) {
+        if subject.has(flag) == Some(false) {
             continue;
         }
         for url in subject.files.urls(flag) {
@@ -113,6 +117,12 @@ fn sockets(subject: &Subject) -> Vec<Socket> {
 }
 
 impl Socket {
+    /// etcd itself refuses one address for both gRPC and HTTP.
+    fn is_split_twice(&self, other: &Self) -> bool {
+        (self.flag, other.flag) == ("listen-client-urls", "listen-client-http-urls")
+            && (&self.url.host, self.url.port) == (&other.url.host, other.url.port)
+    }
+
     /// A wildcard takes the port on every address.
     fn blocks(&self, other: &Self) -> bool {
         let (own, others) = (&self.url, &other.url);

@@ -1,21 +1,28 @@
 //! Settings that etcd refuses, and files that no longer say what it runs with.
 
 mod bootstrap;
+mod ciphers;
 mod drift;
 mod flaws;
 mod initial_cluster;
 mod listeners;
+mod logging;
 mod mistake;
+mod ranges;
+mod signing_keys;
 mod single;
 mod slip;
 mod subject;
+mod successors;
 mod timing;
 mod tls;
 mod unknown_flags;
+mod unverified;
 
 use self::subject::Subject;
 use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
 use crate::analysis::View;
+use crate::formats::settings::releases::Release;
 
 pub const TOPIC: Topic = Topic {
     check: "config",
@@ -24,6 +31,7 @@ pub const TOPIC: Topic = Topic {
         &CONFIG_CONFLICT,
         &INITIAL_CLUSTER_MISMATCH,
         &CONFIG_DRIFT,
+        &CONFIG_UNVERIFIED,
     ],
     findings,
     skipped,
@@ -74,27 +82,69 @@ pub static CONFIG_DRIFT: Code = Code {
     remedy: "Restart etcd when the cluster can spare it, or undo the edit.",
 };
 
+static CONFIG_UNVERIFIED: Code = Code {
+    name: "config_unverified",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that the effect of a setting on the next start cannot be told from this host.",
+    detection: "The setting depends on something that is not examined, such as a limit on locked memory, a Unix socket \
+        or a file inside a container's image. A value that the running member already has is not named.",
+    remedy: "Check by hand what the finding names. Put this code in `fail_on` to refuse such a start.",
+};
+
 fn findings(view: &View) -> Vec<Finding> {
-    let Some(subject) = Subject::of(view) else {
+    Subject::of(view).map_or_else(Vec::new, |subject| judge(&subject))
+}
+
+/// What `target` would refuse in this host's settings, or silently do without, and the installed etcd does not.
+#[allow(dead_code)]
+pub(crate) fn under_release(view: &View, target: Release) -> Vec<Finding> {
+    let Some(installed) = Subject::of(view) else {
         return Vec::new();
     };
-    let mut findings = flaws::findings(&subject);
-    findings.extend(single::findings(&subject));
+    let all = |subject: &Subject| [judge(subject), successors::ignored(subject)].concat();
+    let known = all(&installed);
+    let upgraded = Subject {
+        release: Some(target),
+        minor: Some(target.minor),
+        ..installed
+    };
+    let is_new = |finding: &Finding| {
+        !known
+            .iter()
+            .any(|old| old.is_like(finding) && old.weight == finding.weight)
+    };
+    let findings = all(&upgraded).into_iter().filter(is_new);
+    findings
+        .map(|finding| finding.about([view.local_reference()]))
+        .collect()
+}
+
+fn judge(subject: &Subject) -> Vec<Finding> {
+    let mut findings = flaws::findings(subject);
+    findings.extend(single::findings(subject));
     // One bad value would show again in every comparison.
     let has_fault = findings
         .iter()
         .any(|finding| finding.weight == Weight::Fault);
     if subject.files.gap.is_none() && !has_fault {
-        findings.extend(timing::finding(&subject));
-        findings.extend(listeners::findings(&subject));
-        findings.extend(tls::findings(&subject));
-        findings.extend(bootstrap::findings(&subject));
-        findings.extend(initial_cluster::finding(&subject));
+        findings.extend(timing::finding(subject));
+        findings.extend(listeners::findings(subject));
+        findings.extend(tls::findings(subject));
+        findings.extend(ciphers::finding(subject));
+        findings.extend(logging::finding(subject));
+        findings.extend(signing_keys::finding(subject));
+        findings.extend(ranges::findings(subject));
+        findings.extend(successors::findings(subject));
+        findings.extend(bootstrap::findings(subject));
+        findings.extend(initial_cluster::finding(subject));
+        findings.extend(unverified::findings(subject));
     }
-    findings.extend(drift::finding(&subject));
+    findings.extend(drift::finding(subject));
     findings
         .into_iter()
-        .map(|finding| finding.about([view.local_reference()]))
+        .map(|finding| finding.about([subject.view.local_reference()]))
         .collect()
 }
 

@@ -77,7 +77,13 @@ fn bad_value(subject: &Subject, flag: Flag, setting: &Setting) -> Option<Finding
         let edit = Edit::new(&setting.source, Fault::OddPath { name, value, slip });
         return Some(edit.finding(Weight::Warning));
     }
-    let why = values::check_in(subject.minor, flag, text).err()?;
+    let why = values::check_in(
+        subject.release,
+        flag,
+        text,
+        subject.files.config_file.is_some(),
+    )
+    .err()?;
     let mended = mended_urls(subject, flag, text);
     let fault = Fault::Refused {
         name,
@@ -117,11 +123,8 @@ fn mended_urls(subject: &Subject, flag: Flag, value: &str) -> Option<Vec<Url>> {
 
 /// etcd passes over the variables and keys of flags that it lacks.
 pub fn if_etcd_has(subject: &Subject, flag: Flag, finding: Finding) -> Option<Finding> {
-    match subject.minor {
-        Some(minor) => (flag.since..=flag.until)
-            .contains(&minor.min(flags::NEWEST))
-            .then_some(finding),
-        None if flag.since <= 4 && flag.until == flags::NEWEST => Some(finding),
+    match subject.has(flag.name) {
+        Some(has) => has.then_some(finding),
         None => Some(finding.weighing(Weight::Warning)),
     }
 }

@@ -2,13 +2,19 @@
 
 use super::mistake::{Cited, Edit, Mistake, Shown};
 use crate::analysis::View;
-use crate::formats::settings::Settings;
+use crate::base::file_error::FileError;
+use crate::formats::settings::releases::{self, Release};
+use crate::formats::settings::{Account, Settings, flags, values};
+use crate::model::{Inode, NamedFile};
+use crate::rules::writable;
 use crate::rules::{Finding, Weight};
 
 pub struct Subject<'v, 'a> {
     pub view: &'v View<'a>,
     pub files: &'a Settings,
-    /// The minor version of etcd 3.
+    /// The etcd that would read the files.
+    pub release: Option<Release>,
+    /// Its minor version.
     pub minor: Option<u32>,
     /// No write-ahead log exists, so etcd would act on the bootstrap settings.
     pub bootstraps: bool,
@@ -21,10 +27,12 @@ impl<'v, 'a> Subject<'v, 'a> {
         let is_data_located = evidence.params.data_dir.is_some()
             || !files.unresolved.contains("data-dir") && !files.unresolved.contains("wal-dir");
         let lacks_log = is_data_located && evidence.data.has_wal == Ok(false);
+        let release = release(view);
         Some(Self {
             view,
             files,
-            minor: minor(view),
+            release,
+            minor: release.map(|release| release.minor),
             bootstraps: lacks_log && !view.local_serves(),
         })
     }
@@ -37,6 +45,97 @@ impl<'v, 'a> Subject<'v, 'a> {
         } else {
             edit.latent().finding(Weight::Warning)
         }
+    }
+
+    /// The same, for a mistake in these flags, at the first one's line. etcd passes over the variables and keys of flags
+    /// that it lacks, so it only warns where that is not known.
+    pub fn refuses(&self, flags: &[&str], mistake: impl Mistake) -> Option<Finding> {
+        let has: Vec<_> = flags.iter().map(|flag| self.has(flag)).collect();
+        if has.contains(&Some(false)) || !self.is_known(flags) {
+            return None;
+        }
+        let finding = self.stops(self.files.source_of(flags.first()?), mistake);
+        Some(if has.contains(&None) {
+            finding.weighing(Weight::Warning)
+        } else {
+            finding
+        })
+    }
+
+    /// Whether this etcd has the flag. None if that is not known.
+    pub fn has(&self, name: &str) -> Option<bool> {
+        let flag = flags::find(name)?;
+        match self.release {
+            Some(release) => release.has(flag),
+            None => releases::is_universal(flag).then_some(true),
+        }
+    }
+
+    /// The value that etcd would see. Empty if it lacks the flag.
+    pub fn value(&self, flag: &str) -> &'a str {
+        if self.has(flag) == Some(false) {
+            ""
+        } else {
+            self.files.value(flag)
+        }
+    }
+
+    /// Whether it is set, and etcd would see that.
+    pub fn is_given(&self, flag: &str) -> bool {
+        self.is_set(flag) && self.has(flag) != Some(false)
+    }
+
+    pub fn is_on(&self, flag: &str) -> bool {
+        values::truth(self.value(flag)) == Some(true)
+    }
+
+    pub fn is_on_command_line(&self, flag: &str) -> bool {
+        self.files.values.contains_key(flag) && self.files.spelling(flag).starts_with("--")
+    }
+
+    pub fn listens_with_tls(&self, flag: &str) -> bool {
+        self.is_given(flag) && self.files.urls(flag).iter().any(|url| url.tls)
+    }
+
+    /// Whether etcd makes a certificate for itself. `side` begins the names of that port's TLS flags.
+    pub fn signs_its_own(&self, side: &str) -> bool {
+        self.is_on(&format!("{side}auto-tls")) && !self.names_a_key_pair(side)
+    }
+
+    /// Whether either half is set.
+    pub fn names_a_key_pair(&self, side: &str) -> bool {
+        ["cert-file", "key-file"].iter().any(|half| {
+            let flag = format!("{side}{half}");
+            self.is_set(&flag) || !self.is_known(&[&flag])
+        })
+    }
+
+    /// The settings of the local etcd, if it serves.
+    pub fn running(&self) -> Option<&'a Settings> {
+        let process = self.view.evidence.instance.process.as_ref()?;
+        if !self.view.local_serves() {
+            return None;
+        }
+        process.settings.as_ref()
+    }
+
+    /// None for a file that is out of sight.
+    pub fn named_file(&self, written: &str) -> Option<&'a NamedFile> {
+        let mut files = self.view.evidence.named_files.items().iter();
+        files.find(|file| file.written == written && file.error != Some(FileError::Forbidden))
+    }
+
+    /// What keeps etcd's user from the file. A container's user may be mapped to another.
+    pub fn denial(&self, file: &'a NamedFile) -> Option<(&'a Account, &'a Inode)> {
+        if self.files.is_contained() {
+            return None;
+        }
+        let user = self.files.user.as_ref()?;
+        let inode = file
+            .inodes
+            .iter()
+            .find(|inode| writable::is_denied(user, inode))?;
+        Some((user, inode))
     }
 
     pub fn cite(&self, flag: &str) -> Cited {
@@ -73,14 +172,16 @@ impl<'v, 'a> Subject<'v, 'a> {
 }
 
 /// That of the installed program, which the next start runs, or else of the running member.
-fn minor(view: &View) -> Option<u32> {
-    let reported = || {
-        view.answered()
+fn release(view: &View) -> Option<Release> {
+    let instance = &view.evidence.instance;
+    match instance.version {
+        Some((major, minor)) => (major == 3).then_some(Release {
+            minor,
+            patch: instance.patch,
+        }),
+        None => view
+            .answered()
             .filter(|probe| view.evidence.is_bound(probe))
-            .find_map(|probe| probe.status()?.release())
-    };
-    match view.evidence.instance.version.or_else(reported)? {
-        (3, minor) => Some(minor),
-        _ => None,
+            .find_map(|probe| Release::parse(&probe.status()?.version)),
     }
 }

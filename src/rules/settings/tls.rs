@@ -6,11 +6,18 @@ use crate::base::text::{commas, list};
 use crate::base::url::Url;
 use crate::rules::{Code, Finding};
 
+const CLIENT_LISTENERS: [&str; 3] = [
+    "listen-client-urls",
+    "listen-client-http-urls",
+    "listen-metrics-urls",
+];
+
 #[derive(Debug)]
 enum Fault {
     OnlyTls13 { minimum: String, excluded: Cited },
     TwoAllowLists { names: Cited, hosts: Cited },
     Keyless { urls: Vec<Url>, unset: Vec<String> },
+    HalfAPair { set: String, unset: String },
 }
 
 pub fn findings(subject: &Subject) -> Vec<Finding> {
@@ -19,13 +26,18 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
         two_allow_lists(subject),
         keyless(subject, "listen-client-urls", ""),
         keyless(subject, "listen-peer-urls", "peer-"),
+        keyless(subject, "listen-client-http-urls", ""),
+        keyless(subject, "listen-metrics-urls", ""),
+        half_a_pair(subject, "peer-"),
+        half_a_pair(subject, "peer-client-"),
+        half_a_pair(subject, "client-"),
     ];
     findings.into_iter().flatten().collect()
 }
 
 fn versions(subject: &Subject) -> Option<Finding> {
     let files = subject.files;
-    if files.value("tls-min-version") != "TLS1.3" || subject.minor? < 5 {
+    if files.value("tls-min-version") != "TLS1.3" {
         return None;
     }
     let excluded = if files.value("tls-max-version") == "TLS1.2" {
@@ -39,17 +51,12 @@ fn versions(subject: &Subject) -> Option<Finding> {
         minimum: files.spelling("tls-min-version"),
         excluded: subject.cite(excluded),
     };
-    Some(subject.stops(files.source_of("tls-min-version"), fault))
+    subject.refuses(&["tls-min-version"], fault)
 }
 
 fn two_allow_lists(subject: &Subject) -> Option<Finding> {
     let (names, hosts) = ("peer-cert-allowed-cn", "peer-cert-allowed-hostname");
-    let listens_with_tls = subject
-        .files
-        .urls("listen-peer-urls")
-        .iter()
-        .any(|url| url.tls);
-    let are_read = listens_with_tls && subject.minor != Some(3);
+    let are_read = subject.names_a_key_pair("peer-") && subject.minor != Some(3);
     if !are_read || !subject.is_set(names) || !subject.is_set(hosts) {
         return None;
     }
@@ -77,14 +84,40 @@ fn keyless(subject: &Subject, listen: &str, side: &str) -> Option<Finding> {
     if urls.is_empty() || unset.is_empty() || makes_its_own || subject.is_proxy() {
         return None;
     }
-    Some(subject.stops(files.source_of(listen), Fault::Keyless { urls, unset }))
+    subject.refuses(&[listen], Fault::Keyless { urls, unset })
+}
+
+/// etcd loads the peer's files to dial with, even where it listens without TLS. `pair` begins the two flags' names.
+fn half_a_pair(subject: &Subject, pair: &str) -> Option<Finding> {
+    let is_loaded = match pair {
+        // With TLS, `keyless` reports it.
+        "peer-" => !subject.listens_with_tls("listen-peer-urls"),
+        "peer-client-" => subject.names_a_key_pair("peer-"),
+        _ => {
+            subject.names_a_key_pair("")
+                && CLIENT_LISTENERS
+                    .iter()
+                    .any(|flag| subject.listens_with_tls(flag))
+        }
+    };
+    let (cert, key) = (format!("{pair}cert-file"), format!("{pair}key-file"));
+    let (set, unset) = match (subject.is_set(&cert), subject.is_set(&key)) {
+        (true, false) if is_loaded => (cert, key),
+        (false, true) if is_loaded => (key, cert),
+        _ => return None,
+    };
+    let fault = Fault::HalfAPair {
+        set: subject.files.spelling(&set),
+        unset: subject.files.spelling(&unset),
+    };
+    subject.refuses(&[&set, &unset], fault)
 }
 
 impl Mistake for Fault {
     fn code(&self) -> &'static Code {
         match self {
             Self::OnlyTls13 { .. } | Self::TwoAllowLists { .. } => &CONFIG_CONFLICT,
-            Self::Keyless { .. } => &CONFIG_INVALID,
+            Self::Keyless { .. } | Self::HalfAPair { .. } => &CONFIG_INVALID,
         }
     }
 
@@ -93,6 +126,7 @@ impl Mistake for Fault {
             Self::OnlyTls13 { excluded, .. } => &excluded.name,
             Self::TwoAllowLists { hosts, .. } => &hosts.name,
             Self::Keyless { unset, .. } => &unset[0],
+            Self::HalfAPair { unset, .. } => unset,
         }
     }
 
@@ -105,6 +139,10 @@ impl Mistake for Fault {
             Self::TwoAllowLists { names, hosts } => Clauses::new(
                 format!("{names} and {hosts} exclude each other"),
                 "keep only one of them",
+            ),
+            Self::HalfAPair { set, unset } => Clauses::new(
+                format!("{set} is set and {unset} is not, which etcd refuses"),
+                "set both or neither",
             ),
             Self::Keyless { urls, unset } => Clauses::new(
                 format!(

@@ -1,42 +1,60 @@
 //! Flags on the command line that some or all versions of etcd lack.
 
 use super::mistake::{Clauses, Edit, Mistake};
-use super::{CONFIG_INVALID, Subject};
+use super::unverified::{self, Doubt};
+use super::{CONFIG_INVALID, Subject, successors};
 use crate::base::text::clip;
 use crate::formats::settings::FlawKind;
 use crate::formats::settings::flags::{self, Flag};
+use crate::formats::settings::releases::{self, Release};
 use crate::rules::{Code, Finding, Weight};
 
 #[derive(Debug)]
 enum Fault {
     NoSuchFlag { name: String },
-    Dropped { flag: Flag, minor: u32 },
-    TooNew { flag: Flag, minor: u32 },
+    Dropped { flag: Flag, minor: u32, fix: String },
+    TooNew { flag: Flag, release: Release },
+    MayBeTooNew { flag: Flag, release: Release },
     MayBeDropped { flag: Flag },
 }
 
 pub fn finding(subject: &Subject, source: &str, name: &str) -> Option<Finding> {
     let is_in_use = runs_with(subject, name);
+    let is_in_doubt = !is_in_use && subject.view.start_matters();
     let Some(flag) = flags::find(name) else {
-        if is_in_use || subject.minor.is_some_and(|minor| minor > flags::NEWEST) {
+        if subject.minor.is_some_and(|minor| minor > flags::NEWEST) {
+            let name = format!("--{}", clip(name, 60));
+            return is_in_doubt.then(|| unverified::at(source, name, Doubt::UnknownToUs));
+        }
+        return (!is_in_use)
+            .then(|| subject.stops(source, Fault::NoSuchFlag { name: name.into() }));
+    };
+    let warning = |fault| is_in_doubt.then(|| Edit::new(source, fault).finding(Weight::Warning));
+    let Some(release) = subject.release else {
+        if flag.until == flags::NEWEST {
             return None;
         }
-        return Some(subject.stops(source, Fault::NoSuchFlag { name: name.into() }));
+        return warning(Fault::MayBeDropped { flag });
     };
-    let was_dropped = flag.until < flags::NEWEST;
-    let doubt = match subject.minor {
-        Some(minor) if was_dropped && minor > flag.until => {
-            return Some(subject.stops(source, Fault::Dropped { flag, minor }));
+    match release.has(flag) {
+        Some(true) => None,
+        None => warning(Fault::MayBeTooNew { flag, release }),
+        Some(false) if release.minor > flag.until => {
+            let (minor, fix) = (release.minor, successors::replacement(subject, name));
+            Some(subject.stops(source, Fault::Dropped { flag, minor, fix }))
         }
-        // It may have come with a patch release.
-        Some(minor) if minor < flag.since => Fault::TooNew { flag, minor },
-        None if was_dropped => Fault::MayBeDropped { flag },
-        _ => return None,
-    };
-    if is_in_use || !subject.view.start_matters() {
-        return None;
+        // A distribution may have added it to this very release.
+        Some(false) if is_in_use && runs_release(subject, release) => None,
+        Some(false) => Some(subject.stops(source, Fault::TooNew { flag, release })),
     }
-    Some(Edit::new(source, doubt).finding(Weight::Warning))
+}
+
+fn runs_release(subject: &Subject, release: Release) -> bool {
+    let view = subject.view;
+    view.answered()
+        .filter(|probe| view.evidence.is_bound(probe))
+        .filter_map(|probe| probe.status())
+        .any(|status| Release::parse(&status.version) == Some(release))
 }
 
 /// Whether the running etcd was started with this flag, and so has it.
@@ -58,6 +76,7 @@ impl Mistake for Fault {
             Self::NoSuchFlag { name } => name,
             Self::Dropped { flag, .. }
             | Self::TooNew { flag, .. }
+            | Self::MayBeTooNew { flag, .. }
             | Self::MayBeDropped { flag } => flag.name,
         }
     }
@@ -73,20 +92,24 @@ impl Mistake for Fault {
                 };
                 Clauses::new(format!("etcd has no flag --{}", clip(name, 60)), fix)
             }
-            Self::Dropped { minor, .. } => {
-                let fix = match name.strip_prefix("experimental-").and_then(flags::find) {
-                    Some(successor) => format!("write --{}", successor.name),
-                    None => "remove it".into(),
-                };
-                Clauses::new(
-                    format!("etcd 3.{minor} no longer has the flag --{name}"),
-                    fix,
-                )
-            }
-            Self::TooNew { flag, minor } => Clauses::new(
+            Self::Dropped { minor, fix, .. } => Clauses::new(
+                format!("etcd 3.{minor} no longer has the flag --{name}"),
+                fix,
+            ),
+            Self::TooNew { flag, release } => Clauses::new(
                 format!(
-                    "--{name} came with etcd 3.{}, and this is 3.{minor}",
-                    flag.since
+                    "etcd {release} has no flag --{name}, which came with {}",
+                    release.next_with(*flag)
+                ),
+                match releases::predecessor(name).filter(|old| release.has(*old) == Some(true)) {
+                    Some(old) => format!("write --{} until etcd is upgraded", old.name),
+                    None => "remove it until etcd is upgraded".into(),
+                },
+            ),
+            Self::MayBeTooNew { flag, release } => Clauses::new(
+                format!(
+                    "--{name} came with etcd {}, and the patch release here is not known",
+                    release.next_with(*flag)
                 ),
                 "remove it unless etcd --help lists it",
             ),

@@ -24,6 +24,7 @@ mod settings;
 mod shape;
 mod snapshots;
 mod srv;
+mod starts;
 pub mod tls;
 mod traffic;
 mod verdict;

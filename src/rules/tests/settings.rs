@@ -88,9 +88,16 @@ fn a_dropped_flag_needs_the_version_to_be_a_fault() {
     with("experimental-memory-mlock", Some(7))
         .fails("config_invalid")
         .says("write --memory-mlock");
-    with("log-format", Some(5)).passes().warns("config_invalid");
+    with("log-format", Some(5))
+        .fails("config_invalid")
+        .says("came with 3.6");
+    with("tls-min-version", Some(5))
+        .passes()
+        .warns("config_invalid");
     with("unheard-of", None).fails("config_invalid");
-    with("unheard-of", Some(8)).is_clean();
+    with("unheard-of", Some(8))
+        .passes()
+        .warns("config_unverified");
 }
 
 #[test]

@@ -1,12 +1,15 @@
 //! How the paths that etcd sees become this host's.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::Launch;
 use crate::collect::instance::disk::Disk;
 use crate::formats::settings::flags::{self, Kind};
 use crate::formats::settings::start::{Place, Volume};
-use crate::formats::settings::{Log, Setting, Settings};
+use crate::formats::settings::{Log, Setting, Settings, auth_token, log_outputs};
+
+const MAX_EMBEDDED: usize = 8;
 
 /// The file system that etcd sees.
 #[derive(Clone, Debug, Default)]
@@ -95,6 +98,7 @@ impl Launch {
         let is_file = |output: &&str| output.starts_with('/') && !output.starts_with("/dev/");
         let log = settings.value("log-outputs").split(',').find(is_file);
         settings.log = log.and_then(|path| self.locate(disk, path)).map(Log::File);
+        settings.embedded_paths = self.locate_embedded(disk, settings);
 
         for (flag, setting) in settings.values.clone() {
             if flags::kind(&flag) == Some(Kind::Path) && !setting.value.is_empty() {
@@ -106,6 +110,18 @@ impl Launch {
 
     pub(super) fn locate(&self, disk: &Disk, path: &str) -> Option<String> {
         self.root.on_host(disk, &self.absolute(path)?)
+    }
+
+    fn locate_embedded(&self, disk: &Disk, settings: &Settings) -> BTreeMap<String, String> {
+        let mut paths = auth_token::key_files(settings.value("auth-token"));
+        paths.extend(log_outputs::files(settings.value("log-outputs")));
+        paths.extend(log_outputs::files(settings.value("log-output")));
+        let located = |path: &str| Some((path.to_owned(), self.locate(disk, path)?));
+        paths
+            .into_iter()
+            .take(MAX_EMBEDDED)
+            .filter_map(located)
+            .collect()
     }
 
     fn locate_setting(

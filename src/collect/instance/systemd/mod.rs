@@ -70,6 +70,7 @@ pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Followed {
     launch.directory = unit.working_directory();
     launch.user = unit.user();
     launch.start.masked_by = mask(disk, name);
+    launch.start.makes_directories_in = unit.makes_directories_in();
 
     let environment = unit.load_environment(&mut launch);
     let Some(command) = unit.command(&mut launch) else {
@@ -119,6 +120,19 @@ impl Unit<'_> {
         let written = self.last("WorkingDirectory").unwrap_or("/".into());
         let path = written.trim_start_matches('-');
         path.starts_with('/').then(|| path.into())
+    }
+
+    fn makes_directories_in(&self) -> Vec<String> {
+        let places = [
+            ("LogsDirectory", "/var/log"),
+            ("RuntimeDirectory", "/run"),
+            ("StateDirectory", "/var/lib"),
+            ("ExecStartPre", "/"),
+        ];
+        let used = places
+            .into_iter()
+            .filter(|(directive, _)| self.last(directive).is_some());
+        used.map(|(_, place)| place.into()).collect()
     }
 
     /// None where the unit makes the directories itself, or lifts the checks: owners then say nothing about its rights.

@@ -1,0 +1,48 @@
+//! What a file holds for etcd's JWT library, which reads only its first PEM block.
+
+use serde::{Deserialize, Serialize};
+use x509_parser::prelude::{FromDer, SubjectPublicKeyInfo};
+use x509_parser::public_key::PublicKey;
+
+use super::signature::{Key, KeyKind};
+use super::{Certificate, pem};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SigningKey {
+    Empty,
+    Private(KeyKind),
+    /// A public key or a certificate.
+    Public(KeyKind),
+    /// Good only as a shared secret.
+    Other,
+}
+
+impl SigningKey {
+    pub(crate) fn read(text: &[u8]) -> Self {
+        if text.is_empty() {
+            return Self::Empty;
+        }
+        let blocks = pem::blocks(text);
+        let Some(block) = blocks.first() else {
+            return Self::Other;
+        };
+        if let Some((_, Some(kind))) = Key::private(&block.der) {
+            return Self::Private(kind);
+        }
+        let kind = match Certificate::parse(&block.der) {
+            Ok(certificate) => certificate.key_kind,
+            Err(_) => kind_of_public_key(&block.der),
+        };
+        kind.map_or(Self::Other, Self::Public)
+    }
+}
+
+fn kind_of_public_key(der: &[u8]) -> Option<KeyKind> {
+    let (_, info) = SubjectPublicKeyInfo::from_der(der).ok()?;
+    match info.parsed().ok()? {
+        PublicKey::RSA(_) => Some(KeyKind::Rsa),
+        PublicKey::EC(_) => KeyKind::curve(info.algorithm.parameters.as_ref()?.data),
+        _ => (info.subject_public_key.data.len() == 32).then_some(KeyKind::Ed25519),
+    }
+}

@@ -1,0 +1,76 @@
+//! Where `log-outputs` sends the log, and how `log-rotation-config-json` rotates it.
+
+use serde_json::Value;
+
+/// The socket that etcd dials for `systemd/journal`.
+pub(crate) const JOURNAL_SOCKET: &str = "/run/systemd/journal/socket";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Output<'a> {
+    Default,
+    /// Standard output or standard error.
+    Stream,
+    Journal,
+    File(&'a str),
+    /// Empty, or a URL that is no file's.
+    Unusable,
+}
+
+/// A repeated item counts once.
+pub(crate) fn parse(value: &str) -> Vec<Output<'_>> {
+    let items = crate::base::text::unique(value.split(','));
+    items.into_iter().map(output).collect()
+}
+
+fn output(item: &str) -> Output<'_> {
+    match item {
+        "" => Output::Unusable,
+        "default" => Output::Default,
+        "stderr" | "stdout" => Output::Stream,
+        "systemd/journal" => Output::Journal,
+        _ if item.starts_with("file:///") => Output::File(&item["file://".len()..]),
+        _ if item
+            .split('/')
+            .next()
+            .is_some_and(|first| first.contains(':')) =>
+        {
+            Output::Unusable
+        }
+        _ => Output::File(item),
+    }
+}
+
+/// The files that etcd opens for this value, devices aside.
+pub(crate) fn files(value: &str) -> Vec<&str> {
+    let paths = parse(value).into_iter().filter_map(|output| match output {
+        Output::File(path) => Some(path),
+        Output::Journal => Some(JOURNAL_SOCKET),
+        _ => None,
+    });
+    paths.filter(|path| !is_device(path)).collect()
+}
+
+pub(crate) fn is_device(path: &str) -> bool {
+    matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr") || path.starts_with("/proc/")
+}
+
+/// Whether etcd takes it. It crashes on an object that has none of the keys it knows.
+pub(crate) fn is_rotation_config(json: &str) -> bool {
+    let Ok(Value::Object(object)) = serde_json::from_str(json) else {
+        return false;
+    };
+    let mut has_known_key = false;
+    for (key, value) in &object {
+        let fits = match key.to_lowercase().as_str() {
+            "filename" => value.is_string(),
+            "maxsize" | "maxage" | "maxbackups" => value.is_i64(),
+            "localtime" | "compress" => value.is_boolean(),
+            _ => continue,
+        };
+        if !fits && !value.is_null() {
+            return false;
+        }
+        has_known_key = true;
+    }
+    has_known_key
+}

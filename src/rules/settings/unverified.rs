@@ -1,0 +1,151 @@
+//! Settings whose effect on the next start cannot be told from here.
+
+use super::mistake::{Clauses, Edit, Mistake};
+use super::{CONFIG_UNVERIFIED, Subject};
+use crate::model::LISTEN_FLAGS;
+use crate::rules::{Code, Finding, Weight};
+
+#[derive(Clone, Copy, Debug)]
+pub enum Doubt {
+    LockedMemory,
+    UnixSocket,
+    ClientNames,
+    Proxy,
+    HugeQuota,
+    FileOutOfSight,
+    DirectoryMayBeMade,
+    TlsVersion,
+    PeerSuites,
+    UnknownToUs,
+    ComputedValue,
+}
+
+#[derive(Debug)]
+struct Unverified {
+    name: String,
+    doubt: Doubt,
+}
+
+pub fn findings(subject: &Subject) -> Vec<Finding> {
+    let files = subject.files;
+    let mut doubts = Vec::new();
+    let is_root = files.user.as_ref().is_some_and(|user| user.uid == 0) && !files.is_contained();
+    for flag in ["experimental-memory-mlock", "memory-mlock"] {
+        if subject.is_on(flag) && !is_root {
+            doubts.push((flag, Doubt::LockedMemory));
+        }
+    }
+    for flag in LISTEN_FLAGS {
+        let mut urls = subject.value(flag).split(',');
+        if urls.any(|url| url.trim().starts_with("unix")) {
+            doubts.push((flag, Doubt::UnixSocket));
+        }
+    }
+    let names = "client-cert-allowed-hostname";
+    if subject.is_given(names) && subject.listens_with_tls("listen-client-urls") {
+        doubts.push((names, Doubt::ClientNames));
+    }
+    let is_listed = files
+        .initial_cluster()
+        .iter()
+        .any(|(name, _)| name == files.value("name"));
+    if subject.is_proxy() && subject.bootstraps && is_listed {
+        doubts.push(("proxy", Doubt::Proxy));
+    }
+    let computed = files
+        .unresolved
+        .iter()
+        .filter(|flag| !runs_with_any(subject, flag));
+    doubts.extend(computed.map(|flag| (flag.as_str(), Doubt::ComputedValue)));
+    doubts
+        .into_iter()
+        .filter_map(|(flag, doubt)| finding(subject, flag, doubt))
+        .collect()
+}
+
+/// None unless a start is asked about, and none for a value that the running etcd has shown to work.
+pub fn finding(subject: &Subject, flag: &str, doubt: Doubt) -> Option<Finding> {
+    let (files, view) = (subject.files, subject.view);
+    let is_proven = subject.running().is_some_and(|running| {
+        running.get(flag).is_some() && running.written(flag) == files.written(flag)
+    });
+    if !view.evidence.params.require.is_about_next_start() || is_proven {
+        return None;
+    }
+    Some(at(files.source_of(flag), files.spelling(flag), doubt))
+}
+
+pub fn at(source: &str, name: String, doubt: Doubt) -> Finding {
+    Edit::new(source, Unverified { name, doubt }).finding(Weight::Warning)
+}
+
+/// Whatever computes the value has worked once.
+fn runs_with_any(subject: &Subject, flag: &str) -> bool {
+    subject
+        .running()
+        .is_some_and(|running| running.get(flag).is_some() || running.unresolved.contains(flag))
+}
+
+impl Mistake for Unverified {
+    fn code(&self) -> &'static Code {
+        &CONFIG_UNVERIFIED
+    }
+
+    fn setting(&self) -> &str {
+        &self.name
+    }
+
+    fn clauses(&self) -> Clauses {
+        let (why, fix) = match self.doubt {
+            Doubt::LockedMemory => (
+                "etcd exits unless it may lock its whole database in memory",
+                "keep it only if etcd has LimitMEMLOCK=infinity or CAP_IPC_LOCK",
+            ),
+            Doubt::UnixSocket => (
+                "Unix sockets are not examined",
+                "check that etcd may make the socket there",
+            ),
+            Doubt::ClientNames => (
+                "the certificates of its clients are not on this host",
+                "check that each client's certificate has one of those names",
+            ),
+            Doubt::Proxy => (
+                "it would be a v2 proxy, and no member",
+                "turn it off if this host is to be a member",
+            ),
+            Doubt::HugeQuota => (
+                "etcd maps that much memory, which the kernel may refuse",
+                "choose a smaller value, in bytes",
+            ),
+            Doubt::FileOutOfSight => (
+                "it names a file that cannot be seen from here",
+                "check that etcd can open that file",
+            ),
+            Doubt::DirectoryMayBeMade => (
+                "it names a file in a directory that does not exist yet",
+                "check that the directory is made before etcd starts",
+            ),
+            Doubt::TlsVersion => (
+                "no suite fits the certificate's key, and this etcd may lack TLS 1.3",
+                "add a suite for that kind of key",
+            ),
+            Doubt::PeerSuites => (
+                "the other members offer none of these suites unless they are told to",
+                "check that every member has one of them",
+            ),
+            Doubt::UnknownToUs => (
+                "this etcd is newer than any that etcd_health knows",
+                "check it against etcd --help",
+            ),
+            Doubt::ComputedValue => (
+                "what it stands for is only known once etcd starts",
+                "check the value by hand",
+            ),
+        };
+        let name = &self.name;
+        Clauses::new(
+            format!("whether etcd will work with {name} is not known: {why}"),
+            fix,
+        )
+    }
+}
