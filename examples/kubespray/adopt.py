@@ -70,12 +70,19 @@ def cluster_edits(cluster: str) -> list[Edit]:
     ]
 
 
+def upgrade_guard(deployment: str, task: str) -> Edit:
+    guard = call("Guard the upgrade of etcd", "before_upgrade", "etcd_cluster_setup")
+    return Edit(f"etcd/tasks/install_{deployment}.yml", task, guard, keep=True)
+
+
 RECOVER = "recover_control_plane/etcd/tasks/main.yml"
 RESTORE = "recover_control_plane/etcd/tasks/recover_lost_quorum.yml"
 CLEAN_V2 = "etcd/tasks/clean_v2_store.yml"
 EDITS = [
     *cluster_edits("etcd"),
     *cluster_edits("etcd-events"),
+    upgrade_guard("host", "Install | Copy etcd binary from download dir"),
+    upgrade_guard("docker", "Install etcd launch script"),
     Edit(CLEAN_V2, "Stop etcd", call("Restart etcd, member by member", "restart", cluster="etcd")),
     Edit(CLEAN_V2, "Start etcd", ""),
     Edit(RECOVER, "Get etcd endpoint health", ""),

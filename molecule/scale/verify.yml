@@ -16,6 +16,18 @@
       changed_when: false
       failed_when: "allowed.rc != 0 or 'ok: [node3 -> node1]' not in allowed.stdout"
 
+    - name: The next patch release may be installed
+      ansible.builtin.command: "{{ ansible_playbook }} {{ with_three }} upgrade.yml -e etcd_version=3.5.99"
+      register: patch
+      changed_when: false
+      failed_when: "patch.rc != 0 or patch.stdout.count('ok: [node1] => (item=etcd)') != 2"
+
+    - name: A minor version may not be skipped
+      ansible.builtin.command: "{{ ansible_playbook }} {{ with_three }} upgrade.yml -e etcd_version=3.7.1"
+      register: skip
+      changed_when: false
+      failed_when: "skip.rc == 0 or 'version_incompatible' not in skip.stdout"
+
     - name: Stop another
       ansible.builtin.raw: /run/lab/node2/shell -c 'systemctl stop etcd'
       changed_when: true

@@ -29,6 +29,10 @@ pub fn exchange(views: &mut [View]) {
             .filter(|other| other.cluster_id.is_some() && other.cluster_id == own.cluster_id)
         {
             view.links_seen_elsewhere.extend(other.links.clone());
+            for member in &mut view.members {
+                let home = other.links.as_ref().map(|links| links.from);
+                member.was_seen_at_home |= home == Some(member.listing.id);
+            }
             if other.time.abs_diff(own.time) > MAX_AGE {
                 continue;
             }

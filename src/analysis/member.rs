@@ -21,6 +21,8 @@ pub struct Member<'a> {
     pub peer_read: Option<&'a Read>,
     /// Another host found it up at about the same time.
     pub serves_another_host: bool,
+    /// Its own host is among those that are judged together.
+    pub(crate) was_seen_at_home: bool,
     /// Each of its client URLs was answered, by whichever member.
     is_answered_for: bool,
     cluster_id: Option<u64>,
@@ -202,6 +204,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
             peer,
             peer_read,
             serves_another_host: false,
+            was_seen_at_home: false,
             is_answered_for,
             cluster_id,
             roster,

@@ -62,7 +62,7 @@ fn judge(file: &[u8], require: Require) -> Option<()> {
     let changes = report::difference::render(&difference::between(old, new), old.now, new.now);
     changes.split('\n').for_each(assert_printable);
 
-    let arguments = json!({"require": require.name(), "member": "a"});
+    let arguments = json!({"require": require.name(), "member": "a", "target_version": "3.6.5"});
     if let Ok(params) = diagnose::params(arguments.as_object()?.clone())
         && let Ok(outcome) = diagnose::judge(&params, entries)
     {

@@ -35,6 +35,8 @@ pub struct Params {
     pub require_is_given: bool,
     pub member: Vec<String>,
     pub learner: bool,
+    /// Three numbers, such as `3.6.5`.
+    pub target_version: Option<String>,
     pub allow_downtime: bool,
     pub assume_down: Vec<String>,
     pub wait_timeout: Duration,
@@ -82,6 +84,7 @@ impl Default for Params {
             require_is_given: false,
             member: Vec::new(),
             learner: false,
+            target_version: None,
             allow_downtime: false,
             assume_down: Vec::new(),
             wait_timeout: Duration::ZERO,

@@ -16,6 +16,7 @@ pub enum Require {
     SafeToRestart,
     SafeToRemove,
     SafeToAdd,
+    SafeToUpgrade,
 }
 
 impl Require {
@@ -33,6 +34,7 @@ impl Require {
         (Self::SafeToRestart, "safe_to_restart", "The quorum survives without the member. On its own host, it is startable too."),
         (Self::SafeToRemove, "safe_to_remove", "The quorum survives the member's removal."),
         (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),
+        (Self::SafeToUpgrade, "safe_to_upgrade", "It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and that version would accept this host's settings and data."),
     ];
 
     pub fn parse(text: &str) -> Result<Self, String> {
@@ -63,7 +65,17 @@ impl Require {
 
     /// Whether the local member is judged by its files, even while it runs.
     pub fn is_about_next_start(self) -> bool {
-        matches!(self, Self::Startable | Self::SafeToRestart)
+        self == Self::Startable || self.is_restart()
+    }
+
+    /// Whether it asks about a change that stops a member and starts it again.
+    pub(crate) fn is_restart(self) -> bool {
+        matches!(self, Self::SafeToRestart | Self::SafeToUpgrade)
+    }
+
+    /// Whether it holds only in a healthy cluster.
+    pub(crate) fn demands_health(self) -> bool {
+        matches!(self, Self::Healthy | Self::SafeToUpgrade)
     }
 
     /// Whether the requirement is about particular members.
@@ -73,9 +85,6 @@ impl Require {
 
     /// Whether it asks if a change is safe.
     pub fn is_change(self) -> bool {
-        matches!(
-            self,
-            Self::SafeToRestart | Self::SafeToRemove | Self::SafeToAdd
-        )
+        self.is_restart() || matches!(self, Self::SafeToRemove | Self::SafeToAdd)
     }
 }

@@ -11,6 +11,8 @@ use crate::verdict::Verdict;
 #[serde(default)]
 pub struct Facts {
     pub require: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_version: Option<String>,
     /// Unix time by this host's clock.
     pub time: Option<i64>,
     /// The codes that break something, whether or not the requirement is among it.
@@ -63,6 +65,7 @@ impl Facts {
             .filter_map(|voter| voter.id());
         Self {
             require: survey.params.require.name().into(),
+            target_version: survey.params.target_version.clone(),
             time: host.time,
             faults: unique(faults.map(|finding| finding.code.name.to_owned())),
             ruled_out: ruled_out.map(|id| format!("{id:x}")).collect(),

@@ -107,7 +107,7 @@ fn findings(view: &View) -> Vec<Finding> {
     };
     let mut findings = Vec::new();
     findings.extend(misnamed(view, &forecast).or_else(|| already_made(view, &forecast)));
-    if view.evidence.params.require == Require::SafeToRestart {
+    if view.evidence.params.require.is_restart() {
         let unlisted = forecast
             .pending
             .iter()

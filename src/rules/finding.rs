@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::code::{Code, Effect, Retry};
+use super::held_back::{HeldBack, StartAdvice};
 use super::words::{Diagnosis, Quotation, Voice, Words};
 use crate::analysis::MemberRef;
 use crate::base::text::unique;
@@ -139,6 +140,16 @@ impl Finding {
             hinders_start: self.hinders_start || hinders,
             ..self
         }
+    }
+
+    /// Its fix advises a start of etcd, which would fail because of `obstacle`.
+    pub(crate) fn hold_back(&mut self, advice: StartAdvice, obstacle: Self, is_reported: bool) {
+        self.diagnosis = Arc::new(HeldBack {
+            diagnosis: self.diagnosis.clone(),
+            advice,
+            obstacle,
+            is_reported,
+        });
     }
 
     pub fn is(&self, code: &Code) -> bool {

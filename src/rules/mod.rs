@@ -13,6 +13,7 @@ mod code;
 mod data;
 mod discovery;
 mod finding;
+mod held_back;
 pub mod input;
 mod joining;
 mod launch;
@@ -32,12 +33,14 @@ mod srv;
 pub(crate) mod tests;
 mod traces;
 mod traffic;
+pub(crate) mod upgrade;
 pub(crate) mod versions;
 mod words;
 mod writable;
 
 pub use self::code::{Code, Depth, Effect, Retry};
 pub use self::finding::{Finding, RETRY_AFTER, Weight};
+pub(crate) use self::held_back::StartAdvice;
 pub use self::words::{Diagnosis, Quotation, Voice, Words};
 use crate::analysis::View;
 
@@ -76,6 +79,7 @@ pub const TOPICS: &[Topic] = &[
     quota::TOPIC,
     changes::TOPIC,
     shape::TOPIC,
+    upgrade::TOPIC,
     pace::TOPIC,
     pace::DISK,
 ];

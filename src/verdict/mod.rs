@@ -1,6 +1,7 @@
 //! The only judge, for one host or many: whether the requirement holds, and which finding is the cause.
 
 mod requirement;
+mod restart;
 pub(crate) mod severity;
 mod testimony;
 
@@ -79,6 +80,8 @@ impl Verdict {
             findings.extend(across::unproved(&survey, &found).map(as_obstacle));
         }
 
+        restart::hold_back(&mut findings, hosts);
+
         let checks = checks_of_hosts(hosts);
         let (rc, findings) = severity::assign(params, rc, findings, &checks);
         Self {
@@ -121,6 +124,14 @@ impl Verdict {
 }
 
 impl Rc {
+    /// For a requirement of several parts. One that fails settles it, whatever is unknown of the others.
+    fn of_all<const N: usize>(parts: [Self; N]) -> Self {
+        Self::of(
+            parts.iter().all(|part| *part == Self::Holds),
+            parts.contains(&Self::Fails),
+        )
+    }
+
     pub(crate) fn of(holds: bool, is_disproved: bool) -> Self {
         match (holds, is_disproved) {
             (true, _) => Self::Holds,
@@ -201,7 +212,8 @@ fn rc(
 /// Whether a fault that only the comparison shows overrules the hosts.
 fn contradicts(insight: &Finding, require: Require) -> bool {
     // The forecast of a change has counted what each host cannot reach.
-    let was_weighed = require.is_change() && insight.code.effect == Effect::Symptom;
+    let was_weighed =
+        require.is_change() && !require.demands_health() && insight.code.effect == Effect::Symptom;
     insight.weight == Weight::Fault && require != Require::Absent && !was_weighed
 }
 

@@ -4,6 +4,7 @@ use super::Rc;
 use crate::analysis::{Forecast, Member, Roster, State, View};
 use crate::model::{Require, Trace};
 use crate::rules::reach::UNSEEN;
+use crate::rules::upgrade::UNCHECKED;
 use crate::rules::{Effect, Finding, Weight};
 
 pub fn state(view: &View, findings: &[Finding]) -> State {
@@ -54,7 +55,10 @@ pub fn rc_on_host(view: &View, state: State, findings: &[Finding]) -> Rc {
     {
         return Rc::CannotTell;
     }
-    let require = view.evidence.params.require;
+    rc_for(view.evidence.params.require, view, state, findings)
+}
+
+fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> Rc {
     let faults = || {
         findings
             .iter()
@@ -103,6 +107,17 @@ pub fn rc_on_host(view: &View, state: State, findings: &[Finding]) -> Rc {
         // That takes a count of the voters over all hosts.
         Require::QuorumLost => Rc::CannotTell,
         Require::Startable => Rc::of(obstacles.is_empty(), true),
+        Require::SafeToUpgrade => {
+            let (unchecked, seen): (Vec<_>, Vec<_>) = findings
+                .iter()
+                .cloned()
+                .partition(|finding| finding.is(&UNCHECKED));
+            Rc::of_all([
+                rc_for(Require::Healthy, view, state, &seen),
+                rc_for(Require::SafeToRestart, view, state, &seen),
+                Rc::of(unchecked.is_empty(), false),
+            ])
+        }
         Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
             match view.forecast() {
                 Some(forecast) if view.serves() => {
@@ -128,6 +143,10 @@ fn is_certain(forecast: &Forecast) -> bool {
 
 /// Whether a fault can explain why this requirement fails. It must be about the same subject.
 pub fn bears_on(view: &View, require: Require, finding: &Finding) -> bool {
+    if require == Require::SafeToUpgrade {
+        return bears_on(view, Require::Healthy, finding)
+            || bears_on(view, Require::SafeToRestart, finding);
+    }
     if finding.code.effect == Effect::SpoilsHealth {
         return require == Require::Healthy;
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::requirement::{bears_on, rc_on_host, state};
-use super::{NOT_RUN, Rc, checks};
+use super::{NOT_RUN, Rc, checks, restart};
 use crate::analysis::{HostSummary, View};
 use crate::rules::across::HostFindings;
-use crate::rules::{TOPICS, Weight, input};
+use crate::rules::{Finding, TOPICS, Weight, input};
 
 pub struct Testimony {
     pub found: HostFindings,
@@ -16,6 +16,8 @@ pub struct Testimony {
     pub skipped: BTreeMap<String, String>,
     /// Otherwise nothing was probed.
     pub input_is_usable: bool,
+    /// What would make its member's next start fail, whatever was required. Deepest first.
+    pub start_obstacles: Vec<Finding>,
 }
 
 impl Testimony {
@@ -53,7 +55,13 @@ impl Testimony {
             .into_iter()
             .filter_map(|(name, reason)| Some((name.to_owned(), reason?)))
             .collect();
+        let start_obstacles = if input_is_usable {
+            restart::obstacles(view, &findings)
+        } else {
+            Vec::new()
+        };
         Self {
+            start_obstacles,
             found: HostFindings {
                 summary: HostSummary::of(view),
                 state,
@@ -68,7 +76,12 @@ impl Testimony {
     /// Among several hosts, everything says where it was seen.
     pub fn named(mut self, name: &str) -> Self {
         self.found.summary.name = name.into();
-        for finding in &mut self.found.findings {
+        for finding in self
+            .found
+            .findings
+            .iter_mut()
+            .chain(&mut self.start_obstacles)
+        {
             finding.seen_on = Some(name.into());
         }
         for reason in self.skipped.values_mut() {

@@ -43,4 +43,5 @@ mod starting_user;
 mod storage;
 mod traffic;
 mod unprivileged;
+mod upgrades;
 mod waiting;

@@ -96,6 +96,9 @@ options:
       safe_to_add: >-
         The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's
         host they are tried.
+      safe_to_upgrade: >-
+        It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and
+        that version would accept this host's settings and data.
   member:
     description: >-
       Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if
@@ -106,6 +109,9 @@ options:
     description: The member that safe_to_add is about will be a learner.
     type: bool
     default: false
+  target_version:
+    description: The version of etcd that safe_to_upgrade is about, as 3.6.5, v3.6.5 or an image tag such as 3.6.5-0.
+    type: str
   allow_downtime:
     description: Only warn about a restart in a cluster of one or two voters.
     type: bool

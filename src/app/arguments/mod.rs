@@ -17,6 +17,9 @@ use crate::model::{ANY_WARNING, Login, Params, Require};
 pub const NEEDS_MEMBER: &str =
     "safe_to_remove needs member: the name, ID or peer URL of the member to remove";
 
+pub(crate) const NEEDS_TARGET: &str =
+    "safe_to_upgrade needs target_version: the version of etcd to go to, such as 3.6.5";
+
 impl Params {
     /// The error is a sentence for `invalid_argument`.
     pub fn parse(arguments: Map<String, Value>) -> Result<Self, String> {
@@ -55,6 +58,10 @@ impl Params {
             require_is_given: raw.is_given("require"),
             member: raw.list("member")?,
             learner: raw.switch("learner")?,
+            target_version: raw
+                .text("target_version")?
+                .map(|text| target_version(&text))
+                .transpose()?,
             allow_downtime: raw.switch("allow_downtime")?,
             assume_down: raw.list("assume_down")?,
             wait_timeout: Duration::from_secs_f64(number("wait_timeout", 0.0, 86_400.0)?),
@@ -84,6 +91,12 @@ impl Params {
             && params.merge.is_none()
         {
             return Err(NEEDS_MEMBER.into());
+        }
+        if params.require == Require::SafeToUpgrade
+            && params.target_version.is_none()
+            && params.merge.is_none()
+        {
+            return Err(NEEDS_TARGET.into());
         }
         Ok(params)
     }
@@ -165,6 +178,21 @@ fn bare_host(text: &str) -> Result<String, String> {
             "access_ip",
             text,
             "it is not an IP address or a host name",
+        )),
+    }
+}
+
+/// Takes `3.6.5`, `v3.6.5` and an image tag such as `3.6.5-0`.
+fn target_version(text: &str) -> Result<String, String> {
+    let bare = text.strip_prefix('v').unwrap_or(text);
+    let numbers = bare.split(['-', '+']).next().unwrap_or_default();
+    let numbers: Result<Vec<u16>, _> = numbers.split('.').map(str::parse).collect();
+    match numbers.as_deref() {
+        Ok([3, minor, patch]) => Ok(format!("3.{minor}.{patch}")),
+        _ => Err(unusable(
+            "target_version",
+            text,
+            "it is not a whole version of etcd 3, such as 3.6.5",
         )),
     }
 }

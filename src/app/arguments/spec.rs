@@ -67,6 +67,8 @@ pub const ARGUMENTS: &[Argument] = &[
         "Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if left out."),
     argument("learner", Kind::Switch, Some("false"),
         "The member that safe_to_add is about will be a learner."),
+    argument("target_version", Kind::Text, None,
+        "The version of etcd that safe_to_upgrade is about, as 3.6.5, v3.6.5 or an image tag such as 3.6.5-0."),
     argument("allow_downtime", Kind::Switch, Some("false"),
         "Only warn about a restart in a cluster of one or two voters."),
     argument("assume_down", Kind::List, None,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::analysis::{MissingHost, NoResult};
-use crate::app::arguments::NEEDS_MEMBER;
+use crate::app::arguments::{NEEDS_MEMBER, NEEDS_TARGET};
 use crate::base::json::{self, Fields, JsonError, Outline};
 use crate::base::text::clip;
 use crate::model::Require;
@@ -61,6 +61,8 @@ pub enum MergeError {
         host: String,
     },
     NeedsMember,
+    NeedsTarget,
+    TargetsDiffer(String, String),
     /// A capture's own run had this in `fail_on`, and a newer release must have made it.
     UnknownCode(String),
 }
@@ -246,6 +248,13 @@ impl fmt::Display for MergeError {
             Self::Json(error) => write!(f, "merge {error}"),
             Self::Capture { host, error } => write!(f, "the capture of {host} {error}"),
             Self::NeedsMember => f.write_str(NEEDS_MEMBER),
+            Self::NeedsTarget => f.write_str(NEEDS_TARGET),
+            Self::TargetsDiffer(one, other) => write!(
+                f,
+                "target_version is both {} and {}; check every host for the same one",
+                clip(one, 20),
+                clip(other, 20)
+            ),
             Self::UnknownCode(code) => write!(
                 f,
                 "a capture was made with fail_on={}, which this release does not know; give fail_on anew",

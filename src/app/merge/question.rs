@@ -8,10 +8,11 @@ use crate::model::{ANY_WARNING, Evidence, Params, Require};
 use crate::rules;
 
 /// The arguments that bear only on the judgement, and not on what is gathered. [`ask`] takes over each.
-pub const ARGUMENTS: [&str; 9] = [
+pub const ARGUMENTS: [&str; 10] = [
     "require",
     "member",
     "learner",
+    "target_version",
     "allow_downtime",
     "assume_down",
     "fail_on",
@@ -34,6 +35,7 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
         match name.as_str() {
             "member" => params.member.clone_from(&given.member),
             "learner" => params.learner = given.learner,
+            "target_version" => params.target_version.clone_from(&given.target_version),
             "allow_downtime" => params.allow_downtime = given.allow_downtime,
             "assume_down" => params.assume_down.clone_from(&given.assume_down),
             "fail_on" => params.fail_on.clone_from(&given.fail_on),
@@ -45,6 +47,9 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
     }
     if require == Require::SafeToRemove && params.member.is_empty() {
         return Err(MergeError::NeedsMember);
+    }
+    if require == Require::SafeToUpgrade && params.target_version.is_none() {
+        return Err(MergeError::NeedsTarget);
     }
     let is_unknown = |code: &&String| *code != ANY_WARNING && rules::code(code).is_none();
     if let Some(code) = params.fail_on.iter().find(is_unknown) {
@@ -61,6 +66,9 @@ pub fn for_all(given: &Params, entries: &Entries) -> Result<Params, MergeError> 
         merge: None,
         ..given.clone()
     };
+    if params.require == Require::SafeToUpgrade {
+        one_target(given, entries)?;
+    }
     let runs: Vec<_> = entries
         .captured
         .iter()
@@ -86,6 +94,26 @@ pub fn for_all(given: &Params, entries: &Entries) -> Result<Params, MergeError> 
             .fold(f64::MAX, f64::min);
     }
     Ok(params)
+}
+
+/// A yes for one version must not pass for a yes for another. Only a capture can be asked anew.
+fn one_target(given: &Params, entries: &Entries) -> Result<(), MergeError> {
+    let of_results = entries
+        .saved
+        .iter()
+        .map(|host| &host.result.local.facts.target_version);
+    let of_captures = entries
+        .captured
+        .iter()
+        .map(|host| match given.target_version {
+            Some(_) => &given.target_version,
+            None => &host.capture.evidence.params.target_version,
+        });
+    let all = of_results.chain(of_captures).chain([&given.target_version]);
+    match &unique(all.flatten())[..] {
+        [one, other, ..] => Err(MergeError::TargetsDiffer((*one).clone(), (*other).clone())),
+        _ => Ok(()),
+    }
 }
 
 /// The one that is given, or else the hosts' own. `known` only lets a playbook go on, so it stands for `healthy`.

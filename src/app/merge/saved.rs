@@ -47,6 +47,8 @@ pub fn testimony(mut result: Outcome, params: &Params) -> Testimony {
         rc: rc(&result, params.require),
         skipped: reasons.collect(),
         input_is_usable: true,
+        // Its own run has put them into its fixes.
+        start_obstacles: Vec::new(),
         found: HostFindings {
             summary,
             state: result.state,

@@ -32,6 +32,18 @@ const NO_KEYS: &str = "config-file version client-crl-file peer-crl-file client-
     peer-skip-client-san-verification experimental-snapshot-catchup-entries log-output discovery-dial-timeout \
     discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout";
 
+/// Only a config file can set this. No flag has the name.
+pub(crate) const CLIENT_ALLOWED_CN: &str = "client-cert-allowed-cn";
+
+/// The keys that allow only certain names in a certificate, each with its flag. etcd reads them from 3.5.14 on.
+#[rustfmt::skip]
+const ALLOWED_NAMES: [(&str, &str); 4] = [
+    ("peer-transport-security.allowed-cn", "peer-cert-allowed-cn"),
+    ("peer-transport-security.allowed-hostname", "peer-cert-allowed-hostname"),
+    ("client-transport-security.allowed-cn", CLIENT_ALLOWED_CN),
+    ("client-transport-security.allowed-hostname", "client-cert-allowed-hostname"),
+];
+
 /// Gives `values`, `flaws` and `gap`.
 pub fn parse(path: &str, bytes: &[u8]) -> Result<Settings, Limit> {
     let document = yaml::parse(bytes)?;
@@ -87,6 +99,9 @@ pub fn syntax_error(path: &str, line: usize, why: &str) -> Flaw {
 
 /// Where a config file has a flag, with a dot after the section.
 pub fn key(flag: &str) -> String {
+    if let Some((path, _)) = ALLOWED_NAMES.iter().find(|(_, own)| *own == flag) {
+        return (*path).into();
+    }
     for section in &SECTIONS {
         if let Some(key) = flag.strip_prefix(section.prefix)
             && section.keys.split(' ').any(|own| own == key)
@@ -95,6 +110,10 @@ pub fn key(flag: &str) -> String {
         }
     }
     flag.into()
+}
+
+pub(crate) fn sets_allowed_names(flag: &str) -> bool {
+    ALLOWED_NAMES.iter().any(|(_, own)| *own == flag)
 }
 
 fn has_key(flag: &str) -> bool {
@@ -121,6 +140,8 @@ fn take_section(settings: &mut Settings, section: Option<&Section>, map: &Node) 
                     .push(Flaw::refused(source, what, "indent its keys below it"));
             }
             take_section(settings, Some(inner), node);
+        } else if let Some((_, flag)) = ALLOWED_NAMES.iter().find(|(own, _)| *own == path) {
+            take_allowed_names(settings, flag, node, source);
         } else if let Some(flag) = flag_at(&path, &spelt_as_flag) {
             take_value(settings, flag, node, source);
         } else if let Some(flag) = flags::meant_by(&spelt_as_flag)
@@ -141,6 +162,21 @@ fn flag_at(path: &str, spelt_as_flag: &str) -> Option<Flag> {
     }
     flags::find(spelt_as_flag)
         .filter(|flag| flag.kind != Kind::Obsolete && has_key(flag.name) && key(flag.name) == path)
+}
+
+fn take_allowed_names(settings: &mut Settings, flag: &str, node: &Node, source: String) {
+    if !node.is_list() {
+        let kind = FlawKind::WrongType {
+            flag: flag.into(),
+            wanted: Wanted::List.text(),
+        };
+        let source = source.clone();
+        settings.flaws.push(Flaw { source, kind });
+    }
+    let value = joined(node);
+    settings
+        .values
+        .insert(flag.into(), Setting { value, source });
 }
 
 fn take_value(settings: &mut Settings, flag: Flag, node: &Node, source: String) {

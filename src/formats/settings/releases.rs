@@ -36,6 +36,11 @@ pub(crate) struct Gate {
     pub switch: Option<&'static str>,
 }
 
+/// The minor and patch version from which a config file can set `allowed-cn` and `allowed-hostname`.
+pub(crate) const ALLOWED_NAMES_IN_FILE: (u32, u32) = (5, 14);
+/// From here on those settings take several names. Before, a comma is a part of the one name.
+pub(crate) const ALLOWED_NAMES_IN_LIST: (u32, u32) = (5, 15);
+
 /// Flags that came in the middle of a series: the minor version, and the first patch release that has them.
 #[rustfmt::skip]
 const ADDED_BY_PATCH: &[(u32, u32, &str)] = &[
@@ -80,6 +85,11 @@ const SUCCESSORS: [(&str, Successor); 6] = [
 ];
 
 impl Release {
+    /// Whether it is this minor and patch version, or a later one. A patch release that is not known is taken for a recent one.
+    pub(crate) fn is_from(self, first: (u32, u32)) -> bool {
+        (self.minor, self.patch.unwrap_or(u32::MAX)) >= first
+    }
+
     /// From `3.6`, `v3.6.5` or `3.6.5-0`.
     pub fn parse(text: &str) -> Option<Self> {
         let (3, minor) = version::parse(text)? else {

@@ -84,6 +84,9 @@ fn of_variable(name: &str, value: &str) -> Option<String> {
 
 /// None for a flag that etcd does not have.
 fn of_flag(flag: &str, value: &str) -> Option<String> {
+    if flag == super::config_file::CLIENT_ALLOWED_CN {
+        return Some(of_text(value));
+    }
     let kind = flags::kind(flag)?;
     Some(match flag {
         _ if value.is_empty() => String::new(),

@@ -1,5 +1,6 @@
 //! Certificates: ours, the local member's files, and what each member presents.
 
+mod allowed;
 mod expiry;
 mod harm;
 mod holder;
@@ -74,8 +75,10 @@ pub static NAME_MISMATCH: Code = Code {
     depth: Depth::Certificate,
     effect: Effect::ExcludesMember,
     retry: Retry::No,
-    meaning: "The address that leads to a member is not among its certificate's names.",
-    detection: "Dialled and advertised hosts are compared with the subject alternative names. The common name does not count.",
+    meaning: "The address that leads to a member is not among its certificate's names, or a setting allows only other names.",
+    detection: "Dialled and advertised hosts are compared with the subject alternative names. The common name does not count. \
+        `peer-cert-allowed-cn`, `peer-cert-allowed-hostname` and `client-cert-allowed-hostname` are compared with what the \
+        peers present, and with our own certificate.",
     remedy: "Reissue the certificate with that address, or use an address that it names.",
 };
 
@@ -110,6 +113,7 @@ fn findings(view: &View) -> Vec<Finding> {
         .into_iter()
         .map(|sighting| finding(sighting, view.evidence.now))
         .collect();
+    findings.extend(allowed::findings(view));
     findings.extend(keys::findings(view));
     findings.extend(expiry::findings(view));
     findings

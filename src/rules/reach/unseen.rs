@@ -4,7 +4,6 @@ use super::UNSEEN;
 use crate::analysis::{Member, MemberRef, View};
 use crate::base::text::list;
 use crate::base::url::Url;
-use crate::model::Require;
 use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
 
 #[derive(Debug)]
@@ -17,9 +16,10 @@ pub fn finding(view: &View) -> Option<Finding> {
     if !view.serves() {
         return None;
     }
-    let weight = match view.evidence.params.require {
-        Require::Healthy => Weight::Fault,
-        _ => Weight::Info,
+    let weight = if view.evidence.params.require.demands_health() {
+        Weight::Fault
+    } else {
+        Weight::Info
     };
     if let Some(proxy) = view.hiding_proxy() {
         let fault = Fault::BehindProxy(proxy.url.clone());

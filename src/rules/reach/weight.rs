@@ -18,7 +18,7 @@ pub fn failing<'a>(view: &View<'a>) -> Vec<(&'a Probe, Weight)> {
 fn weigh(view: &View, probe: &Probe) -> Option<Weight> {
     match view.evidence.params.require {
         Require::Startable => weigh_for_start(view, probe),
-        Require::SafeToRestart if view.changes_local() => {
+        require if require.is_restart() && view.changes_local() => {
             weigh_now(view, probe).max(weigh_for_start(view, probe))
         }
         _ if blocks_join(view, probe) => Some(Weight::Fault),

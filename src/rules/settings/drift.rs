@@ -161,7 +161,7 @@ impl Diagnosis for Drift {
         Words::new(
             printable(&summary),
             format!(
-                "Restart etcd when the cluster can spare this member, or undo the edit in {places}."
+                "Restart etcd once a check with require=safe_to_restart passes, or undo the edit in {places}."
             ),
         )
     }

@@ -4,7 +4,8 @@ use super::mistake::{Clauses, Edit, Mistake};
 use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject, single, unknown_flags};
 use crate::base::text::clip;
 use crate::formats::settings::flags::{self, Kind};
-use crate::formats::settings::{Flaw, FlawKind};
+use crate::formats::settings::releases::ALLOWED_NAMES_IN_LIST;
+use crate::formats::settings::{Flaw, FlawKind, config_file};
 use crate::model::{Failure, Probe};
 use crate::rules::{Code, Finding, Weight};
 
@@ -62,6 +63,13 @@ fn weigh(subject: &Subject, flaw: &Flaw) -> Option<Finding> {
         FlawKind::WrongType { flag, wanted } => {
             let name = subject.files.spelling(&flag);
             let finding = subject.stops(source, Fault::WrongType { name, wanted });
+            if config_file::sets_allowed_names(&flag) {
+                // An earlier etcd takes one name there, or ignores the key.
+                return match subject.release {
+                    Some(release) => release.is_from(ALLOWED_NAMES_IN_LIST).then_some(finding),
+                    None => Some(finding.weighing(Weight::Warning)),
+                };
+            }
             single::if_etcd_has(subject, flags::find(&flag)?, finding)
         }
         FlawKind::Shadows { .. } if subject.minor.is_some_and(|minor| minor < 4) => None,

@@ -98,7 +98,6 @@ fn findings(view: &View) -> Vec<Finding> {
 }
 
 /// What `target` would refuse in this host's settings, or silently do without, and the installed etcd does not.
-#[allow(dead_code)]
 pub(crate) fn under_release(view: &View, target: Release) -> Vec<Finding> {
     let Some(installed) = Subject::of(view) else {
         return Vec::new();

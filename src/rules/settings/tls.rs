@@ -4,6 +4,7 @@ use super::mistake::{Cited, Clauses, Mistake};
 use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
 use crate::base::text::{commas, list};
 use crate::base::url::Url;
+use crate::formats::settings::releases::ALLOWED_NAMES_IN_FILE;
 use crate::rules::{Code, Finding};
 
 const CLIENT_LISTENERS: [&str; 3] = [
@@ -57,7 +58,11 @@ fn versions(subject: &Subject) -> Option<Finding> {
 fn two_allow_lists(subject: &Subject) -> Option<Finding> {
     let (names, hosts) = ("peer-cert-allowed-cn", "peer-cert-allowed-hostname");
     let are_read = subject.names_a_key_pair("peer-") && subject.minor != Some(3);
-    if !are_read || !subject.is_set(names) || !subject.is_set(hosts) {
+    let are_ignored = subject.files.config_file.is_some()
+        && subject
+            .release
+            .is_some_and(|release| !release.is_from(ALLOWED_NAMES_IN_FILE));
+    if !are_read || are_ignored || !subject.is_set(names) || !subject.is_set(hosts) {
         return None;
     }
     let fault = Fault::TwoAllowLists {

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod alarms;
+mod allowed_names;
 mod auth;
 mod certificates;
 mod changes;
@@ -20,6 +21,7 @@ mod ports;
 mod properties;
 mod proxy;
 mod reach;
+mod restart_advice;
 mod settings;
 mod shape;
 mod snapshots;
@@ -27,6 +29,7 @@ mod srv;
 mod starts;
 pub mod tls;
 mod traffic;
+mod upgrade;
 mod verdict;
 mod view;
 mod writable;

@@ -86,7 +86,9 @@ const NAMES: [&str; 5] = ["a", "b", "c", "d", "e"];
 
 impl Case {
     fn cluster(&self) -> Cluster {
-        let mut cluster = Cluster::of(self.members.len() as u8).require(self.require);
+        let mut cluster = Cluster::of(self.members.len() as u8)
+            .require(self.require)
+            .arg("target_version", "3.5.30");
         for (name, fate) in NAMES.iter().zip(&self.members) {
             cluster = match fate.role {
                 Role::Voter => cluster,

@@ -1,0 +1,170 @@
+//! The steps between versions that etcd supports.
+
+use std::collections::BTreeMap;
+
+use super::Version;
+use crate::analysis::{Member, MemberRef, View};
+use crate::base::text::list;
+use crate::formats::settings::version;
+use crate::rules::versions::INCOMPATIBLE;
+use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
+
+/// From etcd's upgrade guides: the oldest release of a minor version from which the next one may be reached.
+const OLDEST_TO_LEAVE: [Version; 2] = [(3, 5, 32), (3, 6, 11)];
+
+#[derive(Debug)]
+struct Unsupported {
+    members: Vec<MemberRef>,
+    from: Version,
+    target: Version,
+    why: Why,
+}
+
+#[derive(Debug)]
+enum Why {
+    Downgrade,
+    SkipsMinor,
+    PatchTooOld(Version),
+}
+
+/// The members run a newer minor version than the one that they have agreed on.
+#[derive(Debug)]
+struct ClusterVersionBehind {
+    minor: u32,
+}
+
+pub fn version_of(member: &Member) -> Option<Version> {
+    version::parse_with_patch(&member.status()?.version)
+}
+
+/// Oldest first, since that is the step to take next.
+pub fn findings(view: &View, target: Version) -> Vec<Finding> {
+    let mut by_version: BTreeMap<Version, Vec<MemberRef>> = BTreeMap::new();
+    for member in &view.members {
+        if let Some(version) = version_of(member) {
+            let members = by_version.entry(version).or_default();
+            members.push(member.reference());
+        }
+    }
+    let mut findings = Vec::new();
+    for (from, members) in by_version {
+        if let Some(why) = objection(from, target) {
+            let diagnosis = Unsupported {
+                members: members.clone(),
+                from,
+                target,
+                why,
+            };
+            let finding = Finding::new(Weight::Fault, diagnosis).about(members);
+            findings.push(finding.source("the members' status"));
+        }
+    }
+    if findings.is_empty() {
+        findings.extend(cluster_version_behind(view, target));
+    }
+    findings
+}
+
+fn objection(from: Version, target: Version) -> Option<Why> {
+    let ((major, minor, _), (target_major, target_minor, _)) = (from, target);
+    if (target_major, target_minor) == (major, minor) {
+        return None;
+    }
+    if target < from {
+        return Some(Why::Downgrade);
+    }
+    if target_major != major || target_minor - minor > 1 {
+        return Some(Why::SkipsMinor);
+    }
+    oldest_to_leave(major, minor)
+        .filter(|oldest| from < *oldest)
+        .map(Why::PatchTooOld)
+}
+
+fn oldest_to_leave(major: u32, minor: u32) -> Option<Version> {
+    OLDEST_TO_LEAVE
+        .into_iter()
+        .find(|oldest| (oldest.0, oldest.1) == (major, minor))
+}
+
+/// The leader raises the cluster's version some seconds after the last member was upgraded.
+fn cluster_version_behind(view: &View, (_, target_minor, _): Version) -> Option<Finding> {
+    let local = view.local()?;
+    let (_, minor) = view.evidence.data.contents.seen()?.cluster_version?;
+    // A new cluster starts at 3.0, until its members have told each other their versions.
+    if minor == 0 || target_minor.saturating_sub(minor) <= 1 {
+        return None;
+    }
+    let finding = Finding::new(Weight::Fault, ClusterVersionBehind { minor })
+        .about([local.reference()])
+        .source(view.evidence.data.database());
+    Some(finding.retry_if(true))
+}
+
+fn dotted((major, minor, patch): Version) -> String {
+    format!("{major}.{minor}.{patch}")
+}
+
+impl Diagnosis for Unsupported {
+    fn code(&self) -> &'static Code {
+        &INCOMPATIBLE
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let (from, target) = (dotted(self.from), dotted(self.target));
+        let verb = if self.members.len() == 1 {
+            "runs"
+        } else {
+            "run"
+        };
+        let now = format!("{} {verb} etcd {from}", list(&self.members));
+        let (major, minor, _) = self.from;
+        match self.why {
+            Why::Downgrade => Words::new(
+                format!("{now}, so {target} would be a downgrade"),
+                "Correct target_version. To go back a minor version, follow etcd's downgrade guide.",
+            ),
+            Why::SkipsMinor => {
+                let next = format!("{major}.{}", minor.saturating_add(1));
+                let steps = match oldest_to_leave(major, minor) {
+                    Some(oldest) if self.from < oldest => {
+                        format!("{} or later, and then to {next}", dotted(oldest))
+                    }
+                    _ => next.clone(),
+                };
+                Words::new(
+                    format!("{now}, and an upgrade to {target} has to go through {next}"),
+                    format!(
+                        "Take one minor version at a time. First upgrade every member to {steps}."
+                    ),
+                )
+            }
+            Why::PatchTooOld(oldest) => Words::new(
+                format!(
+                    "{now}, and etcd supports the upgrade to {target} only from {} on",
+                    dotted(oldest)
+                ),
+                format!(
+                    "First upgrade every member to {} or a later {major}.{minor}.",
+                    dotted(oldest)
+                ),
+            ),
+        }
+    }
+}
+
+impl Diagnosis for ClusterVersionBehind {
+    fn code(&self) -> &'static Code {
+        &INCOMPATIBLE
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        Words::new(
+            format!(
+                "the cluster still works as etcd 3.{}, so the last upgrade is not finished",
+                self.minor
+            ),
+            "Wait until the leader has raised the cluster's version. If it does not, read its log.",
+        )
+    }
+}
