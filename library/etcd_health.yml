@@ -99,6 +99,9 @@ DOCUMENTATION:
         safe_to_upgrade: >-
           It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and
           that version would accept this host's settings and data.
+        usable: >-
+          The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints
+          and certificates.
     member:
       description: >-
         Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if
@@ -147,6 +150,10 @@ DOCUMENTATION:
         Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed.
         Without require, the hosts' own requirement is judged.
       type: raw
+    details:
+      description: List every certificate that was seen, under certificates.
+      type: bool
+      default: false
     capture:
       description: >-
         Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With
@@ -415,6 +422,45 @@ RETURN:
       facts:
         description: What C(merge) compares between hosts. Its keys may change between releases.
         type: dict
+        returned: always
+  certificates:
+    description: With C(details), each certificate in a file that was read, or that a port presented.
+    type: list
+    elements: dict
+    returned: always
+    contains:
+      host:
+        description: The host that saw it.
+        type: str
+        returned: always
+      where:
+        description: The file's path, or the port's URL.
+        type: str
+        returned: always
+      subject:
+        description: Whom it is for.
+        type: str
+        returned: always
+      issuer:
+        description: Who signed it.
+        type: str
+        returned: always
+      names:
+        description: The host names and addresses that it is valid for.
+        type: list
+        elements: str
+        returned: always
+      end:
+        description: When it expires, in UTC.
+        type: str
+        returned: always
+      days_left:
+        description: Whole days until then. Negative once it has expired.
+        type: int
+        returned: always
+      fingerprint:
+        description: The first 16 hex digits of its SHA-256 fingerprint.
+        type: str
         returned: always
   capture:
     description: >-

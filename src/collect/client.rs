@@ -210,7 +210,7 @@ impl Asking<'_> {
     }
 }
 
-fn wants_login(message: &str) -> bool {
+pub(super) fn wants_login(message: &str) -> bool {
     [
         "permission denied",
         "user name is empty",

@@ -1,12 +1,13 @@
 //! Finds and reads the certificate files: ours as a client, and the local member's.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use super::files;
 use crate::base::file_error::FileError;
 use crate::formats::pki::{self, Certificate, PrivateKey, Usage};
 use crate::formats::settings::{Setting, Settings};
-use crate::model::{Credentials, Instance, Params, PemFile};
+use crate::model::{Credentials, Evidence, Instance, Params, PemFile};
 
 const SYSTEM_BUNDLES: [&str; 4] = [
     "/etc/ssl/certs/ca-certificates.crt",
@@ -262,6 +263,38 @@ fn beside_the_ca(server: &Credentials, hostname: &str) -> Vec<Credentials> {
     present
         .map(|(cert, key)| read(None, Some(cert), Some(key)))
         .collect()
+}
+
+pub fn found_file<T>(
+    path: String,
+    source: String,
+    parse: fn(&[u8]) -> Result<T, pki::PemError>,
+) -> PemFile<T> {
+    Named {
+        path,
+        source,
+        given: false,
+    }
+    .read(parse)
+}
+
+/// The local member's CA files that were written, or put in place, after its process started.
+pub fn rewritten_cas(evidence: &Evidence) -> Vec<String> {
+    /// A process's start is known to a few hundredths of a second.
+    const MARGIN: f64 = 0.05;
+    let Some(started) = evidence.host.etcd_started else {
+        return Vec::new();
+    };
+    let is_newer = |path: &&str| {
+        let file = std::fs::metadata(path);
+        file.is_ok_and(|file| {
+            file.ctime() as f64 + file.ctime_nsec() as f64 / 1e9 > started + MARGIN
+        })
+    };
+    let paths = [&evidence.server, &evidence.peer]
+        .into_iter()
+        .filter_map(Credentials::ca_path);
+    paths.filter(is_newer).map(Into::into).collect()
 }
 
 #[derive(Clone)]

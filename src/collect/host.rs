@@ -34,6 +34,7 @@ pub fn describe() -> Host {
         listeners: Fact::NotLookedAt,
         routes: Fact::NotLookedAt,
         etcd_started: None,
+        rewritten_cas: Vec::new(),
         is_dialled: None,
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 pub(crate) mod client;
+mod clients;
 pub mod clock;
 mod contents;
 mod credentials;
@@ -98,10 +99,12 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
     let ports = own_ports(&evidence);
     let process = evidence.instance.process.as_ref();
     evidence.host.etcd_started = process.and_then(|process| host::start_of(process.pid));
+    evidence.host.rewritten_cas = credentials::rewritten_cas(&evidence);
     if needs_version_first(&evidence) {
         ask_version(&mut evidence);
     }
     if evidence.input_is_usable() {
+        let clients = clients::Survey::start(&evidence.params, evidence.now, deadline);
         data::prepare_for_start(&mut evidence, &ports);
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread()
@@ -119,6 +122,7 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
         if let Some(reader) = reader {
             evidence.data.contents = reader.join().ok().context("a thread has panicked")?;
         }
+        evidence.clients = clients.finish();
     }
     let exhausted = Failure::Local(std::io::Error::from_raw_os_error(libc::EMFILE).to_string());
     if evidence
@@ -227,7 +231,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
             .ok()
             .flatten();
     }
-    let named = named_endpoints(&params);
+    let mut named = named_endpoints(&params);
     let first = named
         .iter()
         .find_map(|text| Url::parse_or(text, false, CLIENT_PORT).ok());
@@ -242,7 +246,16 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     let mut client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
     let has_none =
         client.ca.is_none() && client.cert.is_none() && client.key.is_none() && !client.trusts_any;
-    if has_none
+    if named.is_empty()
+        && let Some(guide) = clients::guide(&params, &instance)
+    {
+        named = guide.lists[0].urls.iter().map(Url::to_string).collect();
+        let theirs = guide.credentials;
+        client.ca = client.ca.or(theirs.ca);
+        if client.cert.is_none() && client.key.is_none() {
+            (client.cert, client.key) = (theirs.cert, theirs.key);
+        }
+    } else if has_none
         && settings.is_none()
         && named
             .iter()

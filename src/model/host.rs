@@ -21,6 +21,9 @@ pub struct Host {
     pub routes: Fact<Vec<Route>>,
     /// When the local etcd's process started, in Unix time.
     pub etcd_started: Option<f64>,
+    /// Its CA files that were written since.
+    #[serde(default)]
+    pub rewritten_cas: Vec<String>,
     /// Whether anyone is connected to the local etcd's peer port. Read only when it advertises another host's address.
     pub is_dialled: Option<bool>,
 }

@@ -1,6 +1,7 @@
 //! Everything that one round found out, as plain data. Rules read this and nothing else.
 
 pub(crate) mod capture;
+mod clients;
 mod credentials;
 mod data;
 pub mod discovery;
@@ -20,6 +21,7 @@ pub use self::request::{ANY_WARNING, Login, Params};
 pub use self::require::Require;
 use std::net::{IpAddr, Ipv4Addr};
 
+pub(crate) use self::clients::{Client, ServerList};
 pub use self::credentials::{Credentials, PemFile, Unreadable};
 pub use self::data::{Contents, DataDir, DataError, DataFault, Inode, Need};
 pub use self::host::{Clock, FatalLogLine, Host, Interface, Listener, Route};
@@ -78,6 +80,8 @@ pub struct Evidence {
     pub peer: Credentials,
     /// The local member's files for dialling its peers; mostly the same again.
     pub dialer: Credentials,
+    /// The API server, and other programs here that use etcd.
+    pub clients: Fact<Vec<Client>>,
     pub clock: Clock,
     /// Never empty.
     pub endpoints: Vec<Url>,
@@ -127,6 +131,7 @@ impl Evidence {
             server: Credentials::default(),
             peer: Credentials::default(),
             dialer: Credentials::default(),
+            clients: Fact::NotLookedAt,
             clock: Clock::default(),
             endpoints,
             probes: Vec::new(),

@@ -56,6 +56,8 @@ pub struct Link {
     pub chain: Vec<Certificate>,
     /// Faults of the chain that only a newer Go minds. The connection went on despite them.
     pub tolerated: Vec<Fault>,
+    /// A digest of the names of the CAs that the server has loaded, which it tells when it asks for a certificate.
+    pub trusted_names: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

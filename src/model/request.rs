@@ -50,6 +50,7 @@ pub struct Params {
     pub check_mode: bool,
     /// Look at everything, whatever is required, and add the evidence to the result.
     pub capture: bool,
+    pub details: bool,
     /// The names of the arguments that were not left to their defaults.
     #[serde(skip)]
     pub given: BTreeSet<String>,
@@ -95,6 +96,7 @@ impl Default for Params {
             merge: None,
             check_mode: false,
             capture: false,
+            details: false,
             given: BTreeSet::new(),
         }
     }

@@ -17,6 +17,7 @@ pub enum Require {
     SafeToRemove,
     SafeToAdd,
     SafeToUpgrade,
+    Usable,
 }
 
 impl Require {
@@ -35,6 +36,7 @@ impl Require {
         (Self::SafeToRemove, "safe_to_remove", "The quorum survives the member's removal."),
         (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),
         (Self::SafeToUpgrade, "safe_to_upgrade", "It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and that version would accept this host's settings and data."),
+        (Self::Usable, "usable", "The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints and certificates."),
     ];
 
     pub fn parse(text: &str) -> Result<Self, String> {

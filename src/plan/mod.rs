@@ -380,12 +380,13 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
 }
 
 fn is_met_anyway(view: &View) -> bool {
-    if view.evidence.params.capture {
+    if view.evidence.params.capture || view.evidence.params.details {
         return false;
     }
     let targets = || view.targets().unwrap_or_default();
     match view.evidence.params.require {
         Require::Quorum
+        | Require::Usable
         | Require::Known
         | Require::Absent
         | Require::Listed

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::facts::Facts;
-use super::length;
 use super::outcome::{Advice, Cluster, Local, Outcome, Row, word};
 use super::paragraph::{self, Paragraph};
+use super::{inventory, length};
 use crate::analysis::{MemberRef, MemberSummary, MissingHost, Roster, State, Survey, View};
 use crate::base::text::count;
 use crate::model::{Params, Require};
@@ -26,6 +26,7 @@ impl Outcome {
         };
         facts
             .worded(&verdict, params.require, &[])
+            .with_certificates(std::slice::from_ref(view))
             .cleaned(&view.evidence.secrets)
     }
 
@@ -53,7 +54,14 @@ impl Outcome {
         }
         facts
             .worded(&verdict, params.require, &heard)
+            .with_certificates(views)
             .cleaned(&params.secrets())
+    }
+
+    /// After the words, so that what was asked for takes none of their room.
+    fn with_certificates(mut self, views: &[View]) -> Self {
+        self.certificates = views.iter().flat_map(inventory::certificates).collect();
+        self
     }
 
     fn of_survey(survey: &Survey) -> Self {

@@ -3,6 +3,7 @@
 mod compose;
 pub mod difference;
 pub mod facts;
+pub(crate) mod inventory;
 mod length;
 pub mod outcome;
 mod paragraph;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::facts::Facts;
+use super::inventory::SeenCertificate;
 use crate::analysis::{Health, MemberSummary, Quorum, State};
 use crate::base::secrets::Secrets;
 use crate::base::text::printable;
@@ -29,6 +30,7 @@ pub struct Outcome {
     pub members: Vec<Row>,
     pub targets: Vec<Row>,
     pub local: Local,
+    pub certificates: Vec<SeenCertificate>,
     /// Added last, when it is asked for.
     pub capture: Option<Map<String, Value>>,
 }

@@ -93,6 +93,7 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
     let blocks = [
         checks.collect(),
         table(&outcome.members),
+        super::inventory::render(&outcome.certificates),
         others.collect(),
         end,
     ];

@@ -1,5 +1,6 @@
 //! A server's refusal of us.
 
+use super::certificates::rotation::{self, Advice};
 use super::reach::{self, Places};
 use super::{
     Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words, input,
@@ -102,6 +103,7 @@ enum Suspicion {
         allowed: String,
         source: String,
     },
+    Rotation(Advice),
     OtherAuthority(Port),
 }
 
@@ -169,7 +171,7 @@ fn certificate_rejected(view: &View, port: Port) -> Option<Finding> {
     let fault = Fault::CertificateRejected {
         path: path.into(),
         by: refusals.places.clone(),
-        suspicion: suspicion(view.evidence, shown, port),
+        suspicion: suspicion(view, shown, refusals.first),
     };
     let finding = Finding::new(refusals.weight, fault)
         .about(refusals.places.members())
@@ -178,7 +180,8 @@ fn certificate_rejected(view: &View, port: Port) -> Option<Finding> {
     Some(reach::cite(finding, refusals.first))
 }
 
-fn suspicion(evidence: &Evidence, shown: &Credentials, port: Port) -> Suspicion {
+fn suspicion(view: &View, shown: &Credentials, rejection: &Probe) -> Suspicion {
+    let (evidence, port) = (view.evidence, rejection.port);
     if let Some(why) = &shown.passed_over {
         return Suspicion::StandIn { why: why.clone() };
     }
@@ -187,7 +190,11 @@ fn suspicion(evidence: &Evidence, shown: &Credentials, port: Port) -> Suspicion 
     {
         return suspicion;
     }
-    Suspicion::OtherAuthority(port)
+    match rotation::advice(view) {
+        Some(advice) if evidence.is_bound(rejection) => Suspicion::Rotation(advice),
+        Some(advice) => Suspicion::Rotation(advice.for_all_members()),
+        None => Suspicion::OtherAuthority(port),
+    }
 }
 
 /// The peers' settings cannot be seen, and are mostly the same as the local ones.
@@ -284,6 +291,7 @@ impl Suspicion {
                 "Its common name is '{common_name}', and {setting} allows only '{allowed}' ({source}). \
                  Reissue it so, or allow its name on the peers."
             ),
+            Self::Rotation(advice) => advice.to_string(),
             Self::OtherAuthority(port) => {
                 let flag = match port {
                     Port::Client => "trusted-ca-file",

@@ -7,6 +7,7 @@ mod alarms;
 mod auth;
 mod certificates;
 pub mod changes;
+mod clients;
 pub mod clock;
 pub mod cluster;
 mod code;
@@ -73,6 +74,7 @@ pub const TOPICS: &[Topic] = &[
     traffic::TOPIC,
     proxy::TOPIC,
     auth::TOPIC,
+    clients::TOPIC,
     reach::TOPIC,
     cluster::TOPIC,
     alarms::TOPIC,

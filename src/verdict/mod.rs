@@ -214,12 +214,18 @@ fn contradicts(insight: &Finding, require: Require) -> bool {
     // The forecast of a change has counted what each host cannot reach.
     let was_weighed =
         require.is_change() && !require.demands_health() && insight.code.effect == Effect::Symptom;
-    insight.weight == Weight::Fault && require != Require::Absent && !was_weighed
+    insight.weight == Weight::Fault
+        && !matches!(require, Require::Absent | Require::Usable)
+        && !was_weighed
 }
 
 /// Whether the requirement is about each host, so that the others cannot answer for one.
 fn needs_every_host(require: Require) -> bool {
-    require.has_targets() || matches!(require, Require::Absent | Require::Startable)
+    require.has_targets()
+        || matches!(
+            require,
+            Require::Absent | Require::Startable | Require::Usable
+        )
 }
 
 fn as_obstacle(mut finding: Finding) -> Finding {

@@ -81,6 +81,13 @@ fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> 
             Rc::of(state == State::Healthy, state_is_known && !is_only_unseen)
         }
         Require::Quorum => Rc::of(view.serves(), state_is_known),
+        Require::Usable => {
+            let shuts_a_client_out = obstacles.iter().any(|finding| finding.answers_request);
+            Rc::of(
+                view.serves() && obstacles.is_empty(),
+                state_is_known || shuts_a_client_out,
+            )
+        }
         Require::Member => {
             let all_serve = targets
                 .iter()
@@ -146,6 +153,9 @@ pub fn bears_on(view: &View, require: Require, finding: &Finding) -> bool {
     if require == Require::SafeToUpgrade {
         return bears_on(view, Require::Healthy, finding)
             || bears_on(view, Require::SafeToRestart, finding);
+    }
+    if require == Require::Usable && (view.serves() || finding.answers_request) {
+        return finding.answers_request;
     }
     if finding.code.effect == Effect::SpoilsHealth {
         return require == Require::Healthy;

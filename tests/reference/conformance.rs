@@ -11,7 +11,8 @@ use crate::keys::{KEYS, Key, Presence, Type, under};
 
 /// A result with an item in every list of objects.
 fn sample() -> Value {
-    let refused = Outcome::refused(invalid_argument("why"), &Secrets::default());
+    let mut refused = Outcome::refused(invalid_argument("why"), &Secrets::default());
+    refused.certificates = serde_json::from_value(json!([{}])).unwrap();
     json!(Outcome {
         members: vec![Row::default()],
         targets: vec![Row::default()],

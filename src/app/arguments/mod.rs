@@ -72,6 +72,7 @@ impl Params {
             merge,
             check_mode: raw.switch("_ansible_check_mode")?,
             capture: raw.switch("capture")?,
+            details: raw.switch("details")?,
             given,
         };
         check_endpoints("endpoints", &params.endpoints)?;

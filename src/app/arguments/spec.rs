@@ -85,6 +85,8 @@ pub const ARGUMENTS: &[Argument] = &[
         "A discovery URL to test for an installer. A /new URL makes a token, so check mode leaves it alone."),
     argument("merge", Kind::Results, None,
         "Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed. Without require, the hosts' own requirement is judged."),
+    argument("details", Kind::Switch, Some("false"),
+        "List every certificate that was seen, under certificates."),
     argument("capture", Kind::Switch, Some("false"),
         "Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With it, merge sees all that the hosts saw."),
 ];

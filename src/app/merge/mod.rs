@@ -55,7 +55,7 @@ pub(super) fn merge(params: &Params, entries: Entries) -> Result<Outcome, MergeE
 pub(crate) fn judge_together(
     params: &Params,
     evidence: &[(String, Evidence)],
-    saved: Vec<SavedResult>,
+    mut saved: Vec<SavedResult>,
     missing: &[MissingHost],
 ) -> Outcome {
     let mut views: Vec<_> = evidence
@@ -68,10 +68,19 @@ pub(crate) fn judge_together(
         .zip(evidence)
         .map(|(view, (name, _))| Testimony::of(view).named(name))
         .collect();
+    let listed = saved
+        .iter_mut()
+        .flat_map(|host| std::mem::take(&mut host.result.certificates));
+    let listed: Vec<_> = listed.collect();
     hosts.extend(
         saved
             .into_iter()
             .map(|host| saved::testimony(host.result, params).named(&host.name)),
     );
-    Outcome::of_hosts(params, &hosts, missing, &views, host::name())
+    let mut outcome = Outcome::of_hosts(params, &hosts, missing, &views, host::name());
+    outcome.certificates.extend(listed);
+    if outcome.certificates.is_empty() {
+        return outcome;
+    }
+    outcome.cleaned(&params.secrets())
 }

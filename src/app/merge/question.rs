@@ -8,7 +8,8 @@ use crate::model::{ANY_WARNING, Evidence, Params, Require};
 use crate::rules;
 
 /// The arguments that bear only on the judgement, and not on what is gathered. [`ask`] takes over each.
-pub const ARGUMENTS: [&str; 10] = [
+pub const ARGUMENTS: &[&str] = &[
+    "details",
     "require",
     "member",
     "learner",
@@ -34,6 +35,7 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
     for name in &given.given {
         match name.as_str() {
             "member" => params.member.clone_from(&given.member),
+            "details" => params.details = given.details,
             "learner" => params.learner = given.learner,
             "target_version" => params.target_version.clone_from(&given.target_version),
             "allow_downtime" => params.allow_downtime = given.allow_downtime,
@@ -132,7 +134,8 @@ fn requirement(given: &Params, entries: &Entries) -> Result<Require, MergeError>
         [common] if !given.require_is_given && common != Require::Known => common,
         _ => given.require,
     };
-    let needs_own_run = require.has_targets() || require == Require::Startable;
+    let needs_own_run =
+        require.has_targets() || matches!(require, Require::Startable | Require::Usable);
     let unasked = entries
         .saved
         .iter()

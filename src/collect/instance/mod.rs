@@ -4,6 +4,7 @@
 
 pub(crate) mod account;
 mod choice;
+pub(crate) mod clients;
 mod command;
 mod container;
 mod detection;

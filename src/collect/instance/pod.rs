@@ -69,6 +69,27 @@ pub fn parse(path: &str, bytes: &[u8]) -> Result<Pod, Error> {
     }
 }
 
+/// The container of another program than etcd.
+pub(crate) fn parse_other(path: &str, bytes: &[u8], name: &str) -> Result<Pod, FileError> {
+    let document = yaml::parse(bytes)?;
+    let (Some(root), None) = (&document.root, &document.error) else {
+        return Err(FileError::Unusable("is not valid YAML".into()));
+    };
+    let manifest = root.get("spec").and_then(|spec| {
+        let mut containers = spec.items_of("containers").iter();
+        let container = containers.find(|container| container.text_of("name") == Some(name))?;
+        Some(Manifest {
+            path,
+            root,
+            spec,
+            container,
+        })
+    });
+    let manifest =
+        manifest.ok_or_else(|| FileError::Unusable(format!("has no {name} container")))?;
+    Ok(manifest.pod(Launch::of(path)))
+}
+
 impl Pod {
     pub fn follow(mut self, disk: &Disk) -> Result<Option<Launch>, Unread> {
         self.launch.user = self

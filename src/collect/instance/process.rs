@@ -29,6 +29,17 @@ impl Running {
 
 /// Those that share this network namespace.
 pub fn running(disk: &Disk) -> Vec<Running> {
+    on_this_network(etcd_pids())
+        .filter_map(|pid| read(disk, pid))
+        .collect()
+}
+
+/// The processes of another program in this network namespace.
+pub fn named(program: &str) -> impl Iterator<Item = u32> {
+    on_this_network(pids(move |name| name == program))
+}
+
+fn on_this_network(pids: impl Iterator<Item = u32>) -> impl Iterator<Item = u32> {
     // Unlike the link to a namespace, any user may look at its files, and each namespace has its own.
     let network = |process: &str| {
         fs::metadata(format!("/proc/{process}/net/dev"))
@@ -36,10 +47,7 @@ pub fn running(disk: &Disk) -> Vec<Running> {
             .map(|file| file.ino())
     };
     let own_network = network("self");
-    etcd_pids()
-        .filter(|pid| network(&pid.to_string()) == own_network)
-        .filter_map(|pid| read(disk, pid))
-        .collect()
+    pids.filter(move |pid| network(&pid.to_string()) == own_network)
 }
 
 pub fn in_any_namespace(disk: &Disk) -> Vec<Running> {
@@ -48,14 +56,17 @@ pub fn in_any_namespace(disk: &Disk) -> Vec<Running> {
 
 /// Servers, proxies and gateways alike.
 pub fn etcd_pids() -> impl Iterator<Item = u32> {
-    let is_etcd = |pid: &u32| {
-        fs::read_to_string(format!("/proc/{pid}/comm"))
-            .is_ok_and(|name| command::is_etcd(name.trim_end()))
+    pids(command::is_etcd)
+}
+
+fn pids(is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = u32> {
+    let has_name = move |pid: &u32| {
+        fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| is_wanted(name.trim_end()))
     };
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries
         .filter_map(|entry| entry.file_name().to_str()?.parse().ok())
-        .filter(is_etcd)
+        .filter(has_name)
 }
 
 fn read(disk: &Disk, pid: u32) -> Option<Running> {

@@ -29,6 +29,7 @@ pub struct Handshake<S> {
     pub chain: Vec<Certificate>,
     pub asked_for_certificate: bool,
     pub sent_certificate: bool,
+    pub trusted_names: Option<String>,
 }
 
 /// A client certificate with its key.
@@ -79,6 +80,7 @@ pub async fn handshake<S: AsyncRead + AsyncWrite + Unpin>(
         chain: witness.certificates().collect(),
         asked_for_certificate: witness.asked.load(Relaxed),
         sent_certificate: witness.sent.load(Relaxed),
+        trusted_names: witness.trusted_names.get().cloned(),
     }
 }
 
@@ -157,6 +159,7 @@ struct Witness {
     /// Not parsed, since a server may stall with it in our memory.
     chain: OnceLock<Vec<CertificateDer<'static>>>,
     asked: AtomicBool,
+    trusted_names: OnceLock<String>,
     sent: AtomicBool,
 }
 
@@ -240,8 +243,12 @@ impl ServerCertVerifier for Witness {
 }
 
 impl ResolvesClientCert for Witness {
-    fn resolve(&self, _: &[&[u8]], offered: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
+    fn resolve(&self, names: &[&[u8]], offered: &[SignatureScheme]) -> Option<Arc<CertifiedKey>> {
         self.asked.store(true, Relaxed);
+        if !names.is_empty() {
+            self.trusted_names
+                .get_or_init(|| crate::formats::pki::digest_of_names(names.to_vec()));
+        }
         let Identity(identity) = self.identity.as_ref()?;
         identity.key.choose_scheme(offered)?;
         self.sent.store(true, Relaxed);

@@ -110,6 +110,7 @@ impl Dialer<'_> {
         self.budget
             .keep(shaken.chain.iter().map(Certificate::footprint).sum())?;
         link.chain = shaken.chain;
+        link.trusted_names = shaken.trusted_names;
         let host = self.checks_name.then_some(url.host.as_str());
         let mut faults = pki::verify(&link.chain, self.roots, host, Usage::Server, self.now);
         let is_old = || pki::old_go_accepts(&link.chain, self.roots, host, Usage::Server, self.now);

@@ -1,6 +1,7 @@
 //! Files of certificates.
 
 use super::{Certificate, PemError, pem};
+use crate::base::text::{digest, unique};
 
 const LABEL: &[u8] = b"CERTIFICATE";
 
@@ -51,4 +52,20 @@ fn parse_all(text: &[u8], blocks: &[pem::Block]) -> Result<Vec<Certificate>, Pem
         })
     };
     blocks.iter().map(parse).collect()
+}
+
+/// Of the names that a Go server sends with its request for a certificate, once it has loaded these CAs.
+pub(crate) fn digest_of_subjects(authorities: &[Certificate]) -> String {
+    let distinct = unique(authorities.iter().map(|ca| (&ca.der, &ca.raw_subject)));
+    digest_of_names(
+        distinct
+            .into_iter()
+            .map(|(_, subject)| &subject[..])
+            .collect(),
+    )
+}
+
+pub(crate) fn digest_of_names(mut names: Vec<&[u8]>) -> String {
+    names.sort_unstable();
+    digest(&names.concat())
 }

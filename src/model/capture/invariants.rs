@@ -7,7 +7,7 @@ use crate::formats::listing::Listing;
 use crate::formats::pki::Fault;
 use crate::formats::settings::Settings;
 use crate::model::discovery::{Discovery, DiscoveryReply};
-use crate::model::{Credentials, Evidence, Failure, Offset, Params, Probe};
+use crate::model::{Client, Credentials, Evidence, Failure, Offset, Params, Probe};
 
 /// Rules compare lists with each other, so those are held to about what a run can gather.
 const MAX_LIST: usize = 256;
@@ -79,6 +79,7 @@ fn evidence(evidence: &Evidence) -> Checked {
     .into_iter()
     .try_for_each(credentials)?;
     evidence.probes.iter().try_for_each(probe)?;
+    clients(evidence.clients.items())?;
     evidence
         .data
         .stored
@@ -145,6 +146,26 @@ fn settings(settings: &Settings) -> Checked {
         settings.values.len().max(settings.flaws.len()) <= MAX_LIST,
         "it has too many settings",
     )
+}
+
+fn clients(clients: &[Client]) -> Checked {
+    const MAX: usize = 16;
+    ensure(clients.len() <= MAX, "it has too many clients")?;
+    for client in clients {
+        credentials(&client.credentials)?;
+        ensure(
+            client.lists.len() <= MAX && (!client.lists.is_empty() || client.gap.is_some()),
+            "a client has no servers, or too many",
+        )?;
+        for list in &client.lists {
+            ensure(
+                list.urls.len().max(list.attempts.len()) <= MAX,
+                "a client has too many servers",
+            )?;
+            list.attempts.iter().try_for_each(probe)?;
+        }
+    }
+    Ok(())
 }
 
 fn credentials(credentials: &Credentials) -> Checked {

@@ -4,7 +4,8 @@ use super::{HostFindings, Insight, group_by_value, names};
 use crate::base::text::list;
 use crate::model::Require;
 use crate::rules::auth::CLIENT_CERT_REJECTED;
-use crate::rules::certificates::UNTRUSTED;
+use crate::rules::certificates::{UNTRUSTED, rotation};
+use crate::rules::settings::CONFIG_DRIFT;
 use crate::rules::{Code, Diagnosis, Voice, Weight, Words};
 
 #[derive(Debug)]
@@ -13,6 +14,8 @@ struct OtherAuthority {
     odd: Vec<String>,
     /// The hosts with the most common CA. Never empty.
     most: Vec<String>,
+    /// Some member has not loaded its file yet, so the odd one may be the CA to come.
+    is_rotating: bool,
 }
 
 pub fn different_authorities(hosts: &[&HostFindings], require: Require) -> Option<Insight> {
@@ -31,6 +34,7 @@ pub fn different_authorities(hosts: &[&HostFindings], require: Require) -> Optio
         path: path.clone(),
         odd: names(&odd),
         most: names(&usual.hosts),
+        is_rotating: hosts.iter().any(|host| has_pending_restart(host)),
     };
     let mut insight = Insight::new(Weight::fault_if(causes_failure), fault, &odd);
     insight.finding = insight.finding.subject(path);
@@ -41,6 +45,17 @@ pub fn different_authorities(hosts: &[&HostFindings], require: Require) -> Optio
     })
 }
 
+fn has_pending_restart(host: &HostFindings) -> bool {
+    let Some(trust) = &host.summary.trust else {
+        return false;
+    };
+    let mut drifts = host
+        .findings
+        .iter()
+        .filter(|finding| finding.is(&CONFIG_DRIFT));
+    drifts.any(|finding| finding.subjects.contains(&trust.source))
+}
+
 impl Diagnosis for OtherAuthority {
     fn code(&self) -> &'static Code {
         &UNTRUSTED
@@ -48,12 +63,19 @@ impl Diagnosis for OtherAuthority {
 
     fn words(&self, _: &Voice) -> Words {
         let odd = list(&self.odd);
+        let summary = format!(
+            "the CA in {} on {odd} is not the one on {}",
+            self.path,
+            list(&self.most)
+        );
+        if self.is_rotating {
+            return Words::new(
+                summary,
+                rotation::both_authorities(std::slice::from_ref(&self.path)),
+            );
+        }
         Words::new(
-            format!(
-                "the CA in {} on {odd} is not the one on {}",
-                self.path,
-                list(&self.most)
-            ),
+            summary,
             format!(
                 "Give all hosts one CA: copy it from {} to {odd}, reissue the certificates there from it, \
                  and restart etcd.",

@@ -5,11 +5,13 @@ mod expiry;
 mod harm;
 mod holder;
 mod keys;
+pub(super) mod rotation;
 mod sighting;
 mod wording;
 
+pub(super) use self::holder::Holder;
 use self::sighting::Sighting;
-use self::wording::Defect;
+pub(super) use self::wording::Defect;
 use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
 use crate::analysis::{MemberRef, View};
 use crate::base::text::{list, unique};
@@ -109,21 +111,24 @@ pub const WORTH_WAITING: i64 = 300;
 const ROUNDING: i64 = 2;
 
 fn findings(view: &View) -> Vec<Finding> {
+    let rotation = rotation::advice(view);
     let mut findings: Vec<_> = sighting::all(view)
         .into_iter()
-        .map(|sighting| finding(sighting, view.evidence.now))
+        .map(|sighting| finding(sighting, rotation.clone(), view.evidence.now))
         .collect();
     findings.extend(allowed::findings(view));
+    findings.extend(rotation.map(rotation::finding));
     findings.extend(keys::findings(view));
     findings.extend(expiry::findings(view));
     findings
 }
 
-fn finding(sighting: Sighting, now: i64) -> Finding {
+fn finding(sighting: Sighting, rotation: Option<rotation::Advice>, now: i64) -> Finding {
     let defect = Defect {
         fault: sighting.fault.clone(),
         holders: sighting.holders.clone(),
         ca: sighting.ca.clone(),
+        rotation,
         now,
     };
     let finding = Finding::new(sighting.weight, defect)

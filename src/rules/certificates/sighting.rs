@@ -5,7 +5,7 @@ use super::holder::Holder;
 use crate::analysis::{MemberRef, View};
 use crate::formats::pki::{self, Fault, Usage};
 use crate::model::{Credentials, Failure, Port, Probe};
-use crate::rules::Weight;
+use crate::rules::{Weight, clients};
 
 /// Certificates whose dates are this many seconds apart, or fewer, were issued together.
 const SAME_BATCH: u64 = 5;
@@ -39,7 +39,9 @@ pub fn all(view: &View) -> Vec<Sighting> {
             Usage::Client,
         ));
     }
-    seen.extend(in_our_file(view));
+    if clients::lender(view).is_none() {
+        seen.extend(in_our_file(view));
+    }
     for probe in &evidence.probes {
         seen.extend(on_port(view, probe));
     }
@@ -146,7 +148,15 @@ fn on_port(view: &View, probe: &Probe) -> Vec<Sighting> {
     for fault in faults {
         // Dates hold for everyone. The rest depends on who dials, with which CA and by which name.
         let is_dated = matches!(fault, Fault::Expired { .. } | Fault::NotYetValid { .. });
-        if !is_conclusive && !is_dated {
+        let is_told_for_client = matches!(fault, Fault::Untrusted { .. })
+            && !view.serves()
+            && clients::lender(view).is_some_and(|client| {
+                client
+                    .lists
+                    .iter()
+                    .any(|list| list.urls.contains(&probe.url))
+            });
+        if !is_conclusive && !is_dated || is_told_for_client {
             continue;
         }
         let is_overlooked = was_tolerated && harm::may_overlook(view, fault);

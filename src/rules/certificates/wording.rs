@@ -1,6 +1,7 @@
 //! The words for a fault in a chain of certificates.
 
 use super::holder::{self, Holder};
+use super::rotation::Advice;
 use super::{EXPIRED, NAME_MISMATCH, NOT_YET_VALID, UNTRUSTED, WORTH_WAITING, WRONG_USAGE};
 use crate::base::text::{date, list, span};
 use crate::formats::pki::{Fault, Usage};
@@ -12,6 +13,8 @@ pub struct Defect {
     pub holders: Vec<Holder>,
     /// The CA file that it was checked against, where that has a part in the fault.
     pub ca: Option<String>,
+    /// A CA file of the local member has changed since it started.
+    pub rotation: Option<Advice>,
     pub now: i64,
 }
 
@@ -66,15 +69,19 @@ impl Diagnosis for Defect {
                 };
                 Words::new(summary, fix)
             }
-            Fault::Untrusted { reason } => match &self.ca {
-                Some(ca) => Words::new(
+            Fault::Untrusted { reason } => match (&self.ca, &self.rotation) {
+                (Some(ca), Some(advice)) if advice.covers(ca) => Words::new(
+                    format!("{leaf} is not trusted by {ca}: {reason}"),
+                    advice.to_string(),
+                ),
+                (Some(ca), _) => Words::new(
                     format!("{leaf} is not trusted by {ca}: {reason}"),
                     format!(
-                        "If the CA was regenerated, put the one that signed it in {ca}; \
+                        "If the CA was regenerated, add the one that signed it to {ca}; \
                          otherwise reissue the certificate from {ca}."
                     ),
                 ),
-                None => Words::new(
+                (None, _) => Words::new(
                     format!("{leaf} is not trusted by the system's CAs: {reason}"),
                     "Pass ca_cert, with the CA that signed the members' certificates.",
                 ),

@@ -511,6 +511,7 @@ impl Cluster {
         }
         let link = Link {
             tolerated: Vec::new(),
+            trusted_names: None,
             remote: ip
                 .filter(|_| stage > Stage::Dns)
                 .map(|ip| SocketAddr::new(ip, probe.url.port)),

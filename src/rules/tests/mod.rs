@@ -6,6 +6,7 @@ mod allowed_names;
 mod auth;
 mod certificates;
 mod changes;
+mod clients;
 mod clock;
 mod cluster;
 mod damage;

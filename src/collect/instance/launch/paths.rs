@@ -108,7 +108,11 @@ impl Launch {
         self.locate_etcdctl_files(disk);
     }
 
-    pub(super) fn locate(&self, disk: &Disk, path: &str) -> Option<String> {
+    pub(crate) fn has_volume_for(&self, path: &str) -> bool {
+        matches!(&self.root, Root::Mounts(mounts) if Mount::holding(mounts, path).is_some())
+    }
+
+    pub(crate) fn locate(&self, disk: &Disk, path: &str) -> Option<String> {
         self.root.on_host(disk, &self.absolute(path)?)
     }
 

@@ -47,6 +47,46 @@ pub fn environment(disk: &Disk, path: &str, text: &str) -> Environment {
 }
 
 pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Followed {
+    let Some(Loaded {
+        launch,
+        command,
+        environment,
+    }) = load(disk, path, name, text)?
+    else {
+        return Ok(None);
+    };
+    let Some(launch) = command::follow(disk, launch, command)? else {
+        return Ok(None);
+    };
+    // An env file that cannot be read matters only now that the unit is known to be etcd's.
+    environment?;
+    Ok(Some(launch))
+}
+
+/// What the unit of another program runs. None if it is absent or masked.
+pub fn command_of(disk: &Disk, name: &str) -> Result<Option<(Launch, Vec<Word>)>, Unread> {
+    let Some(path) = files::unit_file(disk, name) else {
+        return Ok(None);
+    };
+    if mask(disk, name).is_some() {
+        return Ok(None);
+    }
+    let Some(loaded) = load(disk, &path, name, &disk.text(&path)?)? else {
+        return Ok(None);
+    };
+    loaded.environment?;
+    Ok(Some((loaded.launch, loaded.command)))
+}
+
+struct Loaded {
+    launch: Launch,
+    command: Vec<Word>,
+    /// Whether every env file could be read.
+    environment: Result<(), Unread>,
+}
+
+/// None without an `ExecStart`.
+fn load(disk: &Disk, path: &str, name: &str, text: &str) -> Result<Option<Loaded>, Unread> {
     let mut launch = Launch::of(path);
     let mut service = unit::parse(path, text);
     let drop_ins = files::drop_ins(disk, path, name);
@@ -73,15 +113,12 @@ pub fn read(disk: &Disk, path: &str, name: &str, text: &str) -> Followed {
     launch.start.makes_directories_in = unit.makes_directories_in();
 
     let environment = unit.load_environment(&mut launch);
-    let Some(command) = unit.command(&mut launch) else {
-        return Ok(None);
-    };
-    let Some(launch) = command::follow(disk, launch, command)? else {
-        return Ok(None);
-    };
-    // An env file that cannot be read matters only now that the unit is known to be etcd's.
-    environment?;
-    Ok(Some(launch))
+    let command = unit.command(&mut launch);
+    Ok(command.map(|command| Loaded {
+        launch,
+        command,
+        environment,
+    }))
 }
 
 impl Unit<'_> {
@@ -211,6 +248,10 @@ impl Unit<'_> {
         let mut words: Vec<_> = words.into_iter().map(|word| self.specify(word)).collect();
         if !prefixes.contains(':') {
             words = unit::substitute(words, &launch.environment);
+            // An unknown specifier may have come in through a variable.
+            for word in &mut words {
+                word.is_known &= launch.unresolved.is_empty() || !word.text.contains('%');
+            }
         }
         launch.start.open_files = self.open_files(&prefixes);
         launch.low_ports = self.low_ports(&prefixes);

@@ -1,0 +1,134 @@
+//! Whether the API server, and other clients on this host, can use etcd with what they were given.
+
+mod files;
+mod servers;
+mod wording;
+
+use self::wording::{Fault, Trouble};
+use super::{Code, Depth, Effect, Finding, Retry, Topic, Weight};
+use crate::analysis::View;
+use crate::model::{Client, Require};
+
+pub const TOPIC: Topic = Topic {
+    check: "access",
+    codes: &[&CLIENT_UNKNOWN],
+    findings,
+    skipped: super::never_skipped,
+};
+
+pub static CLIENT_UNKNOWN: Code = Code {
+    name: "client_unknown",
+    depth: Depth::Input,
+    effect: Effect::UnusableInput,
+    retry: Retry::No,
+    meaning: "`usable` is required, and this host has no etcd client whose settings can be tried.",
+    detection: "kube-apiserver is looked for among the processes, the static pods and the units, and Calico among the CNI \
+        plugins. A Unix socket, or a value that is only known at the start, cannot be tried.",
+    remedy: "Run it as root on a control-plane host, or require `quorum` with the client's endpoints and certificates.",
+};
+
+/// What was found about one client, and whether that keeps it from etcd.
+struct Problem {
+    trouble: Trouble,
+    weight: Weight,
+    source: String,
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    let is_required = view.evidence.params.require == Require::Usable;
+    let clients = view.evidence.clients.items();
+    if is_required && clients.is_empty() {
+        let was_looked_for = view.evidence.clients.seen().is_some();
+        return vec![Finding::new(
+            Weight::Fatal,
+            wording::NoClient { was_looked_for },
+        )];
+    }
+    let mut findings = Vec::new();
+    for client in clients {
+        for problem in problems(view, client) {
+            match problem.weight {
+                _ if is_required => findings.push(finding(view, client, problem)),
+                Weight::Fatal => {}
+                _ => {
+                    let weight = Weight::Warning;
+                    findings.push(finding(view, client, Problem { weight, ..problem }));
+                }
+            }
+        }
+    }
+    findings
+}
+
+/// Under `usable`, the client whose files the check has borrowed. Their faults are told once, in its name.
+pub fn lender<'a>(view: &View<'a>) -> Option<&'a Client> {
+    let evidence = view.evidence;
+    if evidence.params.require != Require::Usable {
+        return None;
+    }
+    evidence.clients.items().iter().find(|client| {
+        let theirs = &client.credentials;
+        theirs.cert_path() == evidence.client.cert_path()
+            && theirs.ca_path() == evidence.client.ca_path()
+    })
+}
+
+fn problems(view: &View, client: &Client) -> Vec<Problem> {
+    if let Some(why) = &client.gap {
+        return vec![Problem::new(
+            Trouble::Unknown(why.clone()),
+            Weight::Fatal,
+            &client.source,
+        )];
+    }
+    let mut problems = files::problems(view, client);
+    let is_explained = problems
+        .iter()
+        .any(|problem| problem.weight >= Weight::Fault);
+    for list in &client.lists {
+        problems.extend(servers::problems(view, list, is_explained));
+    }
+    problems
+}
+
+fn finding(
+    view: &View,
+    client: &Client,
+    Problem {
+        trouble,
+        weight,
+        source,
+    }: Problem,
+) -> Finding {
+    let (now, credentials) = (view.evidence.now, &client.credentials);
+    let retry_after = trouble.retry_after(now);
+    let subjects = trouble.subjects();
+    let fault = Fault {
+        client: client.name.clone(),
+        source: source.clone(),
+        ca: credentials.ca_path().map(Into::into),
+        cert: credentials.cert_path().map(Into::into),
+        rotation: super::certificates::rotation::advice(view),
+        trouble,
+        now,
+    };
+    let mut finding = Finding::new(weight, fault)
+        .subject(&client.name)
+        .subjects(subjects);
+    // A client's trouble says nothing of the local member, whatever its code.
+    finding.hinders_start = false;
+    finding
+        .source(source)
+        .retry_after(retry_after)
+        .for_request()
+}
+
+impl Problem {
+    fn new(trouble: Trouble, weight: Weight, source: &str) -> Self {
+        Self {
+            trouble,
+            weight,
+            source: source.into(),
+        }
+    }
+}

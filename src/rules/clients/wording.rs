@@ -1,0 +1,349 @@
+//! A client's troubles, with their codes and their words.
+
+use super::CLIENT_UNKNOWN;
+use crate::base::file_error::FileError;
+use crate::base::text::{date, list, span};
+use crate::base::url::Url;
+use crate::formats::pki;
+use crate::model::{Failure, Stage};
+use crate::rules::certificates::rotation::Advice;
+use crate::rules::certificates::{self, Defect, Holder, WORTH_WAITING};
+use crate::rules::{
+    Code, Diagnosis, RETRY_AFTER, Voice, Words, auth, cluster, input, membership, reach, settings,
+};
+
+#[derive(Debug)]
+pub struct NoClient {
+    pub was_looked_for: bool,
+}
+
+#[derive(Debug)]
+pub struct Fault {
+    pub client: String,
+    /// The line of the setting.
+    pub source: String,
+    pub ca: Option<String>,
+    pub cert: Option<String>,
+    pub rotation: Option<Advice>,
+    pub trouble: Trouble,
+    pub now: i64,
+}
+
+#[derive(Debug)]
+pub enum Trouble {
+    Unknown(String),
+    Unreadable {
+        path: String,
+        error: FileError,
+    },
+    WrongKey(String),
+    OwnCertificate {
+        fault: pki::Fault,
+        path: String,
+        trusted_ca: String,
+    },
+    Expiring {
+        path: String,
+        not_after: i64,
+    },
+    /// These two have the name of the setting.
+    Malformed(String),
+    TwoClusters(String),
+    Fails {
+        urls: Vec<Url>,
+        failure: Failure,
+    },
+    Denied(Vec<Url>),
+    Learner(Vec<Url>),
+    NoRead {
+        urls: Vec<Url>,
+        why: String,
+    },
+}
+
+impl Trouble {
+    /// Takes in the same trouble with another server.
+    pub fn absorb(&mut self, other: &Self) -> bool {
+        match (self, other) {
+            (
+                Self::Fails { urls, failure },
+                Self::Fails {
+                    urls: more,
+                    failure: same,
+                },
+            ) if failure == same => urls.extend_from_slice(more),
+            (Self::Denied(urls), Self::Denied(more))
+            | (Self::NoRead { urls, .. }, Self::NoRead { urls: more, .. }) => {
+                urls.extend_from_slice(more);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn subjects(&self) -> Vec<String> {
+        match self {
+            Self::Unreadable { path, .. }
+            | Self::WrongKey(path)
+            | Self::OwnCertificate { path, .. }
+            | Self::Expiring { path, .. } => vec![path.clone()],
+            Self::Fails { urls, .. }
+            | Self::Denied(urls)
+            | Self::Learner(urls)
+            | Self::NoRead { urls, .. } => urls.iter().map(Url::to_string).collect(),
+            Self::Unknown(_) | Self::Malformed(_) | Self::TwoClusters(_) => Vec::new(),
+        }
+    }
+
+    pub fn retry_after(&self, now: i64) -> Option<u64> {
+        if let Some(pki::Fault::NotYetValid { not_before, .. }) = self.certificate_fault() {
+            let left = not_before - now;
+            return (left <= WORTH_WAITING).then_some(left.unsigned_abs() + 1);
+        }
+        let may_pass = match self {
+            Self::Fails { failure, .. } => matches!(
+                failure,
+                Failure::Refused
+                    | Failure::NoRoute
+                    | Failure::Silent(_)
+                    | Failure::Closed(_)
+                    | Failure::DnsFailed(_)
+            ),
+            other => matches!(other, Self::NoRead { .. }),
+        };
+        may_pass.then_some(RETRY_AFTER)
+    }
+
+    fn certificate_fault(&self) -> Option<&pki::Fault> {
+        match self {
+            Self::OwnCertificate { fault, .. } => Some(fault),
+            Self::Fails {
+                failure: Failure::Certificate(faults),
+                ..
+            } => faults.first(),
+            _ => None,
+        }
+    }
+}
+
+impl Diagnosis for NoClient {
+    fn code(&self) -> &'static Code {
+        &CLIENT_UNKNOWN
+    }
+
+    fn words(&self, voice: &Voice) -> Words {
+        if !self.was_looked_for {
+            return Words::new(
+                format!("the etcd clients on {} were not looked at", voice.here),
+                "Run the check there again.",
+            );
+        }
+        Words::new(
+            format!(
+                "usable is required, and no kube-apiserver or other etcd client was found on {}",
+                voice.here
+            ),
+            "Run it as root on a control-plane host, or require quorum.",
+        )
+    }
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        if let Some(defect) = self.defect() {
+            return defect.code();
+        }
+        match &self.trouble {
+            Trouble::Unknown(_) => &CLIENT_UNKNOWN,
+            Trouble::Unreadable { .. } => &input::FILE_UNREADABLE,
+            Trouble::WrongKey(_) => &certificates::KEY_MISMATCH,
+            Trouble::Expiring { .. } | Trouble::OwnCertificate { .. } => &certificates::EXPIRING,
+            Trouble::Malformed(_) | Trouble::Learner(_) => &settings::CONFIG_INVALID,
+            Trouble::TwoClusters(_) => &membership::ID_MISMATCH,
+            Trouble::Fails { failure, .. } => code_of(failure),
+            Trouble::Denied(_) => &auth::AUTH_FAILED,
+            Trouble::NoRead { .. } => &cluster::NO_QUORUM,
+        }
+    }
+
+    fn detail(&self) -> &str {
+        self.code().name
+    }
+
+    fn words(&self, voice: &Voice) -> Words {
+        let Self { client, source, .. } = self;
+        let cert = self.cert.as_deref().unwrap_or("its certificate");
+        if let Some(defect) = self.defect() {
+            let words = defect.words(voice);
+            let fix = match (&self.trouble, &defect.fault) {
+                (Trouble::OwnCertificate { .. }, pki::Fault::Expired { is_leaf: true, .. }) => {
+                    self.renewal()
+                }
+                (_, pki::Fault::Untrusted { .. }) if defect.ca.is_none() => {
+                    format!(
+                        "Give {client} the CA that signed the members' certificates, in {source}."
+                    )
+                }
+                _ => words.fix,
+            };
+            return Words::new(format!("for {client}, {}", words.summary), fix);
+        }
+        match &self.trouble {
+            Trouble::Unknown(why) => Words::new(
+                format!("how {client} reaches etcd cannot be tried: {why}"),
+                "Run as root, or require quorum with its endpoints and certificates.",
+            ),
+            Trouble::Unreadable { path, error } => {
+                let fix = match error {
+                    FileError::Forbidden => "Run as root (become: true).".into(),
+                    _ => format!("Put the right file there, or correct the path in {source}."),
+                };
+                Words::new(
+                    format!("{client} needs {path} for etcd, which {error}"),
+                    fix,
+                )
+            }
+            Trouble::WrongKey(key) => Words::new(
+                format!("{key} is not the key of {cert}, which {client} shows to etcd"),
+                "Use the key that was made with the certificate, or issue a new pair.",
+            ),
+            Trouble::Expiring { not_after, .. } => Words::new(
+                format!(
+                    "{cert}, which {client} shows to etcd, expires in {}, at {}",
+                    span((not_after - self.now) as f64),
+                    date(*not_after)
+                ),
+                self.renewal(),
+            ),
+            Trouble::Malformed(setting) => Words::new(
+                format!("{setting} of {client} has an item that is no URL with a port"),
+                format!("In {source}, write each server as https://HOST:PORT, without spaces."),
+            ),
+            Trouble::TwoClusters(setting) => Words::new(
+                format!("the servers in {setting} of {client} belong to different clusters"),
+                format!("In {source}, keep only the members of the cluster that has its data."),
+            ),
+            Trouble::Fails { urls, failure } => Words::new(
+                format!("for {client}, {} {failure}", each(urls)),
+                self.fix_of(failure),
+            ),
+            Trouble::Denied(urls) => Words::new(
+                format!(
+                    "etcd's authentication denies {client} a read at {}",
+                    list(urls)
+                ),
+                format!(
+                    "Add an etcd user with the common name of {cert}, and grant it the client's prefix."
+                ),
+            ),
+            Trouble::Learner(urls) => Words::new(
+                format!(
+                    "{client} uses {}, a learner, which serves no clients",
+                    list(urls)
+                ),
+                format!("Promote it, or take it out of {source}."),
+            ),
+            Trouble::NoRead { urls, why } => Words::new(
+                format!("for {client}, {} fails a read ({why})", each(urls)),
+                format!("Check that cluster, with {} in endpoints.", list(urls)),
+            ),
+            Trouble::OwnCertificate { .. } => Words::default(),
+        }
+    }
+}
+
+impl Fault {
+    fn defect(&self) -> Option<Defect> {
+        let (holders, ca) = match &self.trouble {
+            Trouble::OwnCertificate {
+                path, trusted_ca, ..
+            } => (
+                vec![Holder::File {
+                    path: path.clone(),
+                    source: self.source.clone(),
+                }],
+                Some(trusted_ca.clone()),
+            ),
+            Trouble::Fails { urls, .. } => (
+                urls.iter()
+                    .map(|url| Holder::Port(url.to_string()))
+                    .collect(),
+                self.ca.clone(),
+            ),
+            _ => return None,
+        };
+        Some(Defect {
+            fault: self.trouble.certificate_fault()?.clone(),
+            holders,
+            ca: ca.filter(|path| !path.is_empty()),
+            rotation: self.rotation.clone(),
+            now: self.now,
+        })
+    }
+
+    fn renewal(&self) -> String {
+        let by_kubeadm = self
+            .cert
+            .as_ref()
+            .is_some_and(|path| path.ends_with("/apiserver-etcd-client.crt"));
+        let how = if by_kubeadm {
+            " (with kubeadm: kubeadm certs renew apiserver-etcd-client)"
+        } else {
+            ""
+        };
+        format!(
+            "Renew it{how}. {} reads it anew for each connection, and etcd needs no restart.",
+            self.client
+        )
+    }
+
+    fn fix_of(&self, failure: &Failure) -> String {
+        let source = &self.source;
+        match (failure, &self.rotation) {
+            (Failure::ClientCertRejected(_), Some(advice)) => advice.to_string(),
+            (Failure::ClientCertRejected(_), None) => format!(
+                "Reissue {} from the CA in etcd's trusted-ca-file. If that file changed, check that member on its own host.",
+                self.cert.as_deref().unwrap_or("its certificate")
+            ),
+            (Failure::ClientCertRequired, _) => {
+                format!("Give it a certificate and a key for etcd, beside {source}.")
+            }
+            (Failure::OtherScheme, _) => {
+                format!("Correct the scheme in {source}. The first server's counts for all.")
+            }
+            (Failure::Handshake(_), _) => {
+                "Read etcd's log there, and check its cipher-suites and tls-min-version.".into()
+            }
+            _ => format!(
+                "If that is no longer a member's address, correct it in {source}. Otherwise check that member."
+            ),
+        }
+    }
+}
+
+/// The singular subject of a sentence.
+fn each(urls: &[Url]) -> String {
+    match urls {
+        [url] => url.to_string(),
+        _ => format!("each of {}", list(urls)),
+    }
+}
+
+fn code_of(failure: &Failure) -> &'static Code {
+    match failure {
+        Failure::NoSuchName | Failure::DnsFailed(_) | Failure::Silent(Stage::Dns) => {
+            &reach::NAME_UNRESOLVED
+        }
+        Failure::Prohibited => &reach::PORT_BLOCKED,
+        Failure::NoRoute | Failure::Silent(Stage::Tcp) | Failure::Local(_) => {
+            &reach::HOST_UNREACHABLE
+        }
+        Failure::Refused | Failure::Closed(_) => &reach::MEMBER_DOWN,
+        Failure::Silent(_) => &reach::UNRESPONSIVE,
+        Failure::OtherScheme => &reach::SCHEME_MISMATCH,
+        Failure::NotEtcd(_) => &reach::NOT_ETCD,
+        Failure::ClientCertRequired => &auth::CLIENT_CERT_REQUIRED,
+        Failure::ClientCertRejected(_) => &auth::CLIENT_CERT_REJECTED,
+        Failure::Handshake(_) | Failure::Certificate(_) => &auth::TLS_FAILED,
+    }
+}
