@@ -128,8 +128,8 @@ pub struct Socket {
     pub local: SocketAddr,
     pub remote: SocketAddr,
     pub listens: bool,
-    is_established: bool,
-    inode: u64,
+    pub(super) is_established: bool,
+    pub(super) inode: u64,
 }
 
 pub fn sockets(table: &str) -> impl Iterator<Item = Socket> {

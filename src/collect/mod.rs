@@ -18,9 +18,11 @@ mod metrics;
 mod mounts;
 mod named_files;
 pub(crate) mod net;
+mod open_files;
 pub(crate) mod peer;
 mod probes;
 mod program;
+mod room;
 pub(crate) mod routes;
 pub(crate) mod sntp;
 mod srv;
@@ -106,6 +108,9 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
     if evidence.input_is_usable() {
         let clients = clients::Survey::start(&evidence.params, evidence.now, deadline);
         data::prepare_for_start(&mut evidence, &ports);
+        evidence.limits.disks = room::look(&evidence);
+        // Before the probes add connections of their own.
+        evidence.limits.open_files = open_files::look(&evidence);
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
@@ -186,6 +191,9 @@ fn ask_version(evidence: &mut Evidence) {
 
 /// Looks at what matters only once a probe has failed, whatever is required.
 fn explain_failures(evidence: &mut Evidence) {
+    if !evidence.limits.files_are_exhausted() {
+        evidence.limits.open_files = open_files::look(evidence);
+    }
     let is_translated = evidence
         .advertised(Port::Peer)
         .iter()

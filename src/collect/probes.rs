@@ -285,6 +285,7 @@ impl Round {
                     metrics::page(&url, open, self.dialer(&url, Port::Client, origin), timeout)
                         .await;
                 let evidence = &mut *self.evidence.borrow_mut();
+                super::open_files::note_metrics(evidence, &client, &page);
                 evidence.go_minor = evidence
                     .go_minor
                     .or_else(|| metrics::go_minor(page.as_ref().ok()?));

@@ -8,6 +8,7 @@ pub mod discovery;
 mod fact;
 mod host;
 mod instance;
+pub(crate) mod limits;
 mod named_file;
 mod probe;
 mod request;
@@ -70,6 +71,8 @@ pub struct Evidence {
     pub surroundings: Fact<Surroundings>,
     /// The logs and signing keys of the next start. Not looked at while all is well.
     pub named_files: Fact<Vec<NamedFile>>,
+    #[serde(default)]
+    pub limits: limits::Limits,
     /// Looked for only when the local member is stopped.
     pub last_words: Fact<Option<FatalLogLine>>,
     /// What we show to client ports, and check them with.
@@ -126,6 +129,7 @@ impl Evidence {
             pem_inodes: Fact::NotLookedAt,
             surroundings: Fact::NotLookedAt,
             named_files: Fact::NotLookedAt,
+            limits: limits::Limits::default(),
             last_words: Fact::NotLookedAt,
             client: Credentials::default(),
             server: Credentials::default(),

@@ -15,6 +15,8 @@ const MAX_FOLLOWED: usize = 128;
 const SUSPECT: Duration = Duration::from_millis(200);
 /// For a probe that can only add a warning. It outlasts the first retransmission of a lost SYN.
 const GRACE: Duration = Duration::from_millis(1200);
+/// For an etcd that is seen to be at its limit of open files, in case a client leaves.
+const CROWDED: Duration = Duration::from_millis(500);
 
 pub struct Plan {
     /// To be started now.
@@ -334,6 +336,7 @@ fn is_given_up(view: &View, probe: &Probe) -> bool {
     let is_joining = view.is_joining() && !params.capture;
     let peers_may_be_down = params.require == Require::Startable && !params.capture;
     let worth_waiting = match probe.port {
+        _ if view.evidence.limits.files_are_exhausted() && view.evidence.is_bound(probe) => CROWDED,
         _ if is_on_narrow_path || view.evidence.unknown_peer_ip.is_some() => GRACE,
         Port::Peer if is_joining || member.is_some_and(Member::is_private) => GRACE,
         Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {

@@ -21,12 +21,14 @@ mod launch;
 mod loopback;
 pub(crate) mod membership;
 mod missing;
+mod open_files;
 pub mod pace;
 mod ports;
 mod proxy;
 mod quota;
 pub mod reach;
 mod rejoin;
+mod room;
 mod settings;
 mod shape;
 mod srv;
@@ -63,6 +65,7 @@ pub const TOPICS: &[Topic] = &[
     addresses::TOPIC,
     ports::TOPIC,
     writable::TOPIC,
+    room::TOPIC,
     data::TOPIC,
     srv::TOPIC,
     discovery::TOPIC,
@@ -73,6 +76,7 @@ pub const TOPICS: &[Topic] = &[
     additions::TOPIC,
     traffic::TOPIC,
     proxy::TOPIC,
+    open_files::TOPIC,
     auth::TOPIC,
     clients::TOPIC,
     reach::TOPIC,

@@ -7,6 +7,7 @@ use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight
 use crate::analysis::View;
 use crate::base::text::{quote, size};
 use crate::formats::settings::{Account, Settings};
+use crate::model::limits::WAL_FILE_SIZE;
 use crate::model::{DataDir, Inode, Need};
 
 pub const TOPIC: Topic = Topic {
@@ -28,9 +29,6 @@ pub static UNWRITABLE: Code = Code {
         Where an access control list decides, nothing is reported.",
     remedy: "Give the directory to etcd's user. A single run as root leaves files that it cannot open.",
 };
-
-/// etcd sets this much aside for a log file before it writes to it.
-const LOG_SIZE: u64 = 64_000_000;
 
 #[derive(Debug)]
 enum Fault {
@@ -128,7 +126,7 @@ fn obstacle(view: &View, inode: &Inode) -> Option<Fault> {
     let gets_first_log = holds_log && data.has_wal == Ok(false);
     if let Some(free) = inode.free
         && gets_first_log
-        && free < LOG_SIZE
+        && free < WAL_FILE_SIZE
     {
         return Some(Fault::NoRoom { path, free });
     }
@@ -278,7 +276,7 @@ impl Diagnosis for Fault {
                 format!(
                     "{path} has {} free, and etcd's first log takes {}",
                     size(*free),
-                    size(LOG_SIZE)
+                    size(WAL_FILE_SIZE)
                 ),
                 "Make room, or choose another data-dir. To see the disk",
             )

@@ -25,6 +25,7 @@ mod hidden_members;
 mod isolation;
 mod kubeadm;
 mod launching;
+mod limits;
 mod membership;
 mod merging;
 mod old_releases;

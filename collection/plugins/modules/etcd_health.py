@@ -299,8 +299,8 @@ warnings:
 checks:
   description: >-
     What was looked at, by the name of the check. The names are C(config), C(addresses), C(ports), C(permissions),
-    C(data), C(discovery), C(clock), C(certificates), C(membership), C(peers), C(access), C(members), C(quorum),
-    C(alarms), C(quota), C(disk).
+    C(disk_space), C(data), C(discovery), C(clock), C(certificates), C(membership), C(peers), C(open_files), C(access),
+    C(members), C(quorum), C(alarms), C(quota), C(disk).
   type: dict
   returned: always
   contains:

@@ -41,6 +41,8 @@ fn evidence(evidence: &Evidence) -> Checked {
         evidence.fsyncs.len(),
         evidence.named_files.items().len(),
         evidence.second_look.len(),
+        evidence.limits.disks.items().len(),
+        evidence.limits.reported_files.len(),
         evidence.surroundings.seen().map_or(0, |seen| {
             seen.manifest_copies.len() + seen.revocation_lists.len()
         }),

@@ -6,11 +6,9 @@ use crate::base::text::quote;
 use crate::formats::settings::Settings;
 use crate::formats::settings::start::{BrokenProgram, OpenFiles, ProgramFault};
 use crate::model::LISTEN_FLAGS;
+use crate::model::limits::RESERVED_FILES;
 use crate::rules::settings::CONFIG_INVALID;
 use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
-
-/// etcd keeps this many file descriptors for itself, and exits if that leaves none for clients.
-const RESERVED_FILES: u64 = 150;
 
 #[derive(Debug)]
 enum Fault {

@@ -16,6 +16,7 @@ pub mod expect;
 pub mod fixture;
 mod input;
 mod launch;
+mod limits;
 mod loopback;
 mod membership;
 mod ports;
