@@ -99,8 +99,12 @@ fn round_in_time(
     thread::Builder::new()
         .spawn(move || sender.send(round(&own, controller, &memory)).is_ok())
         .context("cannot start a thread")?;
+    let mut allowed = params.timeout + OVERRUN;
+    if params.scans() {
+        allowed += params.scan_timeout;
+    }
     receiver
-        .recv_timeout(params.timeout + OVERRUN)
+        .recv_timeout(allowed)
         .ok()
         .context("the round overran its timeout; a file system may be hanging")?
 }

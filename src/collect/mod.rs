@@ -24,6 +24,7 @@ mod probes;
 mod program;
 mod room;
 pub(crate) mod routes;
+pub(crate) mod scan;
 pub(crate) mod sntp;
 mod srv;
 mod surroundings;

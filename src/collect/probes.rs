@@ -36,6 +36,42 @@ pub async fn run(evidence: Evidence, deadline: Instant, memory: &Memory) -> Evid
     round.evidence.into_inner()
 }
 
+/// A new connection to a client port that has answered, for work after the round. It logs in where a probe may.
+pub async fn reconnect(
+    evidence: &Evidence,
+    probe: &Probe,
+    max_answer: usize,
+) -> Result<(grpc::Session, etcd_client::Client), grpc::Refusal> {
+    let round = Round {
+        budget: Budget::unmetered(),
+        ..Round::new(evidence.clone())
+    };
+    let dialer = round.dialer(&probe.url, Port::Client, probe.origin);
+    let connection = dialer
+        .connect(&probe.url, grpc::ALPN, &|_, _| ())
+        .await
+        .map_err(grpc::Refusal::Broken)?;
+    let session = grpc::Session::new(connection, &probe.url)
+        .await
+        .map_err(grpc::Refusal::Broken)?
+        .with_max_answer(max_answer);
+    let options = etcd_client::ConnectOptions::new;
+    if let Some(login) = &round.login
+        && probe.link.tolerated.is_empty()
+        && round.may_know_password(&probe.url, probe.origin)
+    {
+        match session
+            .client(options().with_user(&login.user, &login.password.0))
+            .await
+        {
+            Err(grpc::Refusal::Said(message)) if message.contains("not enabled") => {}
+            client => return Ok((session, client?)),
+        }
+    }
+    let client = session.client(options()).await?;
+    Ok((session, client))
+}
+
 /// A probe's place in the evidence. It writes what it learns at once, since it may be dropped at any moment.
 #[derive(Clone, Copy)]
 pub struct Slot<'a> {

@@ -41,6 +41,8 @@ pub struct Params {
     pub assume_down: Vec<String>,
     pub wait_timeout: Duration,
     pub timeout: Duration,
+    /// For all that reads a whole database, beyond `timeout`.
+    pub scan_timeout: Duration,
     pub fail_on: Vec<String>,
     pub ignore: Vec<String>,
     #[serde(skip)]
@@ -90,6 +92,7 @@ impl Default for Params {
             assume_down: Vec::new(),
             wait_timeout: Duration::ZERO,
             timeout: Duration::from_secs(5),
+            scan_timeout: Duration::from_secs(300),
             fail_on: Vec::new(),
             ignore: Vec::new(),
             discovery_url: None,
@@ -111,6 +114,11 @@ impl Params {
     /// Whether what only a start depends on is gathered, even while the member runs.
     pub(crate) fn looks_at_next_start(&self) -> bool {
         self.capture || self.require.is_about_next_start()
+    }
+
+    /// Whether something is asked for that reads a whole database.
+    pub(crate) fn scans(&self) -> bool {
+        false
     }
 
     pub fn secrets(&self) -> Secrets {

@@ -66,6 +66,7 @@ impl Params {
             assume_down: raw.list("assume_down")?,
             wait_timeout: Duration::from_secs_f64(number("wait_timeout", 0.0, 86_400.0)?),
             timeout: Duration::from_secs_f64(number("timeout", 0.05, 3_600.0)?),
+            scan_timeout: Duration::from_secs_f64(number("scan_timeout", 0.05, 86_400.0)?),
             fail_on: codes(&raw, "fail_on", &[ANY_WARNING])?,
             ignore: codes(&raw, "ignore", &[])?,
             discovery_url: raw.text("discovery_url")?.map(Secret),

@@ -77,6 +77,8 @@ pub const ARGUMENTS: &[Argument] = &[
         "Check again for up to this many seconds, stopping at once on a cause that waiting cannot mend."),
     argument("timeout", Kind::Number, Some("5"),
         "Seconds for one round of probes, all together."),
+    argument("scan_timeout", Kind::Number, Some("300"),
+        "Seconds, beyond timeout, for whatever is asked for that reads a whole database."),
     argument("fail_on", Kind::List, None,
         "Codes that fail the check even as warnings, with rc 2 if they could not be checked. The word warning stands for every warning."),
     argument("ignore", Kind::List, None,

@@ -29,6 +29,9 @@ pub fn is_meant(words: &[OsString]) -> bool {
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
     let (format, command) = flags::parse(words);
+    if format != Format::Nagios {
+        crate::collect::scan::show_progress_on_a_terminal();
+    }
     let show = move |outcome: &Outcome| show(format, outcome);
     ExitCode::from(match command {
         Ok(Command::Help) => print(&help::usage(), 0),

@@ -28,6 +28,8 @@ const POOL: usize = 2 << 20;
 pub struct Budget {
     drawn: Arc<AtomicUsize>,
     seats: Arc<Semaphore>,
+    /// For one connection to a member that has served, whose answers are not kept.
+    is_unmetered: bool,
 }
 
 impl Default for Budget {
@@ -35,11 +37,19 @@ impl Default for Budget {
         Self {
             drawn: Arc::default(),
             seats: Arc::new(Semaphore::new(MAX_OPEN)),
+            is_unmetered: false,
         }
     }
 }
 
 impl Budget {
+    pub(crate) fn unmetered() -> Self {
+        Self {
+            is_unmetered: true,
+            ..Self::default()
+        }
+    }
+
     /// Pays for something of about this size that stays in the evidence.
     pub fn keep(&self, size: usize) -> Result<(), Failure> {
         if self.draw(size.saturating_sub(FREE)) {
@@ -96,6 +106,9 @@ impl AsyncRead for Metered {
     ) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
+        if self.budget.is_unmetered {
+            return Poll::Ready(Ok(()));
+        }
         let received = self.received + buffer.filled().len() - before;
         if received > MAX_BYTES
             || !self

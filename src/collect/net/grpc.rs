@@ -25,6 +25,7 @@ pub struct Session {
     sender: http2::SendRequest<Body>,
     origin: String,
     witness: Witness,
+    max_answer: usize,
 }
 
 /// Why a call failed.
@@ -47,17 +48,25 @@ impl Session {
             sender,
             origin: url.to_string(),
             witness,
+            max_answer: MAX_ANSWER,
         })
+    }
+
+    pub(crate) fn with_max_answer(self, max_answer: usize) -> Self {
+        Self { max_answer, ..self }
     }
 
     /// Costs no round trip, unless the options hold a login.
     pub async fn client(&self, options: ConnectOptions) -> Result<Client, Refusal> {
         let session = self.clone();
         let call = move |request| {
-            let response = session.clone().send(request);
+            let (response, max_answer) = (session.clone().send(request), session.max_answer);
             async move {
                 let (head, body) = response.await?.into_parts();
-                Ok::<_, BoxError>(http::Response::from_parts(head, whole(body).await?))
+                Ok::<_, BoxError>(http::Response::from_parts(
+                    head,
+                    whole(body, max_answer).await?,
+                ))
             }
         };
         let channel = Channel::Custom(BoxCloneSyncService::new(tower::service_fn(call)));
@@ -126,12 +135,12 @@ fn is_abuse(error: &Error) -> bool {
 }
 
 /// Reads an answer whole. The client library would set aside up to 4 MB on the strength of a five-byte prefix.
-async fn whole(mut frames: Incoming) -> Result<Body, BoxError> {
+async fn whole(mut frames: Incoming, max_answer: usize) -> Result<Body, BoxError> {
     let refuse = |what: &str| Err(tonic::Status::out_of_range(what).into());
     let (mut data, mut trailers) = (Vec::new(), None);
     while let Some(frame) = frames.frame().await {
         match frame?.into_data() {
-            Ok(more) if data.len() + more.len() > MAX_ANSWER => {
+            Ok(more) if data.len() + more.len() > max_answer => {
                 return refuse("an oversized answer");
             }
             Ok(more) => data.extend_from_slice(&more),
