@@ -60,7 +60,7 @@ impl Contender {
         contender
     }
 
-    fn new(program: &str, arguments: &[&str]) -> Self {
+    pub fn new(program: &str, arguments: &[&str]) -> Self {
         let mut command = Command::new(program);
         command
             .args(arguments)

@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::lab::{self, Cluster, Lab};
 use crate::measure::{Contender, print, race};
 use crate::scale::peak_memory_after;
-use crate::synthetic::{grow, scaled};
+use crate::synthetic::{append_checksum, grow, scaled};
 
 fn lone_member(lab: &Lab, data_dir: &str) -> Cluster {
     let mut cluster = Cluster::plan(lab, 1);
@@ -52,5 +52,60 @@ fn startable_on_a_large_database() {
             puts as f64 * 1.5
         );
         print(&case, format!("{times:<34} peak memory {memory:.1} MB"));
+    });
+}
+
+#[test]
+fn a_large_snapshot() {
+    lab::run(|lab| {
+        let directory = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let place = directory.path().to_str().unwrap();
+        let mut cluster = lone_member(lab, place);
+        cluster[0].stop();
+        let host = &cluster[0].host;
+        let (snapshot, size) = (format!("{place}/member/snap/db"), scaled(2_000_000_000));
+        grow(snapshot.as_ref(), size);
+        append_checksum(snapshot.as_ref());
+
+        let restorable = json!({"require": "restorable", "snapshot": snapshot});
+        let keyspace = lab::with(&restorable, json!({"keyspace": true}));
+        let keys = host.check(restorable.clone()).passes()["/snapshot/keys"].clone();
+        host.check(keyspace.clone())
+            .passes()
+            .has("/keyspace/live_keys", keys);
+
+        // Each restore gets a directory of its own, so that it is not timed while it deletes the last.
+        let restore =
+            format!("etcdutl snapshot restore {snapshot} --data-dir $(mktemp -d -p {place})");
+        let contenders = [
+            Contender::new("/bin/sh", &["-c", &restore]),
+            Contender::module(host, restorable.clone()),
+            Contender::module(host, keyspace.clone()),
+        ];
+        let [theirs, ours @ ..] = race(host, 3, contenders);
+        assert_eq!(
+            host.shell(&format!("ls -d {place}/*/member/wal"))
+                .lines()
+                .count(),
+            3,
+            "a restore failed"
+        );
+        for ((name, arguments), times) in [("restorable", restorable), ("keyspace", keyspace)]
+            .into_iter()
+            .zip(ours)
+        {
+            let memory = peak_memory_after(
+                host,
+                arguments,
+                Duration::from_secs_f64(times.quantile(1.0) / 1000.0 * 1.5),
+            );
+            let ratio = theirs.quantile(0.5) / times.quantile(0.5);
+            print(
+                &format!("{name}, {:.1} GB", size as f64 / 1e9),
+                format!(
+                    "{times:<34} etcdutl {theirs:<34} {ratio:.1} times as fast, peak memory {memory:.1} MB"
+                ),
+            );
+        }
     });
 }

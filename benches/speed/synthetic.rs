@@ -1,10 +1,11 @@
 //! A large database, made in seconds: a real one, whose keys are replaced by a tree that is written here.
 
 use std::fs::{File, OpenOptions};
-use std::io::{BufWriter, Seek, SeekFrom, Write};
+use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use aws_lc_rs::digest::{Context, SHA256};
 use prost::encoding::{bytes, uint64};
 
 use crate::lab::files::PAGE;
@@ -164,4 +165,18 @@ fn read_page(file: &File, id: u64) -> Vec<u8> {
 
 fn long(bytes: &[u8], at: usize) -> u64 {
     u64::from_ne_bytes(*bytes[at..].first_chunk().unwrap())
+}
+
+/// Makes a snapshot of a database.
+pub fn append_checksum(database: &Path) {
+    let mut file = OpenOptions::new()
+        .read(true)
+        .append(true)
+        .open(database)
+        .unwrap();
+    let (mut hash, mut buffer) = (Context::new(&SHA256), vec![0; 1 << 20]);
+    while let length @ 1.. = file.read(&mut buffer).unwrap() {
+        hash.update(&buffer[..length]);
+    }
+    file.write_all(hash.finish().as_ref()).unwrap();
 }

@@ -22,9 +22,10 @@ STEP = re.compile(r"^[^#\n]*(?:tasks_from: *|etcd_health/tasks/)(\w+)", re.MULTI
 class Edit(NamedTuple):
     file: str
     task: str
-    # What takes the task's place. With `keep`, it goes before the task.
+    # What takes the task's place. With `keep`, it goes before the task, or `after` it.
     text: str
     keep: bool = False
+    after: bool = False
 
 
 def call(name: str, step: str, when: str = "", **variables: str) -> str:
@@ -78,11 +79,18 @@ def upgrade_guard(deployment: str, task: str) -> Edit:
 RECOVER = "recover_control_plane/etcd/tasks/main.yml"
 RESTORE = "recover_control_plane/etcd/tasks/recover_lost_quorum.yml"
 CLEAN_V2 = "etcd/tasks/clean_v2_store.yml"
+CHECK_BACKUP = """\
+- name: Check the etcd backup
+  include_tasks: ../../etcd_health/tasks/backup.yml
+  listen: Restart etcd
+  when: etcd_cluster_is_healthy.rc == 0
+"""
 EDITS = [
     *cluster_edits("etcd"),
     *cluster_edits("etcd-events"),
     upgrade_guard("host", "Install | Copy etcd binary from download dir"),
     upgrade_guard("docker", "Install etcd launch script"),
+    Edit("etcd/handlers/backup.yml", "Backup etcd v3 data", CHECK_BACKUP, keep=True, after=True),
     Edit(CLEAN_V2, "Stop etcd", call("Restart etcd, member by member", "restart", cluster="etcd")),
     Edit(CLEAN_V2, "Start etcd", ""),
     Edit(RECOVER, "Get etcd endpoint health", ""),
@@ -121,6 +129,8 @@ def apply(edit: Edit, text: str) -> str:
         raise ValueError(f"roles/{edit.file} has {len(found)} tasks named '{edit.task}', not one")
     start, end = found[0].span()
     new = textwrap.indent(edit.text, found[0]["indent"])
+    if edit.after:
+        return (text[:end].rstrip("\n") + f"\n\n{new}\n" + text[end:]).rstrip("\n") + "\n"
     rest = text[start if edit.keep else end :]
     return (text[:start] + new + ("\n" if new else "") + rest).rstrip("\n") + "\n"
 

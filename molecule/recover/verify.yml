@@ -91,9 +91,17 @@
         {{ etcdctl_on_node1 }} snapshot save /run/good.db
         cd /run/lab/node1/run
         { head -c -32 good.db; printf %032d 0; } >damaged.db
-        mkdir bin
+        head -c -32 good.db >unsigned.db
+        mkdir bin backup
+        cp damaged.db backup/snapshot.db
         ln -s {{ (playbook_dir ~ '/etcdctl-3.6.sh') | quote }} bin/etcdctl
       changed_when: true
+
+    - name: A damaged backup stops the play
+      ansible.builtin.import_tasks: ../lab/tasks/refused.yml
+      vars:
+        arguments: "{{ with_three }} backup.yml -e etcd_backup_directory=/run/backup"
+        words: [snapshot_damaged, /run/backup/snapshot.db]
 
     - name: Note the old files
       ansible.builtin.raw: cd {{ data }}/member && {{ list_files }}
@@ -111,13 +119,19 @@
       ansible.builtin.raw: ln -s {{ real_etcdctl | quote }} /run/lab/node1/run/bin/etcdutl
       changed_when: true
 
-    - name: A damaged snapshot stops the play with the tool's error
+    - name: A damaged snapshot stops the play before any restore
       ansible.builtin.import_tasks: ../lab/tasks/refused.yml
       vars:
         arguments: "{{ restore }}damaged.db"
-        words: [etcdutl could not restore, expected sha256]
+        words: [snapshot_damaged, does not match its checksum]
 
-    - name: After both failures the member still runs on its old files, and nothing lies beside them
+    - name: A restore that fails stops the play with the tool's error
+      ansible.builtin.import_tasks: ../lab/tasks/refused.yml
+      vars:
+        arguments: "{{ restore }}unsigned.db"
+        words: [etcdutl could not restore, missing hash]
+
+    - name: After these failures the member still runs on its old files, and nothing lies beside them
       ansible.builtin.raw: >-
         {{ read_key }} --consistency=s && ls {{ data }} && cd {{ data }}/member && {{ list_files }}
       register: intact

@@ -1,6 +1,7 @@
 //! All the input and output of one round, at once and under one deadline.
 
 mod access;
+mod backup;
 pub(crate) mod client;
 mod clients;
 pub mod clock;
@@ -13,6 +14,7 @@ pub(crate) mod files;
 pub mod host;
 mod inquiry;
 pub(crate) mod instance;
+mod keyspace;
 pub mod log;
 mod metrics;
 mod mounts;
@@ -22,6 +24,7 @@ mod open_files;
 pub(crate) mod peer;
 mod probes;
 mod program;
+mod requested;
 mod room;
 pub(crate) mod routes;
 pub(crate) mod scan;
@@ -52,7 +55,12 @@ pub fn round(
     memory: &Memory,
 ) -> anyhow::Result<Evidence> {
     let deadline = Instant::now() + params.timeout;
-    look(local(params, controller), deadline, memory)
+    let mut evidence = local(params, controller);
+    if params.require != Require::Restorable {
+        evidence = look(evidence, deadline, memory)?;
+    }
+    evidence.scans = requested::scans(&evidence, memory);
+    Ok(evidence)
 }
 
 /// A round that can answer any requirement. `params.capture` must be set.
@@ -64,7 +72,9 @@ pub(crate) fn capture(
     let deadline = Instant::now() + params.timeout;
     let start = local(params, controller);
     if !start.instance.next_start_differs() {
-        return Ok(Capture::new(look(start, deadline, memory)?, None));
+        let mut evidence = look(start, deadline, memory)?;
+        evidence.scans = requested::scans(&evidence, memory);
+        return Ok(Capture::new(evidence, None));
     }
 
     // The time servers and `discovery_url` do not depend on the settings, so they are asked once.
@@ -78,7 +88,7 @@ pub(crate) fn capture(
         discovery_url: None,
         ..params.clone()
     };
-    let (evidence, mut other) = thread::scope(|scope| {
+    let (mut evidence, mut other) = thread::scope(|scope| {
         let other = thread::Builder::new()
             .spawn_scoped(scope, || {
                 look(local(&other_params, controller), deadline, memory)
@@ -92,6 +102,8 @@ pub(crate) fn capture(
         require: other_params.require,
         ..evidence.params.clone()
     };
+    evidence.scans = requested::scans(&evidence, memory);
+    other.scans = evidence.scans.clone();
     other.clock = evidence.clock.clone();
     other.discovery.given = evidence.discovery.given.clone();
     Ok(Capture::new(evidence, Some(other)))

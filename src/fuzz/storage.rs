@@ -4,7 +4,7 @@ use super::{Parser, seeds, text};
 use crate::formats::listing::Listing;
 use crate::formats::storage::replay::Outline;
 use crate::formats::storage::tests::{File, log};
-use crate::formats::storage::{backend, building, ids, tree, v2, wal};
+use crate::formats::storage::{backend, building, ids, snapshot, tree, v2, wal};
 
 pub const PARSERS: &[Parser] = &[
     Parser {
@@ -79,6 +79,29 @@ pub const PARSERS: &[Parser] = &[
             let header = backend::header(&bytes);
             assert!(tree::check(&bytes, budget).ok()?);
             header.ok().map(drop)
+        },
+    },
+    Parser {
+        name: "snapshot",
+        seeds: || {
+            let database = building::database(3, &building::rows(5));
+            vec![
+                building::zipped(&database, false),
+                building::zipped(&database, true),
+                database,
+            ]
+        },
+        run: |bytes| {
+            let (summary, table) = snapshot::examine(&bytes, true).ok()?;
+            assert_eq!(
+                summary.keys,
+                table?
+                    .largest()
+                    .iter()
+                    .map(|row| row.live_keys)
+                    .sum::<u64>()
+            );
+            Some(())
         },
     },
     Parser {

@@ -13,6 +13,7 @@ mod named_file;
 mod probe;
 mod request;
 mod require;
+mod scans;
 mod surroundings;
 mod traces;
 
@@ -31,6 +32,7 @@ pub use self::probe::{
     Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,
     Status,
 };
+pub use self::scans::{Backup, Keyspace, KeyspaceSource, Scans, SnapshotFile};
 pub(crate) use self::surroundings::{ManifestCopy, RevocationList, Surroundings};
 pub use self::traces::{OtherProcess, Trace};
 use serde::{Deserialize, Serialize};
@@ -106,6 +108,8 @@ pub struct Evidence {
     pub go_minor: Option<u32>,
     /// What the members said when they were asked again, because they disagreed.
     pub second_look: Vec<ReportedMembership>,
+    #[serde(default)]
+    pub scans: Scans,
     #[serde(skip)]
     pub secrets: Secrets,
 }
@@ -146,6 +150,7 @@ impl Evidence {
             fsyncs: Vec::new(),
             go_minor: None,
             second_look: Vec::new(),
+            scans: Scans::default(),
         }
     }
 

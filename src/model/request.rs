@@ -49,6 +49,9 @@ pub struct Params {
     pub discovery_url: Option<Secret>,
     #[serde(skip)]
     pub merge: Option<Value>,
+    pub snapshot: Option<String>,
+    pub max_snapshot_age: Option<f64>,
+    pub keyspace: bool,
     pub check_mode: bool,
     /// Look at everything, whatever is required, and add the evidence to the result.
     pub capture: bool,
@@ -97,6 +100,9 @@ impl Default for Params {
             ignore: Vec::new(),
             discovery_url: None,
             merge: None,
+            snapshot: None,
+            max_snapshot_age: None,
+            keyspace: false,
             check_mode: false,
             capture: false,
             details: false,
@@ -118,7 +124,7 @@ impl Params {
 
     /// Whether something is asked for that reads a whole database.
     pub(crate) fn scans(&self) -> bool {
-        false
+        self.snapshot.is_some() || self.keyspace
     }
 
     pub fn secrets(&self) -> Secrets {

@@ -18,6 +18,7 @@ pub enum Require {
     SafeToAdd,
     SafeToUpgrade,
     Usable,
+    Restorable,
 }
 
 impl Require {
@@ -37,6 +38,7 @@ impl Require {
         (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),
         (Self::SafeToUpgrade, "safe_to_upgrade", "It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and that version would accept this host's settings and data."),
         (Self::Usable, "usable", "The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints and certificates."),
+        (Self::Restorable, "restorable", "etcd's restore would accept snapshot, and it is no older than max_snapshot_age. No etcd is needed, and none is asked."),
     ];
 
     pub fn parse(text: &str) -> Result<Self, String> {

@@ -400,7 +400,9 @@ fn is_met_anyway(view: &View) -> bool {
         Require::Member => targets()
             .iter()
             .all(|target| target.member.is_some_and(Member::serves)),
-        Require::Healthy | Require::Startable | Require::SafeToUpgrade => false,
+        Require::Restorable | Require::Healthy | Require::Startable | Require::SafeToUpgrade => {
+            false
+        }
     }
 }
 

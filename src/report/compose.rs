@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::facts::Facts;
 use super::outcome::{Advice, Cluster, Local, Outcome, Row, word};
 use super::paragraph::{self, Paragraph};
+use super::scans::Snapshot;
 use super::{inventory, length};
 use crate::analysis::{MemberRef, MemberSummary, MissingHost, Roster, State, Survey, View};
 use crate::base::text::count;
@@ -25,8 +26,10 @@ impl Outcome {
             ..Self::of_survey(&survey)
         };
         facts
+            .with_snapshot(&view.evidence.scans)
             .worded(&verdict, params.require, &[])
             .with_certificates(std::slice::from_ref(view))
+            .with_keyspace(&view.evidence.scans)
             .cleaned(&view.evidence.secrets)
     }
 
@@ -132,7 +135,12 @@ impl Outcome {
         if require != Require::Healthy {
             parts.push(format!("{} holds", require.name()));
         }
-        parts.push(self.standing());
+        match require {
+            Require::Restorable => {
+                parts.extend(self.snapshot.as_ref().and_then(Snapshot::headline));
+            }
+            _ => parts.push(self.standing()),
+        }
         if self.state == State::Healthy && self.cluster.fault_tolerance.is_none() {
             parts.push("not every member could be asked".into());
         }

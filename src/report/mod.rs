@@ -7,4 +7,5 @@ pub(crate) mod inventory;
 mod length;
 pub mod outcome;
 mod paragraph;
+mod scans;
 pub mod terminal;

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::facts::Facts;
 use super::inventory::SeenCertificate;
+use super::scans::{Keyspace, Snapshot};
 use crate::analysis::{Health, MemberSummary, Quorum, State};
 use crate::base::secrets::Secrets;
 use crate::base::text::printable;
@@ -31,6 +32,8 @@ pub struct Outcome {
     pub targets: Vec<Row>,
     pub local: Local,
     pub certificates: Vec<SeenCertificate>,
+    pub snapshot: Option<Snapshot>,
+    pub keyspace: Option<Keyspace>,
     /// Added last, when it is asked for.
     pub capture: Option<Map<String, Value>>,
 }
@@ -105,8 +108,15 @@ impl Outcome {
                 Value::Object(entries) => (entries.iter_mut())
                     .filter(|(key, item)| {
                         let words = [
-                            "code", "severity", "state", "quorum", "health", "status", "require",
+                            "code",
+                            "severity",
+                            "state",
+                            "quorum",
+                            "health",
+                            "status",
+                            "require",
                             "faults",
+                            "read_from",
                         ];
                         item.is_object() || !words.contains(&key.as_str())
                     })

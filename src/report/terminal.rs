@@ -3,7 +3,7 @@
 use super::outcome::{Entry, Outcome, Row, word};
 use crate::base::text::{clip, size, unique};
 use crate::rules;
-use crate::verdict::{NOT_RUN, Severity};
+use crate::verdict::{NOT_ASKED, NOT_RUN, Severity};
 
 const WIDTH: usize = 110;
 /// Room for any URL. A merged result may hold text of any length, and padding to more than 65,535 panics.
@@ -26,7 +26,11 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
             text.into()
         }
     };
-    let was_run = |(_, check): &(&String, &serde_json::Value)| check["reason"] != NOT_RUN;
+    let was_run = |(_, check): &(&String, &serde_json::Value)| {
+        [NOT_RUN, NOT_ASKED]
+            .iter()
+            .all(|reason| check["reason"] != *reason)
+    };
     let checks = outcome.checks.iter().filter(was_run).map(|(name, check)| {
         let status = check["status"].as_str().unwrap_or_default();
         let is_own = |entry: &&Entry| {
@@ -94,6 +98,7 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
         checks.collect(),
         table(&outcome.members),
         super::inventory::render(&outcome.certificates),
+        outcome.keyspace_text(),
         others.collect(),
         end,
     ];

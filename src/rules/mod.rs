@@ -5,6 +5,7 @@ mod additions;
 mod addresses;
 mod alarms;
 mod auth;
+pub(crate) mod backups;
 mod certificates;
 pub mod changes;
 mod clients;
@@ -88,6 +89,7 @@ pub const TOPICS: &[Topic] = &[
     upgrade::TOPIC,
     pace::TOPIC,
     pace::DISK,
+    backups::TOPIC,
 ];
 
 pub fn codes() -> impl Iterator<Item = &'static Code> + Clone {

@@ -15,6 +15,7 @@ use crate::rules::across::{self, Insight};
 use crate::rules::{self, Effect, Finding, TOPICS, Weight};
 
 pub const NOT_RUN: &str = "the input is not usable";
+pub(crate) const NOT_ASKED: &str = "restorable looks only at the snapshot";
 
 pub struct Verdict {
     pub rc: Rc,
@@ -51,7 +52,10 @@ impl Verdict {
     pub(crate) fn of_hosts(params: &Params, hosts: &[Testimony], missing: &[MissingHost]) -> Self {
         let survey = survey(params, hosts, missing);
         let found: Vec<_> = hosts.iter().map(|host| &host.found).collect();
-        let insights = across::insights(&found, params);
+        let insights = match params.require {
+            Require::Restorable => Vec::new(),
+            _ => across::insights(&found, params),
+        };
         let (state, quorum) = (state(hosts, missing, &insights), survey.quorum());
         let rc = rc(&survey, hosts, &insights, state, quorum);
 
@@ -224,7 +228,7 @@ fn needs_every_host(require: Require) -> bool {
     require.has_targets()
         || matches!(
             require,
-            Require::Absent | Require::Startable | Require::Usable
+            Require::Absent | Require::Startable | Require::Usable | Require::Restorable
         )
 }
 

@@ -8,6 +8,9 @@ use crate::rules::upgrade::UNCHECKED;
 use crate::rules::{Effect, Finding, Weight};
 
 pub fn state(view: &View, findings: &[Finding]) -> State {
+    if view.evidence.params.require == Require::Restorable {
+        return State::Unknown;
+    }
     if view.serves() {
         let is_healthy =
             all_members_serve(view) && !findings.iter().any(|finding| harms_now(view, finding));
@@ -113,7 +116,7 @@ fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> 
         }
         // That takes a count of the voters over all hosts.
         Require::QuorumLost => Rc::CannotTell,
-        Require::Startable => Rc::of(obstacles.is_empty(), true),
+        Require::Startable | Require::Restorable => Rc::of(obstacles.is_empty(), true),
         Require::SafeToUpgrade => {
             let (unchecked, seen): (Vec<_>, Vec<_>) = findings
                 .iter()

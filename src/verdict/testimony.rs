@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::requirement::{bears_on, rc_on_host, state};
-use super::{NOT_RUN, Rc, checks, restart};
+use super::{NOT_ASKED, NOT_RUN, Rc, checks, restart};
 use crate::analysis::{HostSummary, View};
+use crate::model::Require;
 use crate::rules::across::HostFindings;
-use crate::rules::{Finding, TOPICS, Weight, input};
+use crate::rules::{Finding, TOPICS, Weight, backups, input};
 
 pub struct Testimony {
     pub found: HostFindings,
@@ -24,7 +25,10 @@ impl Testimony {
     /// Runs the rules on a host's evidence.
     pub fn of(view: &View) -> Self {
         let input_is_usable = view.evidence.input_is_usable();
-        let topics = if input_is_usable {
+        let is_about_snapshot = view.evidence.params.require == Require::Restorable;
+        let topics = if is_about_snapshot {
+            &[backups::TOPIC]
+        } else if input_is_usable {
             TOPICS
         } else {
             &[input::TOPIC]
@@ -45,7 +49,9 @@ impl Testimony {
             };
         }
         let checks = checks(|topic| {
-            if input_is_usable {
+            if is_about_snapshot && topic.check != backups::TOPIC.check {
+                Some(NOT_ASKED.into())
+            } else if input_is_usable || is_about_snapshot {
                 (topic.skipped)(view)
             } else {
                 Some(NOT_RUN.into())
@@ -55,7 +61,7 @@ impl Testimony {
             .into_iter()
             .filter_map(|(name, reason)| Some((name.to_owned(), reason?)))
             .collect();
-        let start_obstacles = if input_is_usable {
+        let start_obstacles = if input_is_usable && !is_about_snapshot {
             restart::obstacles(view, &findings)
         } else {
             Vec::new()

@@ -69,6 +69,11 @@ class Checkout(unittest.TestCase):
         self.assertEqual([first["name"], last["name"]], ["First", "Last"])
         self.assertEqual(restart["import_role"], {"name": "etcd_health", "tasks_from": "restart"})
 
+    def test_a_backup_is_checked_after_it_is_made(self) -> None:
+        self.adopt()
+        backup, check = yaml.safe_load((self.roles / "etcd/handlers/backup.yml").read_text())
+        self.assertEqual([backup["old"], check["listen"]], [1, "Restart etcd"])
+
     def test_a_checkout_from_before_etcd_3_6(self) -> None:
         (self.roles / CLEAN_V2).unlink()
         self.adopt()

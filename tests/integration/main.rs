@@ -9,6 +9,7 @@ mod absence;
 mod addresses;
 mod arguments;
 mod authentication;
+mod backups;
 mod bad_peers;
 mod captures;
 mod certificates;

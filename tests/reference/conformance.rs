@@ -13,9 +13,13 @@ use crate::keys::{KEYS, Key, Presence, Type, under};
 fn sample() -> Value {
     let mut refused = Outcome::refused(invalid_argument("why"), &Secrets::default());
     refused.certificates = serde_json::from_value(json!([{}])).unwrap();
+    let keyspace = json!({"read_from": "api", "place": "", "live_keys": 0, "live_bytes": 0, "advice": [],
+        "prefixes": [{"live_keys": 0, "live_bytes": 0}]});
     json!(Outcome {
         members: vec![Row::default()],
         targets: vec![Row::default()],
+        snapshot: Some(Default::default()),
+        keyspace: serde_json::from_value(keyspace).unwrap(),
         ..refused
     })
 }

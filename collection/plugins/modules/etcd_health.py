@@ -102,6 +102,9 @@ options:
       usable: >-
         The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints
         and certificates.
+      restorable: >-
+        etcd's restore would accept snapshot, and it is no older than max_snapshot_age. No etcd is needed, and none is
+        asked.
   member:
     description: >-
       Names, hex IDs or peer URLs of the members that the requirement is about, judged together. This host's member if
@@ -131,6 +134,10 @@ options:
     description: Seconds for one round of probes, all together.
     type: float
     default: 5
+  scan_timeout:
+    description: Seconds, beyond timeout, for whatever is asked for that reads a whole database.
+    type: float
+    default: 300
   fail_on:
     description: >-
       Codes that fail the check even as warnings, with rc 2 if they could not be checked. The word warning stands for
@@ -144,6 +151,20 @@ options:
   discovery_url:
     description: A discovery URL to test for an installer. A /new URL makes a token, so check mode leaves it alone.
     type: str
+  snapshot:
+    description: >-
+      A snapshot file, plain or zipped, or a directory whose newest snapshot at any depth is meant. Its faults only warn
+      unless restorable is required.
+    type: path
+  max_snapshot_age:
+    description: Seconds for which that snapshot is recent enough.
+    type: float
+  keyspace:
+    description: >-
+      Add keys and bytes by prefix, live and in old revisions: of snapshot if that is given, or else of the cluster. It
+      reads the whole database.
+    type: bool
+    default: false
   merge:
     description: >-
       Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed.
@@ -300,7 +321,7 @@ checks:
   description: >-
     What was looked at, by the name of the check. The names are C(config), C(addresses), C(ports), C(permissions),
     C(disk_space), C(data), C(discovery), C(clock), C(certificates), C(membership), C(peers), C(open_files), C(access),
-    C(members), C(quorum), C(alarms), C(quota), C(disk).
+    C(members), C(quorum), C(alarms), C(quota), C(disk), C(snapshot).
   type: dict
   returned: always
   contains:
@@ -465,6 +486,97 @@ certificates:
     fingerprint:
       description: The first 16 hex digits of its SHA-256 fingerprint.
       type: str
+      returned: always
+snapshot:
+  description: The snapshot that was judged. Null unless one was named, and in a merged result.
+  type: dict
+  returned: always, and may be null
+  contains:
+    path:
+      description: Its file, or what was named if none was found.
+      type: str
+      returned: always
+    size_bytes:
+      description: The size of that file.
+      type: int
+      returned: always, and may be null
+    age_seconds:
+      description: The time since it was last written.
+      type: int
+      returned: always, and may be null
+    revision:
+      description: The revision that a restored cluster would have. Null unless it is sound.
+      type: int
+      returned: always, and may be null
+    keys:
+      description: How many keys that cluster would have. In Jinja, write C(snapshot['keys']).
+      type: int
+      returned: always, and may be null
+keyspace:
+  description: What takes the room. Null unless C(keyspace) is true. If it could not be read, C(warnings) says why.
+  type: dict
+  returned: always, and may be null
+  contains:
+    read_from:
+      description: >-
+        A snapshot, the local member's file, or a member's client port. One of C(snapshot), C(database), C(api).
+      type: str
+      returned: always
+    place:
+      description: That file or URL.
+      type: str
+      returned: always
+    live_keys:
+      description: How many keys there are.
+      type: int
+      returned: always
+    live_bytes:
+      description: The size of their latest revisions.
+      type: int
+      returned: always
+    old_revisions:
+      description: How many earlier revisions and deletions a compaction would drop. Null from the C(api).
+      type: int
+      returned: always, and may be null
+    old_bytes:
+      description: Their size.
+      type: int
+      returned: always, and may be null
+    free_bytes:
+      description: The size of the free pages, which a defragmentation would drop.
+      type: int
+      returned: always, and may be null
+    prefixes:
+      description: The same for the 20 largest prefixes, and then for the rest.
+      type: list
+      elements: dict
+      returned: always
+      contains:
+        prefix:
+          description: >-
+            Up to two segments, with the closing slash. Empty for keys without a slash, and null for the rest.
+          type: str
+          returned: always, and may be null
+        live_keys:
+          description: How many keys it has.
+          type: int
+          returned: always
+        live_bytes:
+          description: The size of their latest revisions.
+          type: int
+          returned: always
+        old_revisions:
+          description: How many earlier revisions and deletions it has.
+          type: int
+          returned: always, and may be null
+        old_bytes:
+          description: Their size.
+          type: int
+          returned: always, and may be null
+    advice:
+      description: Whether to delete, compact or defragment.
+      type: list
+      elements: str
       returned: always
 capture:
   description: >-

@@ -71,6 +71,9 @@ impl Params {
             ignore: codes(&raw, "ignore", &[])?,
             discovery_url: raw.text("discovery_url")?.map(Secret),
             merge,
+            snapshot: raw.path("snapshot")?,
+            max_snapshot_age: raw.number("max_snapshot_age", 0.0, 1e10)?,
+            keyspace: raw.switch("keyspace")?,
             check_mode: raw.switch("_ansible_check_mode")?,
             capture: raw.switch("capture")?,
             details: raw.switch("details")?,
@@ -100,6 +103,7 @@ impl Params {
         {
             return Err(NEEDS_TARGET.into());
         }
+        check_snapshot(&params)?;
         Ok(params)
     }
 }
@@ -123,6 +127,26 @@ impl Login {
             (None, Some(_)) => Err("password is given without user".into()),
         }
     }
+}
+
+fn check_snapshot(params: &Params) -> Result<(), String> {
+    if params.merge.is_some() && (params.snapshot.is_some() || params.keyspace) {
+        return Err(
+            "merge reads no file, so snapshot and keyspace belong to the hosts' own runs".into(),
+        );
+    }
+    if params.snapshot.is_some() || params.merge.is_some() {
+        return Ok(());
+    }
+    if params.require == Require::Restorable {
+        return Err(
+            "restorable needs snapshot: a snapshot file, or a directory that holds some".into(),
+        );
+    }
+    if params.max_snapshot_age.is_some() {
+        return Err("max_snapshot_age is given without snapshot".into());
+    }
+    Ok(())
 }
 
 fn login(raw: &Raw) -> Result<Option<Login>, String> {

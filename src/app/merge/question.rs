@@ -20,6 +20,7 @@ pub const ARGUMENTS: &[&str] = &[
     "ignore",
     "max_clock_offset",
     "cert_warn_days",
+    "max_snapshot_age",
 ];
 
 /// The capture's evidence, as if its run had been given these arguments too.
@@ -43,6 +44,7 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
             "fail_on" => params.fail_on.clone_from(&given.fail_on),
             "ignore" => params.ignore.clone_from(&given.ignore),
             "max_clock_offset" => params.max_clock_offset = given.max_clock_offset,
+            "max_snapshot_age" => params.max_snapshot_age = given.max_snapshot_age,
             "cert_warn_days" => params.cert_warn_days = given.cert_warn_days,
             _ => {}
         }
@@ -134,8 +136,11 @@ fn requirement(given: &Params, entries: &Entries) -> Result<Require, MergeError>
         [common] if !given.require_is_given && common != Require::Known => common,
         _ => given.require,
     };
-    let needs_own_run =
-        require.has_targets() || matches!(require, Require::Startable | Require::Usable);
+    let needs_own_run = require.has_targets()
+        || matches!(
+            require,
+            Require::Startable | Require::Usable | Require::Restorable
+        );
     let unasked = entries
         .saved
         .iter()

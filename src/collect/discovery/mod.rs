@@ -20,9 +20,13 @@ use crate::model::discovery::{Discovery, DiscoveryError, DiscoveryReply, Visit};
 /// How long a cluster that serves waits to learn about a local etcd that is not part of it yet.
 const GRACE: Duration = Duration::from_millis(1200);
 
-/// The answer to a `/new` URL, kept from round to round because each request makes a token.
+/// What is kept from round to round.
 #[derive(Clone, Default)]
-pub struct Memory(Arc<OnceLock<Visit>>);
+pub struct Memory {
+    /// The answer to a `/new` URL, because each request makes a token.
+    new_token: Arc<OnceLock<Visit>>,
+    pub(super) scans: Arc<OnceLock<crate::model::Scans>>,
+}
 
 /// A visit's place in the evidence. It writes what it learns at once, since it may be dropped at any moment.
 #[derive(Clone, Copy)]
@@ -123,7 +127,7 @@ async fn ask_given(errand: Errand<'_>, memory: &Memory) {
     let Some(url) = params.discovery_url else {
         return;
     };
-    if let Some(answered) = memory.0.get() {
+    if let Some(answered) = memory.new_token.get() {
         return errand.update(|visit| *visit = answered.clone());
     }
     let proxies = Proxies::read(credentials::own_variable);
@@ -131,7 +135,7 @@ async fn ask_given(errand: Errand<'_>, memory: &Memory) {
         v2::try_given(errand, &url.0, &proxies, params.check_mode).await;
     errand.finish(outcome);
     if may_have_made_token {
-        errand.update(|visit| _ = memory.0.set(visit.clone()));
+        errand.update(|visit| _ = memory.new_token.set(visit.clone()));
     }
 }
 

@@ -28,6 +28,9 @@ pub struct Header {
     pub storage_version: Option<(u32, u32)>,
     pub downgrade_to: Option<(u32, u32)>,
     pub auth_enabled: bool,
+    /// The revision of the last compaction that was finished, and of the last that was begun.
+    pub compacted: u64,
+    pub compacting: u64,
 }
 
 /// As of one commit, even while etcd writes the file. etcd takes an empty file for a new database.
@@ -39,7 +42,7 @@ pub fn header(source: &dyn Source) -> Result<Header, Error> {
     for _ in 0..ATTEMPTS {
         let mut database = Database::open(source)?;
         let header = read_header(&mut database);
-        if database.is_current() {
+        if database.is_current()? {
             return header;
         }
     }
@@ -59,6 +62,8 @@ fn read_header(database: &mut Database) -> Result<Header, Error> {
             let version = || version::parse(&String::from_utf8_lossy(&row.value));
             match &row.key[..] {
                 b"consistent_index" => header.applied = number()?,
+                b"finishedCompactRev" => header.compacted = number()?,
+                b"scheduledCompactRev" => header.compacting = number()?,
                 b"term" => header.term = number()?,
                 b"storageVersion" => header.storage_version = version(),
                 b"clusterVersion" => header.cluster_version = version(),

@@ -74,8 +74,8 @@ impl<'a> Database<'a> {
     }
 
     /// Whether no commit was made since it was opened, so that no page that was read can have been reused.
-    pub fn is_current(&self) -> bool {
-        Meta::newest(self.source) == Ok(self.meta)
+    pub fn is_current(&self) -> Result<bool, Error> {
+        Ok(Meta::newest(self.source)? == self.meta)
     }
 
     /// A bucket's rows, in order. One that does not exist has none.
@@ -94,19 +94,34 @@ impl<'a> Database<'a> {
         }
     }
 
-    /// A small bucket has its one page right after its header.
-    fn top_page(&mut self, bucket: &str) -> Result<Option<Page>, Error> {
-        let root = self.page(self.meta.root)?;
-        let Some(row) = self
-            .walk(root)?
-            .into_iter()
-            .find(|row| row.key == bucket.as_bytes())
-        else {
+    pub fn has(&mut self, bucket: &str) -> Result<bool, Error> {
+        Ok(self.bucket_header(bucket)?.is_some())
+    }
+
+    /// The ID of a bucket's top page. None for a small bucket, and for one that does not exist.
+    pub fn root_of(&mut self, bucket: &str) -> Result<Option<u64>, Error> {
+        let Some(header) = self.bucket_header(bucket)? else {
             return Ok(None);
         };
-        let mut header = Page {
+        Ok(Some(u64::from_ne_bytes(header.array(0)?)).filter(|id| *id != 0))
+    }
+
+    fn bucket_header(&mut self, bucket: &str) -> Result<Option<Page>, Error> {
+        let root = self.page(self.meta.root)?;
+        let found = self
+            .walk(root)?
+            .into_iter()
+            .find(|row| row.key == bucket.as_bytes());
+        Ok(found.map(|row| Page {
             id: row.page,
             bytes: row.value,
+        }))
+    }
+
+    /// A small bucket has its one page right after its header.
+    fn top_page(&mut self, bucket: &str) -> Result<Option<Page>, Error> {
+        let Some(mut header) = self.bucket_header(bucket)? else {
+            return Ok(None);
         };
         match u64::from_ne_bytes(header.array(0)?) {
             0 => {
@@ -221,6 +236,7 @@ impl Meta {
         };
         match Self::read(source, first.page_size.into()) {
             Ok(second) if second.transaction > first.transaction => Ok(second),
+            Err(error @ Error::Unreadable(_)) => Err(error),
             _ => Ok(first),
         }
     }

@@ -6,15 +6,21 @@ pub mod bolt;
 pub(crate) mod building;
 pub mod damage;
 pub mod ids;
+pub mod keyspace;
 pub mod page;
 pub mod replay;
+pub mod revisions;
+pub mod snapshot;
 pub mod source;
 pub mod startup;
 #[cfg(test)]
 pub(crate) mod tests;
+#[cfg(test)]
+mod tests_of_snapshots;
 #[cfg(test)]
 mod tests_of_startup;
 pub mod tree;
 pub mod v2;
 pub mod wal;
 pub mod window;
+pub mod zip;

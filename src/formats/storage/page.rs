@@ -7,6 +7,10 @@ use super::window::{self, Kind, Window};
 
 /// The size of a page's header, of each element after it, and of a bucket's header.
 pub const SLOT: u64 = 16;
+/// No real tree comes near it.
+pub const MAX_DEPTH: usize = 32;
+/// 256 GiB in the usual pages, for which [`Claims`] takes 8 MiB.
+const MAX_PAGES: u64 = 1 << 26;
 /// bbolt's own limit.
 const MAX_KEY: u64 = 32_768;
 /// `mvccpb.KeyValue`: the key, the revisions of its creation and its last change, its version, the value and the lease.
@@ -35,6 +39,51 @@ pub struct Element {
     pub is_bucket: bool,
     /// In a branch.
     pub child: u64,
+}
+
+/// The pages that something refers to. Only one reference may lead to each.
+pub struct Claims {
+    bits: Vec<u64>,
+    meta: Meta,
+    pages_in_file: u64,
+}
+
+impl Claims {
+    pub fn new(meta: &Meta, file_size: u64) -> Result<Self, Error> {
+        if meta.pages > MAX_PAGES {
+            return Err(Error::TooLarge);
+        }
+        Ok(Self {
+            bits: vec![0; meta.pages.div_ceil(64) as usize],
+            meta: *meta,
+            pages_in_file: file_size / u64::from(meta.page_size),
+        })
+    }
+
+    pub fn add(&mut self, id: u64, parent: u64) -> Result<(), Error> {
+        let (word, bit) = ((id / 64) as usize, 1 << (id % 64));
+        if !(2..self.meta.pages).contains(&id) || self.bits[word] & bit != 0 {
+            return Err(Error::Malformed { page: parent });
+        }
+        if id >= self.pages_in_file {
+            return Err(Error::BeyondEnd { page: id });
+        }
+        self.bits[word] |= bit;
+        Ok(())
+    }
+
+    pub fn add_overflow(&mut self, page: &Page) -> Result<(), Error> {
+        (1..=page.overflow).try_for_each(|extra| self.add(page.id + extra, page.id))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        let pages: u64 = self
+            .bits
+            .iter()
+            .map(|word| u64::from(word.count_ones()))
+            .sum();
+        pages * u64::from(self.meta.page_size)
+    }
 }
 
 impl Page {

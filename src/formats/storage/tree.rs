@@ -3,14 +3,12 @@
 use std::ops::Range;
 
 use super::bolt::{Error, Meta};
-use super::page::{Element, KEY_VALUE, Page, SLOT, in_page, long};
+use super::page::{Claims, Element, MAX_DEPTH, Page, SLOT, in_page, long};
+use super::revisions::{self, Revision, Visitor};
 use super::source::Source;
 use super::window::{self, Kind, Window};
+use crate::base::file_error::FileError;
 
-/// No real tree comes near it.
-const MAX_DEPTH: usize = 32;
-/// 256 GiB in the usual pages, for which the record of those that were seen takes 8 MiB.
-const MAX_PAGES: u64 = 1 << 26;
 /// etcd has about a dozen.
 const MAX_BUCKETS: usize = 256;
 /// How often a walk goes on from a newer commit, after a running etcd has reused a page under it.
@@ -19,8 +17,6 @@ const MAX_RESUMPTIONS: usize = 100;
 const MAX_BRANCH_KEYS: usize = 256 << 10;
 const NO_FREELIST: u64 = u64::MAX;
 const FREELIST: u16 = 0x10;
-/// A key in the bucket `key` is a revision, `_` and a count within it.
-const REVISION_SIZE: usize = 17;
 
 /// How much may be read.
 #[derive(Clone, Copy)]
@@ -30,21 +26,67 @@ pub struct Budget<'a> {
     pub is_out_of_time: &'a dyn Fn() -> bool,
 }
 
+impl Budget<'_> {
+    const AMPLE: Self = Self {
+        bytes: u64::MAX,
+        is_out_of_time: &|| false,
+    };
+}
+
+/// How a walk ended that found no fault.
+enum End {
+    /// With the bytes in free pages, unless the walk went through several commits.
+    Whole(Option<u64>),
+    Partial,
+}
+
 /// Whether every page was read. An error is certain, even while etcd writes the file.
 pub fn check(source: &dyn Source, budget: Budget) -> Result<bool, Error> {
+    Ok(matches!(walk(source, budget, &mut |_| ())?, End::Whole(_)))
+}
+
+/// Checks every page, and gives each revision once. It returns the bytes in free pages, if it could count them.
+pub fn read_all(source: &dyn Source, visit: Visitor) -> Result<Option<u64>, Error> {
+    match walk(source, Budget::AMPLE, visit)? {
+        End::Whole(free_bytes) => Ok(free_bytes),
+        End::Partial => {
+            Err(FileError::PastLimit("changes faster than it can be read".into()).into())
+        }
+    }
+}
+
+/// Checks a file that does not change, but for the bucket `key`. It returns the bytes in that and in free pages.
+pub fn check_all_but_keys(source: &dyn Source) -> Result<u64, Error> {
+    let ignore = &mut |_: &Revision| ();
+    let mut walk = Walk::new(
+        source,
+        Meta::newest(source)?,
+        Budget::AMPLE,
+        Position::default(),
+        ignore,
+    )?;
+    walk.buckets_where(|name| name != b"key")?;
+    Ok(walk.unclaimed_bytes())
+}
+
+fn walk(source: &dyn Source, budget: Budget, visit: Visitor) -> Result<End, Error> {
     let mut position = Position::default();
-    for _ in 0..MAX_RESUMPTIONS {
+    for resumptions in 0..MAX_RESUMPTIONS {
         let meta = Meta::newest(source)?;
-        let mut walk = Walk::new(source, meta, budget, position)?;
-        let outcome = walk.all_buckets();
+        let mut walk = Walk::new(source, meta, budget, position, visit)?;
         // The pages of the newest commit are never written to. Those of any other may be.
-        match outcome {
-            Ok(()) => return Ok(!walk.has_skipped),
+        match walk.buckets_where(|_| true) {
+            Ok(()) if walk.has_skipped => return Ok(End::Partial),
+            Ok(()) => {
+                return Ok(End::Whole(
+                    (resumptions == 0).then(|| walk.unclaimed_bytes()),
+                ));
+            }
             Err(error) if Meta::newest(source)? == meta => return Err(error),
             Err(_) => position = walk.position,
         }
     }
-    Ok(false)
+    Ok(End::Partial)
 }
 
 /// The last row that was found sound.
@@ -69,8 +111,8 @@ struct Walk<'a> {
     meta: Meta,
     budget: Budget<'a>,
     position: Position,
-    /// A bit for each page that something refers to.
-    claimed: Vec<u64>,
+    visit: Visitor<'a>,
+    claims: Claims,
     /// Filled from the root's rows, before any is entered.
     buckets: Vec<Bucket>,
     is_in_root: bool,
@@ -86,16 +128,15 @@ impl<'a> Walk<'a> {
         meta: Meta,
         budget: Budget<'a>,
         position: Position,
+        visit: Visitor<'a>,
     ) -> Result<Self, Error> {
-        if meta.pages > MAX_PAGES {
-            return Err(Error::TooLarge);
-        }
         Ok(Self {
             window: Window::new(source, meta.page_size.into())?,
             meta,
             budget,
             position,
-            claimed: vec![0; meta.pages.div_ceil(64) as usize],
+            visit,
+            claims: Claims::new(&meta, source.size()?)?,
             buckets: Vec::new(),
             is_in_root: true,
             leaf_depth: None,
@@ -104,12 +145,17 @@ impl<'a> Walk<'a> {
         })
     }
 
-    fn all_buckets(&mut self) -> Result<(), Error> {
+    fn unclaimed_bytes(&self) -> u64 {
+        (self.meta.pages.saturating_sub(2) * u64::from(self.meta.page_size))
+            .saturating_sub(self.claims.bytes())
+    }
+
+    fn buckets_where(&mut self, is_wanted: fn(&[u8]) -> bool) -> Result<(), Error> {
         self.freelist()?;
         self.tree(self.meta.root, 0)?;
         self.is_in_root = false;
         for bucket in std::mem::take(&mut self.buckets) {
-            if bucket.name < self.position.bucket {
+            if bucket.name < self.position.bucket || !is_wanted(&bucket.name) {
                 continue;
             }
             if bucket.name != self.position.bucket {
@@ -136,7 +182,7 @@ impl<'a> Walk<'a> {
         if page == NO_FREELIST {
             return Ok(());
         }
-        self.claim(page, 0)?;
+        self.claims.add(page, 0)?;
         let start = page * u64::from(self.meta.page_size);
         let header = self
             .window
@@ -167,15 +213,13 @@ impl<'a> Walk<'a> {
 
     fn tree(&mut self, root: u64, parent: u64) -> Result<(), Error> {
         self.leaf_depth = None;
-        self.claim(root, parent)?;
+        self.claims.add(root, parent)?;
         self.descend(root, 0, (&[], None))
     }
 
     fn descend(&mut self, id: u64, depth: usize, bounds: Bounds) -> Result<(), Error> {
         let page = Page::read(&mut self.window, &self.meta, id)?;
-        for extra in 1..=page.overflow {
-            self.claim(id + extra, id)?;
-        }
+        self.claims.add_overflow(&page)?;
         if page.is_leaf {
             self.leaf_depth = Some(depth);
             return self.leaf(&page, bounds);
@@ -190,7 +234,7 @@ impl<'a> Walk<'a> {
                 return Err(Error::TooLarge);
             }
             keys.push(key);
-            self.claim(element.child, id)?;
+            self.claims.add(element.child, id)?;
         }
         for (index, element) in page.elements.iter().enumerate() {
             let upper = keys.get(index + 1).map(Vec::as_slice).or(bounds.1);
@@ -227,19 +271,16 @@ impl<'a> Walk<'a> {
             let key = self.key(page, element, last.as_ref(), bounds)?;
             if self.is_in_root {
                 self.add_bucket(page, element, &key)?;
-            } else {
+            } else if key > self.position.key {
                 self.row(element, &key).map_err(|error| match error {
                     window::Error::Unreadable(why) => Error::Unreadable(why),
                     window::Error::Malformed => Error::BadRow { page: page.id },
                 })?;
+                self.position.key.clone_from(&key);
             }
             last = Some(key);
         }
-        if !self.is_in_root
-            && let Some(key) = last
-        {
-            self.position.key = key;
-        }
+
         Ok(())
     }
 
@@ -260,13 +301,15 @@ impl<'a> Walk<'a> {
 
     /// etcd decodes every key and every lease when it starts, and exits if it cannot.
     fn row(&mut self, element: &Element, key: &[u8]) -> Result<(), window::Error> {
-        let value = element.value.clone();
         match &self.position.bucket[..] {
-            b"key" if key.len() < REVISION_SIZE => Err(window::Error::Malformed),
-            b"key" => self.window.message(value, KEY_VALUE).map(drop),
-            b"lease" => self.window.message(value, [Kind::Number; 3]).map(drop),
-            _ => Ok(()),
+            b"key" => (self.visit)(&revisions::decode(&mut self.window, element, key)?),
+            b"lease" => {
+                self.window
+                    .message(element.value.clone(), [Kind::Number; 3])?;
+            }
+            _ => {}
         }
+        Ok(())
     }
 
     /// An element's key, which must be in order.
@@ -287,18 +330,5 @@ impl<'a> Walk<'a> {
             return Err(Error::Malformed { page: page.id });
         }
         Ok(key.into())
-    }
-
-    /// Only one reference may lead to a page.
-    fn claim(&mut self, id: u64, parent: u64) -> Result<(), Error> {
-        let (word, bit) = ((id / 64) as usize, 1 << (id % 64));
-        if !(2..self.meta.pages).contains(&id) || self.claimed[word] & bit != 0 {
-            return Err(Error::Malformed { page: parent });
-        }
-        if id >= self.window.size() / u64::from(self.meta.page_size) {
-            return Err(Error::BeyondEnd { page: id });
-        }
-        self.claimed[word] |= bit;
-        Ok(())
     }
 }

@@ -88,6 +88,11 @@ fn evidence(evidence: &Evidence) -> Checked {
         .seen()
         .into_iter()
         .try_for_each(|stored| members(&stored.members))?;
+    let mut keyspace = evidence.scans.keyspace.iter().flatten();
+    ensure(
+        keyspace.all(|keyspace| keyspace.prefixes.len() <= MAX_LIST),
+        "it has too many prefixes",
+    )?;
     discovery(&evidence.discovery)
 }
 

@@ -4,6 +4,7 @@ mod addresses;
 mod alarms;
 mod allowed_names;
 mod auth;
+mod backups;
 mod certificates;
 mod changes;
 mod clients;

@@ -43,6 +43,13 @@
       Copy etcdutl from the release of etcd that this host runs, and run the play again. The data of etcd was not changed.
   when: etcd_health_restorers | length == 0
 
+- name: Check that the snapshot can be restored
+  etcd_ops.health.etcd_health:
+    require: restorable
+    snapshot: "{{ etcd_health_snapshot }}"
+  # In check mode Kubespray has not put it there.
+  when: not ansible_check_mode
+
 - name: Restore beside the old data
   block:
     - name: Remove what an interrupted restore left

@@ -1,0 +1,166 @@
+//! Snapshots, their archives, and the sums by prefix. The integration tests let etcd's restore judge.
+
+use std::collections::BTreeMap;
+
+use proptest::collection::vec;
+use proptest::prelude::*;
+
+use super::building::{database, revision, rows, with_checksum, zipped};
+use super::keyspace::{MAX_SHOWN, Table, Usage};
+use super::snapshot::{self, Error, Summary};
+use super::source::Source;
+use super::tests::PAGE;
+use super::{bolt, tree, zip};
+
+fn examine(file: &[u8]) -> Result<Summary, Error> {
+    snapshot::examine(&file, false).map(|(summary, _)| summary)
+}
+
+fn prefixes_of(keys: impl Iterator<Item = String>) -> Vec<Usage> {
+    let mut table = Table::default();
+    keys.for_each(|key| table.add_live(key.as_bytes(), 1));
+    table.largest()
+}
+
+#[test]
+fn a_snapshot_gives_its_revision_and_keys_in_every_form() {
+    for keys in [0, 1, 50] {
+        let sound = with_checksum(database(1, &rows(keys)));
+        let expected = Summary {
+            has_checksum: true,
+            revision: keys + 1,
+            keys,
+            free_bytes: 0,
+        };
+        for file in [zipped(&sound, false), zipped(&sound, true), sound] {
+            assert_eq!(examine(&file).as_ref(), Ok(&expected));
+        }
+    }
+    assert!(!examine(&database(1, &rows(5))).unwrap().has_checksum);
+}
+
+#[test]
+fn each_kind_of_damage_is_named() {
+    let mut plain = database(1, &rows(50));
+    let sound = with_checksum(plain.clone());
+    assert_eq!(examine(&[]), Err(Error::Empty));
+    assert_eq!(examine(b"\x1f\x8b\x08"), Err(Error::Gzip));
+    assert_eq!(
+        examine(b"Error: context deadline exceeded"),
+        Err(Error::Database(bolt::Error::NoMeta))
+    );
+    assert!(matches!(
+        examine(&sound[..4 * PAGE]),
+        Err(Error::CutShort { .. })
+    ));
+    assert!(matches!(
+        examine(&sound[..sound.len() - 1]),
+        Err(Error::OddSize { .. })
+    ));
+    let archive = zipped(&sound, false);
+    assert_eq!(
+        examine(&archive[..archive.len() / 2]),
+        Err(Error::Zip(zip::Error::NoDirectory))
+    );
+
+    // The member's own file was broken, so the checksum is right.
+    plain[5 * PAGE..6 * PAGE].fill(0);
+    let broken = with_checksum(plain);
+    for file in [zipped(&broken, false), broken] {
+        assert_eq!(
+            examine(&file),
+            Err(Error::Database(bolt::Error::Malformed { page: 5 }))
+        );
+    }
+}
+
+#[test]
+fn an_archive_can_be_read_in_any_order() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let content: Vec<u8> = (0..900_000u32)
+        .flat_map(|number| (number / 64).to_le_bytes())
+        .collect();
+    let archive = zipped(&content, false);
+    let archive = &archive[..];
+    let entry = zip::Entry::open(&archive).unwrap();
+    for _ in 0..20 {
+        let mut piece = vec![0; random.usize(..200_000)];
+        let at = random.usize(..content.len() - piece.len());
+        entry.read_at(at as u64, &mut piece).unwrap();
+        assert!(piece == content[at..at + piece.len()]);
+    }
+}
+
+#[test]
+fn a_prefix_never_has_the_last_part_of_a_key() {
+    let long = format!("/a/{}/c", "b".repeat(200));
+    for (key, prefix) in [
+        ("/registry/pods/default/web", "/registry/pods/"),
+        ("service/db/leader", "service/db/"),
+        ("/tokens/secret", "/tokens/"),
+        ("secret", ""),
+        (&long, "/a/"),
+    ] {
+        assert_eq!(
+            prefixes_of([key.to_owned()].into_iter())[0]
+                .prefix
+                .as_deref(),
+            Some(prefix)
+        );
+    }
+}
+
+#[test]
+fn any_number_of_prefixes_gives_few_rows_and_the_right_total() {
+    let shown = prefixes_of((0..9000).map(|number| format!("/{}/{number}/key", number % 3000)));
+    assert_eq!(
+        (shown.len(), &shown[MAX_SHOWN].prefix),
+        (MAX_SHOWN + 1, &None)
+    );
+    assert_eq!(shown.iter().map(|row| row.live_keys).sum::<u64>(), 9000);
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded())]
+
+    #[test]
+    fn no_changed_byte_passes(at: prop::sample::Index, bit in 0..8u8) {
+        let mut file = with_checksum(database(1, &rows(9)));
+        let at = at.index(file.len());
+        file[at] ^= 1u8 << bit;
+        prop_assert!(examine(&file).is_err());
+    }
+
+    #[test]
+    fn a_changed_archive_gives_the_same_or_nothing(at: prop::sample::Index, bit in 0..8u8) {
+        let plain = database(1, &rows(9));
+        let mut archive = zipped(&plain, false);
+        let at = at.index(archive.len());
+        archive[at] ^= 1u8 << bit;
+        let outcome = examine(&archive);
+        prop_assert!(outcome.is_err() || outcome == examine(&plain));
+    }
+
+    #[test]
+    fn the_sums_are_exact_in_any_amount_of_memory(writes in vec((0..40u8, prop::option::of(0..50usize)), 1..120), capacity in 8..60usize) {
+        let (mut history, mut live, mut bytes) = (Vec::new(), BTreeMap::new(), 0);
+        for (number, (key, size)) in (2..).zip(writes) {
+            let value = size.map(|size| vec![0; size]);
+            let row = revision(number, &format!("/a/b/{key}"), value.as_deref());
+            let row_size = (row.0.len() + row.1.len()) as u64;
+            live.insert(key, size.map(|_| row_size));
+            bytes += row_size;
+            history.push(row);
+        }
+        let file = database(1, &history);
+        let table = Table::of_revisions(capacity, |visit| tree::read_all(&&file[..], visit).map(drop)).unwrap();
+        let expected = Usage {
+            prefix: Some("/a/b/".into()),
+            live_keys: live.values().flatten().count() as u64,
+            live_bytes: live.values().flatten().sum(),
+            revisions: history.len() as u64,
+            bytes,
+        };
+        prop_assert_eq!(table.largest(), [expected]);
+    }
+}

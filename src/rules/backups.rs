@@ -1,0 +1,184 @@
+//! Whether the snapshot that was named could be restored, and is recent enough.
+
+use super::input::{invalid_argument, unreadable};
+use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words};
+use crate::analysis::View;
+use crate::base::file_error::FileError;
+use crate::base::text::span;
+use crate::formats::storage::snapshot;
+use crate::model::{Backup, Require, SnapshotFile, Unreadable};
+
+pub const TOPIC: Topic = Topic {
+    check: "snapshot",
+    codes: &[&DAMAGED, &STALE, &UNVERIFIED],
+    findings,
+    skipped,
+};
+
+static DAMAGED: Code = Code {
+    name: "snapshot_damaged",
+    depth: Depth::Input,
+    effect: Effect::AnswersRequest,
+    retry: Retry::No,
+    meaning: "The snapshot is cut short, altered or empty, or there is no snapshot at all. It only warns unless `restorable` is required.",
+    detection: "Its SHA-256 is checked, and then its pages, as etcd's restore does. A zip archive is unpacked on the way.",
+    remedy: "Save a new one while the cluster serves, and find out why this one failed. To restore now, use an older one.",
+};
+
+static STALE: Code = Code {
+    name: "snapshot_stale",
+    depth: Depth::Input,
+    effect: Effect::AnswersRequest,
+    retry: Retry::No,
+    meaning: "The snapshot is older than `max_snapshot_age`. It only warns unless `restorable` is required.",
+    detection: "Its age is the time since its file was last written.",
+    remedy: "Save a new one, and check the job that should have.",
+};
+
+static UNVERIFIED: Code = Code {
+    name: "snapshot_unverified",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that the file is a sound database without a checksum, such as a copy of `member/snap/db`.",
+    detection: "A snapshot is 32 bytes longer than a whole number of sectors, and this file is not.",
+    remedy: "Restore it with `--skip-hash-check`. Make backups with `etcdctl snapshot save`.",
+};
+
+#[derive(Debug)]
+enum Fault {
+    NoneIn {
+        directory: String,
+    },
+    Damaged {
+        path: String,
+        error: snapshot::Error,
+    },
+    Stale {
+        path: String,
+        age: u64,
+        limit: f64,
+    },
+    Unverified {
+        path: String,
+    },
+}
+
+fn findings(view: &View) -> Vec<Finding> {
+    let params = &view.evidence.params;
+    let is_required = params.require == Require::Restorable;
+    let finding = |fault, path: &str| {
+        let is_fault = is_required && !matches!(fault, Fault::Unverified { .. });
+        let mut finding = Finding::new(Weight::fault_if(is_fault), fault);
+        finding.answers_request = is_fault;
+        finding.subject(path).source(path)
+    };
+    match &view.evidence.scans.backup {
+        None if is_required => vec![invalid_argument(
+            "restorable needs a capture that was made with snapshot",
+        )],
+        None => Vec::new(),
+        Some(Backup::Unreadable { path, why }) => {
+            let is_our_limit = matches!(why, FileError::PastLimit(_));
+            let weight = if is_our_limit && !is_required {
+                Weight::Warning
+            } else {
+                Weight::Fatal
+            };
+            vec![unreadable(
+                weight,
+                &Unreadable {
+                    path,
+                    source: "snapshot",
+                    given: true,
+                    error: why,
+                },
+            )]
+        }
+        Some(Backup::NoneIn { directory }) => vec![finding(
+            Fault::NoneIn {
+                directory: directory.clone(),
+            },
+            directory,
+        )],
+        Some(Backup::Found(file)) => faults(file, params.max_snapshot_age)
+            .into_iter()
+            .map(|fault| finding(fault, &file.path))
+            .collect(),
+    }
+}
+
+fn faults(file: &SnapshotFile, max_age: Option<f64>) -> Vec<Fault> {
+    let path = || file.path.clone();
+    let mut faults = Vec::new();
+    match &file.content {
+        Err(error) => faults.push(Fault::Damaged {
+            path: path(),
+            error: error.clone(),
+        }),
+        Ok(summary) if !summary.has_checksum => faults.push(Fault::Unverified { path: path() }),
+        Ok(_) => {}
+    }
+    if let Some(limit) = max_age
+        && file.age as f64 > limit
+    {
+        faults.push(Fault::Stale {
+            path: path(),
+            age: file.age,
+            limit,
+        });
+    }
+    faults
+}
+
+fn skipped(view: &View) -> Option<String> {
+    match &view.evidence.scans.backup {
+        None => Some("none was named".into()),
+        Some(Backup::Unreadable { path, why }) => Some(format!("{path} {why}")),
+        Some(_) => None,
+    }
+}
+
+impl Diagnosis for Fault {
+    fn code(&self) -> &'static Code {
+        match self {
+            Self::NoneIn { .. } | Self::Damaged { .. } => &DAMAGED,
+            Self::Stale { .. } => &STALE,
+            Self::Unverified { .. } => &UNVERIFIED,
+        }
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        match self {
+            Self::NoneIn { directory } => Words::new(
+                format!("there is no snapshot in {directory}"),
+                "Save one with etcdctl snapshot save, and check where the backup job writes.",
+            ),
+            Self::Damaged {
+                path,
+                error: error @ snapshot::Error::Gzip,
+            } => Words::new(
+                format!("the snapshot {path} {error}"),
+                "Unpack it with gunzip, and check the result.",
+            ),
+            Self::Damaged { path, error } => Words::new(
+                format!("the snapshot {path} {error}"),
+                "Save a new one with etcdctl snapshot save, and check that its disk has room. To restore now, use an older one.",
+            ),
+            Self::Stale { path, age, limit } => Words::new(
+                format!(
+                    "the snapshot {path} is {} old, and max_snapshot_age allows {}",
+                    span(*age as f64),
+                    span(*limit)
+                ),
+                "Save a new one with etcdctl snapshot save, and check the job that should have.",
+            ),
+            Self::Unverified { path } => Words::new(
+                format!(
+                    "{path} is a sound database without a checksum, so a changed value would not show"
+                ),
+                "To restore it, add --skip-hash-check. Make backups with etcdctl snapshot save.",
+            ),
+        }
+    }
+}
