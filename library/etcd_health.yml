@@ -72,6 +72,16 @@ DOCUMENTATION:
       description: Warn this many days before a certificate ends.
       type: float
       default: 30
+    max_latency:
+      description: Seconds that a read may take on a member, the way there aside.
+      type: float
+      default: 0.5
+    sample:
+      description: >-
+        Read the members' metrics twice, this many seconds apart, and judge what happened in between. It comes on top of
+        timeout.
+      type: float
+      default: 0
     require:
       description: What must hold for the check to pass.
       type: str
@@ -172,7 +182,8 @@ DOCUMENTATION:
         Without require, the hosts' own requirement is judged.
       type: raw
     details:
-      description: List every certificate that was seen, under certificates.
+      description: >-
+        List every certificate that was seen, under certificates. Add each member's timings and counters too.
       type: bool
       default: false
     capture:
@@ -402,6 +413,10 @@ RETURN:
         description: The size of its database file, which the quota limits.
         type: int
         returned: always, and may be null
+      details:
+        description: "With C(details): its timings and counters, as the page on slowness lists them."
+        type: dict
+        returned: when it applies
   targets:
     description: The members that C(member) resolved to. They have the form of C(members).
     type: list

@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::pace::Figures;
 use super::{ClockSource, Health, Member, MemberRef, Roster, View};
 use crate::base::text::{commas, digest, unique};
 use crate::base::url::Url;
 use crate::formats::listing::Listing;
+use crate::formats::settings::values;
 use crate::model::{Failure, Origin, Port, Probe, Stage};
 
 /// A longer CA file is a system bundle or the like, and is not compared.
@@ -53,6 +55,15 @@ pub struct HostSummary {
     pub trust: Option<Sourced<Vec<String>>>,
     /// Until members have met.
     pub bootstrap: Option<Sourced<Bootstrap>>,
+    /// Those of its running member. A saved result lacks them.
+    pub timings: Option<Timings>,
+}
+
+/// In milliseconds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Timings {
+    pub heartbeat: i128,
+    pub election: i128,
 }
 
 #[derive(Clone, Debug)]
@@ -63,6 +74,8 @@ pub struct MemberSummary {
     pub version: Option<String>,
     pub latency: Option<Duration>,
     pub db_size: Option<u64>,
+    /// Only with `details`.
+    pub figures: Option<Figures>,
     /// It said itself that it has no leader.
     pub is_leaderless: bool,
     /// This is its own host, which finds it stopped.
@@ -138,6 +151,7 @@ impl HostSummary {
             cannot_reach: outward_places(view, |probe| is_missed(probe) && !is_own(view, probe)),
             silent_address: silent_address(view),
             trust: trust(view),
+            timings: timings(view),
             bootstrap: if has_met_peers { None } else { bootstrap(view) },
         }
     }
@@ -173,6 +187,7 @@ impl MemberSummary {
             version: member.status().map(|status| status.version.clone()),
             latency: finished.map(|probe| probe.elapsed).min(),
             db_size: member.status().map(|status| status.db_size),
+            figures: view.evidence.params.details.then(|| view.figures(member)),
             is_leaderless: member.reports_no_leader(),
             is_stopped: member.is_local && view.local_is_stopped(),
             is_assumed_down: view.is_assumed_down(member),
@@ -261,6 +276,22 @@ fn silent_address(view: &View) -> Option<SilentAddress> {
     Some(SilentAddress {
         advertised: advertised.authority(),
         bound_ip: bound.host,
+    })
+}
+
+fn timings(view: &View) -> Option<Timings> {
+    view.local()?;
+    let settings = view.evidence.instance.process.as_ref()?.settings.as_ref()?;
+    let millis = |flag| {
+        if settings.is_sure_of(flag) {
+            values::integer(settings.value(flag))
+        } else {
+            None
+        }
+    };
+    Some(Timings {
+        heartbeat: millis("heartbeat-interval")?,
+        election: millis("election-timeout")?,
     })
 }
 

@@ -99,7 +99,7 @@ fn round_in_time(
     thread::Builder::new()
         .spawn(move || sender.send(round(&own, controller, &memory)).is_ok())
         .context("cannot start a thread")?;
-    let mut allowed = params.timeout + OVERRUN;
+    let mut allowed = params.timeout + params.sampling_time() + OVERRUN;
     if params.scans() {
         allowed += params.scan_timeout;
     }

@@ -132,8 +132,10 @@ impl Asking<'_> {
                 }
             }
         };
+        let start = std::time::Instant::now();
         let read = tokio::select! { biased; read = self.get() => read, read = leaderless => read }?;
-        self.slot.answer(|answer| answer.read = read);
+        self.slot
+            .answer(|answer| (answer.read, answer.read_time) = (read, Some(start.elapsed())));
         Ok(())
     }
 

@@ -4,18 +4,39 @@ use std::time::Duration;
 
 use super::net::http::{Reply, Session};
 use super::net::{Dialer, grpc};
+use crate::analysis::View;
+use crate::analysis::pace::MANY_ELECTIONS;
 use crate::base::url::Url;
+use crate::formats::counters::{self, Counters};
 use crate::formats::metrics::Fsyncs;
-use crate::model::{Evidence, Failure, Port};
+use crate::model::{Evidence, Failure, Origin, Port};
 
 const PATH: &str = "/metrics";
-/// Unless they are demanded they can only add a warning, so they do not hold the round up for long.
-const TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Where to ask for the member at `client`. The local member may serve them on another port.
-pub fn place(evidence: &Evidence, client: &Url) -> Url {
+/// How long a page is awaited, and how much of it is needed.
+#[derive(Clone, Copy)]
+pub struct Reading {
+    timeout: Duration,
+    suffices: fn(&[u8]) -> bool,
+}
+
+impl Reading {
+    pub fn of(evidence: &Evidence) -> Self {
+        let params = &evidence.params;
+        let needs_all = params.details
+            || !params.sample.is_zero()
+            || View::new(evidence).has_seen_many_leaders();
+        Self {
+            timeout: params.metrics_timeout(),
+            suffices: if needs_all { |_| false } else { has_enough },
+        }
+    }
+}
+
+/// Where to ask for the member at `client`, and why there. The local member may serve them on another port.
+pub fn place(evidence: &Evidence, client: &Url) -> (Url, Origin) {
     if !evidence.listens_at(Port::Client, client) {
-        return client.clone();
+        return (client.clone(), Origin::Listed);
     }
     let own = evidence.instance.current();
     let mut urls = own.into_iter().flat_map(|settings| {
@@ -25,15 +46,9 @@ pub fn place(evidence: &Evidence, client: &Url) -> Url {
             .filter(|url| !url.tls);
         plain.chain(settings.urls("listen-client-http-urls"))
     });
-    urls.next()
-        .map_or_else(|| client.clone(), |url| url.dialable())
-}
-
-pub fn timeout(evidence: &Evidence) -> Duration {
-    if evidence.params.demands_all_metrics() {
-        TIMEOUT.max(evidence.params.timeout / 2)
-    } else {
-        TIMEOUT
+    match urls.next().map(|url| url.dialable()) {
+        Some(url) if url != *client => (url, Origin::Bound),
+        _ => (client.clone(), Origin::Listed),
     }
 }
 
@@ -42,11 +57,11 @@ pub async fn page(
     url: &Url,
     open: Option<grpc::Session>,
     dialer: Dialer<'_>,
-    timeout: Duration,
+    Reading { timeout, suffices }: Reading,
 ) -> Result<Reply, String> {
     let request = async {
         if let Some(session) = open {
-            return session.page(PATH, is_past_ours).await;
+            return session.page(PATH, suffices).await;
         }
         let session = Session::new(dialer.connect(url, &[], &|_, _| ()).await?, url).await?;
         session.for_long_pages().get(PATH).await
@@ -55,6 +70,12 @@ pub async fn page(
         .await
         .map_err(|_| "does not give them in time")?;
     reply.map_err(|failure: Failure| failure.to_string())
+}
+
+/// The member's start and its `move-leader` calls come late on the page, and matter only after many elections.
+fn has_enough(page: &[u8]) -> bool {
+    let changes = || counters::leader_changes(&String::from_utf8_lossy(page));
+    is_past_ours(page) && changes().is_none_or(|changes| changes <= MANY_ELECTIONS)
 }
 
 /// The page is sorted by name, and most of it is gRPC's counters, which come after etcd's and Go's.
@@ -73,6 +94,12 @@ pub fn go_minor(reply: &Reply) -> Option<u32> {
         .next()?
         .parse()
         .ok()
+}
+
+/// None for a page that is not etcd's.
+pub fn counters(reply: &Reply) -> Option<Counters> {
+    let counters = Counters::parse(std::str::from_utf8(&reply.body).ok()?);
+    counters.leader_changes.is_some().then_some(counters)
 }
 
 pub fn fsyncs(reply: &Reply) -> Result<Fsyncs, String> {
@@ -94,5 +121,7 @@ mod tests {
         );
         assert!((0..page.len()).all(|length| !is_past_ours(&page.as_bytes()[..length])));
         assert!(is_past_ours(page.as_bytes()));
+        let after = |leaders| format!("etcd_server_leader_changes_seen_total {leaders}\n{page}");
+        assert!(has_enough(after(4).as_bytes()) && !has_enough(after(5).as_bytes()));
     }
 }

@@ -27,11 +27,14 @@ mod program;
 mod requested;
 mod room;
 pub(crate) mod routes;
+mod sample;
 pub(crate) mod scan;
 pub(crate) mod sntp;
 mod srv;
 mod surroundings;
+mod timing;
 mod traces;
+mod waits;
 
 use std::thread;
 use std::time::Instant;
@@ -77,7 +80,7 @@ pub(crate) fn capture(
         return Ok(Capture::new(evidence, None));
     }
 
-    // The time servers and `discovery_url` do not depend on the settings, so they are asked once.
+    // The time servers, the sample and `discovery_url` do not depend on the settings, so they are asked once.
     let other_params = Params {
         require: if params.require.is_about_next_start() {
             Require::Healthy
@@ -85,6 +88,7 @@ pub(crate) fn capture(
             Require::Startable
         },
         ntp_servers: Vec::new(),
+        sample: std::time::Duration::ZERO,
         discovery_url: None,
         ..params.clone()
     };
@@ -105,6 +109,7 @@ pub(crate) fn capture(
     evidence.scans = requested::scans(&evidence, memory);
     other.scans = evidence.scans.clone();
     other.clock = evidence.clock.clone();
+    other.pace.sample.clone_from(&evidence.pace.sample);
     other.discovery.given = evidence.discovery.given.clone();
     Ok(Capture::new(evidence, Some(other)))
 }

@@ -15,7 +15,7 @@ use super::dns::Resolver;
 use super::instance::grpc_proxy;
 use super::net::handshake::Identity;
 use super::net::{Budget, Dialer, grpc};
-use super::{client, clock, credentials, inquiry, metrics, peer};
+use super::{client, clock, credentials, inquiry, metrics, peer, sample, timing};
 use crate::analysis::View;
 use crate::base::url::Url;
 use crate::formats::listing::Listing;
@@ -33,6 +33,9 @@ const MAX_SHARED: usize = 9;
 pub async fn run(evidence: Evidence, deadline: Instant, memory: &Memory) -> Evidence {
     let round = Round::new(evidence);
     round.drive(deadline, memory).await;
+    if !round.evidence.borrow().params.sample.is_zero() {
+        Box::pin(round.take_sample()).await;
+    }
     round.evidence.into_inner()
 }
 
@@ -308,27 +311,8 @@ impl Round {
                 let stranger = inquiry::stranger(&ports, &known).await;
                 self.evidence.borrow_mut().unknown_peer_ip = stranger;
             }
-            Inquiry::Metrics { client, .. } => {
-                let url = metrics::place(&self.evidence.borrow(), &client);
-                let origin = if url == client {
-                    Origin::Listed
-                } else {
-                    Origin::Bound
-                };
-                let timeout = metrics::timeout(&self.evidence.borrow());
-                let open = self.shared.borrow_mut().remove(&url);
-                let page =
-                    metrics::page(&url, open, self.dialer(&url, Port::Client, origin), timeout)
-                        .await;
-                let evidence = &mut *self.evidence.borrow_mut();
-                super::open_files::note_metrics(evidence, &client, &page);
-                evidence.go_minor = evidence
-                    .go_minor
-                    .or_else(|| metrics::go_minor(page.as_ref().ok()?));
-                evidence
-                    .fsyncs
-                    .push((client, page.and_then(|page| metrics::fsyncs(&page))));
-            }
+            Inquiry::Metrics { client, .. } => self.read_metrics(client).await,
+            Inquiry::SecondRead { client, pid, .. } => self.read_again(client, pid).await,
             Inquiry::BehindProxy(port) => self
                 .evidence
                 .borrow_mut()
@@ -359,6 +343,42 @@ impl Round {
             .borrow_mut()
             .retain(|other| *other != inquiry);
         self.news.set(true);
+    }
+
+    async fn read_metrics(&self, client: Url) {
+        let (url, origin) = metrics::place(&self.evidence.borrow(), &client);
+        let reading = metrics::Reading::of(&self.evidence.borrow());
+        let open = self.shared.borrow().get(&url).cloned();
+        let page =
+            metrics::page(&url, open, self.dialer(&url, Port::Client, origin), reading).await;
+        let evidence = &mut *self.evidence.borrow_mut();
+        super::open_files::note_metrics(evidence, &client, &page);
+        if let Ok(page) = &page {
+            evidence.go_minor = evidence.go_minor.or_else(|| metrics::go_minor(page));
+            let counters = metrics::counters(page).map(|counters| (client.clone(), counters));
+            evidence.pace.pages.extend(counters);
+        }
+        evidence
+            .fsyncs
+            .push((client, page.and_then(|page| metrics::fsyncs(&page))));
+    }
+
+    async fn read_again(&self, client: Url, pid: Option<u32>) {
+        let limit = self.evidence.borrow().params.max_latency;
+        let open = self.shared.borrow().get(&client).cloned();
+        let dialer = self.dialer(&client, Port::Client, Origin::Listed);
+        let read = Box::pin(timing::second_read(&client, open, dialer, limit, pid)).await;
+        let reads = &mut self.evidence.borrow_mut().pace.second_reads;
+        reads.extend(read.map(|read| (client, read)));
+    }
+
+    async fn take_sample(&self) {
+        let evidence = self.evidence.borrow().clone();
+        let pace = sample::take(&evidence, |url, origin| {
+            self.dialer(url, Port::Client, origin)
+        })
+        .await;
+        self.evidence.borrow_mut().pace = pace;
     }
 
     /// Once one server has answered, the others get only a moment more.

@@ -12,8 +12,13 @@ const MAX_BUCKETS: usize = 64;
 impl Fsyncs {
     /// Reads Prometheus's text format. None without a sound histogram.
     pub fn parse(metrics: &str) -> Option<Self> {
+        Self::parse_buckets(metrics, BUCKET)
+    }
+
+    /// Any histogram without labels, by how its buckets' lines start.
+    pub(crate) fn parse_buckets(metrics: &str, start: &str) -> Option<Self> {
         let bucket = |line: &str| {
-            let (bound, count) = line.strip_prefix(BUCKET)?.split_once("\"} ")?;
+            let (bound, count) = line.strip_prefix(start)?.split_once("\"} ")?;
             Some((
                 bound.parse::<f64>().ok()?,
                 count.trim().parse::<f64>().ok()? as u64,
@@ -31,6 +36,20 @@ impl Fsyncs {
         let rises = buckets.is_sorted_by(|a, b| a.0 < b.0 && a.1 <= b.1);
         (rises && buckets.first()?.0 >= 0.0 && buckets.last()?.0 == f64::INFINITY)
             .then_some(Self(buckets))
+    }
+
+    /// The samples that were added after `earlier`. None if this one does not continue it.
+    pub(crate) fn since(&self, earlier: &Self) -> Option<Self> {
+        let added = |(now, then): (&(f64, u64), &(f64, u64))| {
+            (now.0 == then.0).then_some((now.0, now.1.checked_sub(then.1)?))
+        };
+        Self::new(
+            self.0
+                .iter()
+                .zip(&earlier.0)
+                .map(added)
+                .collect::<Option<_>>()?,
+        )
     }
 
     pub fn count(&self) -> u64 {

@@ -1,10 +1,12 @@
 //! Pure readers of what etcd and its surroundings write: settings, certificates, DNS messages, data files, metrics.
 
+pub(crate) mod counters;
 pub mod dns;
 pub(crate) mod elf;
 pub mod listing;
 pub mod metrics;
 pub mod pki;
+pub(crate) mod pressure;
 pub mod proxy;
 pub mod settings;
 pub mod sntp;

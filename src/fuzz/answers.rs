@@ -4,8 +4,10 @@ use super::{Parser, assert_printable, seeds, text};
 use crate::base::secrets::Secrets;
 use crate::collect::net::http::Reply;
 use crate::collect::{client, host, log, peer, routes};
+use crate::formats::counters::Counters;
 use crate::formats::listing::Listing;
 use crate::formats::metrics::Fsyncs;
+use crate::formats::pressure;
 
 pub const ANSWERS: &[Parser] = &[
     Parser {
@@ -34,6 +36,47 @@ pub const ANSWERS: &[Parser] = &[
             let p99 = Fsyncs::parse(&text(bytes))?.quantile(0.99)?;
             assert!(p99.is_finite() && p99 >= 0.0, "{p99}");
             Some(())
+        },
+    },
+    Parser {
+        name: "counters",
+        seeds: || {
+            seeds([concat!(
+                "etcd_network_peer_round_trip_time_seconds_sum{To=\"b\"} 0.5\n",
+                "etcd_network_peer_round_trip_time_seconds_count{To=\"b\"} 4\n",
+                "etcd_server_leader_changes_seen_total 3\nprocess_start_time_seconds 1.7e+09\n",
+            )])
+        },
+        run: |bytes| {
+            let counters = Counters::parse(&text(bytes));
+            assert!(counters.round_trip(0xb).is_none_or(f64::is_finite));
+            assert_eq!(counters.since(&counters).leader_changes?, 0);
+            Some(())
+        },
+    },
+    Parser {
+        name: "pressure",
+        seeds: || {
+            seeds([
+                "some avg10=0.00 total=25\n",
+                "throttled_usec 5\n",
+                "9 30 4\n",
+                "0::/a/b\n",
+            ])
+        },
+        run: |bytes| {
+            let text = text(bytes);
+            let totals =
+                [pressure::stalled, pressure::throttled, pressure::queued].map(|read| read(&text));
+            assert!(
+                totals
+                    .iter()
+                    .flatten()
+                    .all(|total| total.is_finite() && *total >= 0.0)
+            );
+            let is_read =
+                totals.iter().any(Option::is_some) || pressure::cgroup(&text, "").is_some();
+            is_read.then_some(())
         },
     },
     super::services::REDIRECT,

@@ -10,6 +10,7 @@ mod host;
 mod instance;
 pub(crate) mod limits;
 mod named_file;
+pub(crate) mod pace;
 mod probe;
 mod request;
 mod require;
@@ -104,6 +105,8 @@ pub struct Evidence {
     pub discovery: discovery::Discovery,
     /// By the client URL of each member whose metrics were asked for; or why they were not had.
     pub fsyncs: Vec<(Url, Result<Fsyncs, String>)>,
+    #[serde(default)]
+    pub pace: pace::Pace,
     /// Of the Go that etcd was built with, from the metrics: 19 for Go 1.19.
     pub go_minor: Option<u32>,
     /// What the members said when they were asked again, because they disagreed.
@@ -148,6 +151,7 @@ impl Evidence {
             unknown_peer_ip: None,
             discovery: discovery::Discovery::default(),
             fsyncs: Vec::new(),
+            pace: pace::Pace::default(),
             go_minor: None,
             second_look: Vec::new(),
             scans: Scans::default(),

@@ -108,6 +108,8 @@ pub struct Answer {
     pub member_id: Option<u64>,
     pub status: Option<Status>,
     pub read: Read,
+    /// How long that took, the way there included.
+    pub read_time: Option<Duration>,
     /// Status or the member list needs a login that we lack.
     pub hidden: bool,
     pub login_refused: bool,

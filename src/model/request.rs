@@ -31,6 +31,8 @@ pub struct Params {
     pub max_clock_offset: f64,
     pub controller_time: Option<f64>,
     pub cert_warn_days: f64,
+    pub max_latency: Duration,
+    pub sample: Duration,
     pub require: Require,
     pub require_is_given: bool,
     pub member: Vec<String>,
@@ -86,6 +88,8 @@ impl Default for Params {
             max_clock_offset: 1.0,
             controller_time: None,
             cert_warn_days: 30.0,
+            max_latency: Duration::from_millis(500),
+            sample: Duration::ZERO,
             require: Require::Healthy,
             require_is_given: false,
             member: Vec::new(),
@@ -112,9 +116,29 @@ impl Default for Params {
 }
 
 impl Params {
-    /// Whether a disk that could not be judged fails the check, now or when the capture is judged.
+    /// Whether every member's metrics are needed, now or when the capture is judged.
     pub(crate) fn demands_all_metrics(&self) -> bool {
-        self.capture || self.fail_on.iter().any(|code| code == "disk_slow")
+        let needs_all = |code: &String| code == "disk_slow" || code == "settings_differ";
+        self.capture || self.details || self.fail_on.iter().any(needs_all)
+    }
+
+    /// How long a member may take for its metrics. Unless they were asked for they only add a warning, so it is short.
+    pub(crate) fn metrics_timeout(&self) -> Duration {
+        let least = Duration::from_secs(1);
+        if self.demands_all_metrics() || !self.sample.is_zero() {
+            least.max(self.timeout / 2)
+        } else {
+            least
+        }
+    }
+
+    /// What `sample` adds to a round: its length and two readings.
+    pub(crate) fn sampling_time(&self) -> Duration {
+        if self.sample.is_zero() {
+            Duration::ZERO
+        } else {
+            self.sample + self.metrics_timeout() * 2
+        }
     }
 
     /// Whether what only a start depends on is gathered, even while the member runs.

@@ -16,6 +16,12 @@ pub enum Inquiry {
     Callers { ports: Vec<u16>, known: Vec<IpAddr> },
     /// What do this member's metrics say?
     Metrics { member: MemberRef, client: Url },
+    /// Is a read on this member slow again? `pid` is its process, if it runs on this host.
+    SecondRead {
+        member: MemberRef,
+        client: Url,
+        pid: Option<u32>,
+    },
     /// Do the members at these client URLs still disagree?
     SecondLook(Vec<Url>),
     /// Where does the gRPC proxy on this local port send its requests?
@@ -30,7 +36,10 @@ impl Inquiry {
         match (self, earlier) {
             (Self::Callers { .. }, Self::Callers { .. })
             | (Self::SecondLook(_), Self::SecondLook(_)) => true,
-            (Self::Metrics { member, .. }, Self::Metrics { member: other, .. }) => member == other,
+            (Self::Metrics { member, .. }, Self::Metrics { member: other, .. })
+            | (Self::SecondRead { member, .. }, Self::SecondRead { member: other, .. }) => {
+                member == other
+            }
             (Self::PeerRead { url, .. }, Self::PeerRead { url: other, .. }) => url == other,
             _ => self == earlier,
         }

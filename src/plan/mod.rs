@@ -44,6 +44,7 @@ pub fn next(view: &View) -> Plan {
     let inquiries = inquiries(view)
         .into_iter()
         .chain(metrics(view))
+        .chain(second_reads(view))
         .chain(second_look(view))
         .chain(out_of_sight(view))
         .collect();
@@ -58,7 +59,7 @@ pub fn next(view: &View) -> Plan {
 pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
     match inquiry {
         Inquiry::Callers { .. } | Inquiry::SecondLook(_) | Inquiry::BehindProxy(_) => true,
-        Inquiry::PeerRead { .. } => view.serves(),
+        Inquiry::PeerRead { .. } | Inquiry::SecondRead { .. } => view.serves(),
         Inquiry::Metrics { .. } => view.serves() || view.answered().any(depends_on_go),
         Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
     }
@@ -98,21 +99,19 @@ fn out_of_sight(view: &View) -> Vec<Inquiry> {
 
 /// A page of metrics costs a member more than all other requests together, so not every member is asked.
 fn metrics(view: &View) -> Vec<Inquiry> {
-    let evidence = view.evidence;
-    let is_demanded = evidence.params.demands_all_metrics();
+    let is_demanded = view.evidence.params.demands_all_metrics() || view.has_seen_many_leaders();
     let first = view.local().or_else(|| view.leader());
     let is_wanted = |member: &&Member| {
         is_demanded
             || first.is_some_and(|first| first.is(member))
             || view.lag(member).is_some()
+            || view.long_read(member).is_some()
             || member.replies().any(depends_on_go)
     };
     let inquiry = |member: &Member| {
-        let is_own = |probe: &&Probe| evidence.is_bound(probe);
-        let client = member.replies().find(is_own).or(member.replies().next())?;
         Some(Inquiry::Metrics {
             member: member.reference(),
-            client: client.url.clone(),
+            client: view.metrics_client(member)?.clone(),
         })
     };
     view.members
@@ -120,6 +119,21 @@ fn metrics(view: &View) -> Vec<Inquiry> {
         .filter(is_wanted)
         .filter_map(inquiry)
         .collect()
+}
+
+/// One slow read may be a hiccup, or a long way.
+fn second_reads(view: &View) -> Vec<Inquiry> {
+    let process = view.evidence.instance.process.as_ref();
+    let pid = process.map(|process| process.pid);
+    let inquiry = |member: &Member| {
+        view.long_read(member)?;
+        Some(Inquiry::SecondRead {
+            member: member.reference(),
+            client: member.replies().find(|probe| probe.served())?.url.clone(),
+            pid: if member.is_local { pid } else { None },
+        })
+    };
+    view.members.iter().filter_map(inquiry).collect()
 }
 
 /// Whether its certificate is at fault depends on the Go version in the metrics.

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::facts::Facts;
 use super::inventory::SeenCertificate;
 use super::scans::{Keyspace, Snapshot};
+use crate::analysis::pace::Figures;
 use crate::analysis::{Health, MemberSummary, Quorum, State};
 use crate::base::secrets::Secrets;
 use crate::base::text::printable;
@@ -81,6 +82,17 @@ pub struct Row {
     pub version: Option<String>,
     pub latency_ms: Option<f64>,
     pub db_size_bytes: Option<u64>,
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        deserialize_with = "never_null"
+    )]
+    pub details: Option<Figures>,
+}
+
+fn never_null<'de, D: serde::Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<Figures>, D::Error> {
+    Figures::deserialize(deserializer).map(Some)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -159,6 +171,7 @@ impl Row {
                 .latency
                 .map(|latency| (latency.as_secs_f64() * 1e4).round() / 10.0),
             db_size_bytes: member.db_size,
+            details: member.figures.clone(),
         }
     }
 }

@@ -99,6 +99,7 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
         table(&outcome.members),
         super::inventory::render(&outcome.certificates),
         outcome.keyspace_text(),
+        outcome.members.iter().filter_map(figures).collect(),
         others.collect(),
         end,
     ];
@@ -107,6 +108,18 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
         .filter(|block| !block.is_empty())
         .collect::<Vec<_>>()
         .join("\n")
+}
+
+/// With `details`, a member's known timings and counters, one a line.
+fn figures(row: &Row) -> Option<String> {
+    let figures = serde_json::to_value(row.details.as_ref()?).ok()?;
+    let mut text = format!("{}\n", row.label());
+    for (name, value) in figures.as_object()? {
+        if !value.is_null() {
+            text += &format!("  {name:<19} {value}\n");
+        }
+    }
+    Some(text)
 }
 
 fn table(members: &[Row]) -> String {

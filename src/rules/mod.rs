@@ -32,6 +32,7 @@ mod rejoin;
 mod room;
 mod settings;
 mod shape;
+mod slowness;
 mod srv;
 #[cfg(test)]
 pub(crate) mod tests;
@@ -90,6 +91,7 @@ pub const TOPICS: &[Topic] = &[
     pace::TOPIC,
     pace::DISK,
     backups::TOPIC,
+    slowness::TOPIC,
 ];
 
 pub fn codes() -> impl Iterator<Item = &'static Code> + Clone {

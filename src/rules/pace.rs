@@ -40,12 +40,14 @@ pub static DISK_SLOW: Code = Code {
     retry: Retry::No,
     meaning: "A warning that the 99th percentile of a member's WAL fsyncs is over 0.5 s, from at least 100 since its start.",
     detection: "The histogram in `/metrics` is read from this host's member, or else from the leader, and from any \
-        member that lags. With this code in `fail_on` it is read from all.",
+        member that lags. With this code in `fail_on` it is read from all. With `sample`, that time is judged if it has \
+        100 fsyncs, or five of which half are slow.",
     remedy: "Give etcd a faster disk, or one that it does not share.",
 };
 
 const MAX_FSYNC_SECONDS: f64 = 0.5;
 const MIN_SAMPLES: u64 = 100;
+const MIN_SLOW_SAMPLES: u64 = 5;
 
 #[derive(Debug)]
 enum Fault {
@@ -88,11 +90,19 @@ fn slow_disks(view: &View) -> Vec<Finding> {
 }
 
 fn slow_disk(view: &View, member: &Member) -> Option<Finding> {
-    let fsyncs = fsyncs(view, member)?.as_ref().ok()?;
+    let sampled = view
+        .sampled(member)
+        .and_then(|counters| counters.fsyncs.as_ref());
+    let fsyncs = match sampled.filter(|fsyncs| is_telling(fsyncs)) {
+        Some(sampled) => sampled,
+        None => fsyncs(view, member)?
+            .as_ref()
+            .ok()
+            .filter(|all| all.count() >= MIN_SAMPLES)?,
+    };
     let samples = fsyncs.count();
     let p99_seconds = fsyncs.quantile(0.99)?;
-    let is_slow = p99_seconds > MAX_FSYNC_SECONDS && samples >= MIN_SAMPLES;
-    if !is_slow {
+    if p99_seconds <= MAX_FSYNC_SECONDS {
         return None;
     }
     let fault = Fault::SlowDisk {
@@ -106,6 +116,14 @@ fn slow_disk(view: &View, member: &Member) -> Option<Finding> {
         .with("p99_seconds", clock::round(p99_seconds))
         .with("samples", samples);
     Some(finding)
+}
+
+/// A disk that is very slow cannot finish many fsyncs during a sample.
+fn is_telling(sampled: &Fsyncs) -> bool {
+    let is_mostly_slow = sampled
+        .quantile(0.5)
+        .is_some_and(|median| median > MAX_FSYNC_SECONDS);
+    sampled.count() >= MIN_SAMPLES || sampled.count() >= MIN_SLOW_SAMPLES && is_mostly_slow
 }
 
 fn fsyncs<'a>(view: &View<'a>, member: &Member) -> Option<&'a Result<Fsyncs, String>> {

@@ -39,6 +39,7 @@ mod rotation;
 mod secrets;
 mod settings;
 mod settings_installers;
+mod slowness;
 mod soak;
 mod srv;
 mod starting_data;

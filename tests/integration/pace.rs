@@ -32,7 +32,7 @@ fn a_slow_disk_is_a_warning_with_its_figures() {
             .passes()
             .has("/checks/disk/status", "passed");
 
-        // No test can make a disk this slow, so the metrics port is led to a page that says so.
+        // A hundred such fsyncs would take too long, so the metrics port is led to a page that says so.
         let bucket = |(bound, count)| {
             format!("etcd_disk_wal_fsync_duration_seconds_bucket{{le=\"{bound}\"}} {count}\n")
         };

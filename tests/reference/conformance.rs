@@ -15,9 +15,13 @@ fn sample() -> Value {
     refused.certificates = serde_json::from_value(json!([{}])).unwrap();
     let keyspace = json!({"read_from": "api", "place": "", "live_keys": 0, "live_bytes": 0, "advice": [],
         "prefixes": [{"live_keys": 0, "live_bytes": 0}]});
+    let row = Row {
+        details: Some(Default::default()),
+        ..Row::default()
+    };
     json!(Outcome {
-        members: vec![Row::default()],
-        targets: vec![Row::default()],
+        members: vec![row.clone()],
+        targets: vec![row],
         snapshot: Some(Default::default()),
         keyspace: serde_json::from_value(keyspace).unwrap(),
         ..refused

@@ -108,6 +108,7 @@ pub const KEYS: &[Key] = &[
     key("members.version", Text, Nullable, "Its version of etcd."),
     key("members.latency_ms", Number, Nullable, "Milliseconds that its quickest probe took, from dialling to the last answer."),
     key("members.db_size_bytes", Integer, Nullable, "The size of its database file, which the quota limits."),
+    key("members.details", AnyObject, Sometimes, "With `details`: its timings and counters, as the page on slowness lists them."),
     key("targets", ListOf("members"), Always, "The members that `member` resolved to."),
     key("local", Object, Always, "The host that the module ran on."),
     key("local.hostname", Text, Always, "Its host name."),

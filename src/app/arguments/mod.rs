@@ -54,6 +54,8 @@ impl Params {
             max_clock_offset: number("max_clock_offset", 0.0, 1e9)?,
             controller_time: raw.number("controller_time", 0.0, 1e11)?,
             cert_warn_days: number("cert_warn_days", 0.0, 1e5)?,
+            max_latency: Duration::from_secs_f64(number("max_latency", 0.001, 3_600.0)?),
+            sample: Duration::from_secs_f64(number("sample", 0.0, 3_600.0)?),
             require: Require::parse(&raw.text("require")?.unwrap_or_default())?,
             require_is_given: raw.is_given("require"),
             member: raw.list("member")?,

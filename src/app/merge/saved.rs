@@ -174,6 +174,7 @@ fn summary(result: &Outcome, params: &Params) -> HostSummary {
     let own = members.iter().find(is_own).map(MemberSummary::reference);
     let list_is_live = result.cluster.voters.is_some();
     HostSummary {
+        timings: None,
         name: local.hostname.clone(),
         time: facts.time,
         clock_offset: local
@@ -244,6 +245,7 @@ fn member(row: &Row, ruled_out: &[String], params: &Params) -> MemberSummary {
             .latency_ms
             .and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok()),
         db_size: row.db_size_bytes,
+        figures: row.details.clone(),
         is_leaderless: is_ruled_out && is_up,
         is_stopped: is_ruled_out && !is_up,
         is_assumed_down: params.assume_down.iter().any(|word| listing.is_named(word)),

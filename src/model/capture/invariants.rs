@@ -39,6 +39,13 @@ fn evidence(evidence: &Evidence) -> Checked {
         evidence.alive.len(),
         evidence.small_segments_work.len(),
         evidence.fsyncs.len(),
+        evidence.pace.pages.len(),
+        evidence.pace.second_reads.len(),
+        evidence
+            .pace
+            .sample
+            .as_ref()
+            .map_or(0, |sample| sample.members.len()),
         evidence.named_files.items().len(),
         evidence.second_look.len(),
         evidence.limits.disks.items().len(),
@@ -62,6 +69,18 @@ fn evidence(evidence: &Evidence) -> Checked {
         .iter()
         .flat_map(|(_, reading)| reading)
         .try_for_each(offset)?;
+
+    let sampled = evidence
+        .pace
+        .sample
+        .iter()
+        .flat_map(|sample| &sample.members);
+    ensure(
+        sampled
+            .chain(&evidence.pace.pages)
+            .all(|(_, page)| page.round_trips.len() <= Listing::MAX),
+        "a member has too many peers",
+    )?;
 
     params(&evidence.params)?;
     let running = evidence
@@ -128,6 +147,8 @@ fn params(params: &Params) -> Checked {
     let numbers = [
         params.max_clock_offset,
         params.cert_warn_days,
+        params.max_latency.as_secs_f64(),
+        params.sample.as_secs_f64(),
         params.timeout.as_secs_f64(),
         params.wait_timeout.as_secs_f64(),
     ];

@@ -4,6 +4,7 @@ mod bootstrap;
 mod clocks;
 mod gates;
 mod network;
+mod timings;
 mod trust;
 
 use std::cmp::Reverse;
@@ -39,6 +40,7 @@ pub fn insights(hosts: &[&HostFindings], params: &Params) -> Vec<Insight> {
     );
     insights.extend(network::dead_addresses(hosts));
     insights.extend(bootstrap::no_founder(hosts));
+    insights.extend(timings::different_timings(hosts));
     insights.extend(trust::different_authorities(hosts, params.require));
     insights.extend(
         bootstrap::different_clusters(hosts).or_else(|| bootstrap::different_settings(hosts)),

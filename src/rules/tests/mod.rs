@@ -27,6 +27,7 @@ mod reach;
 mod restart_advice;
 mod settings;
 mod shape;
+mod slowness;
 mod snapshots;
 mod srv;
 mod starts;

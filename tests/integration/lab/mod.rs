@@ -5,6 +5,7 @@
 //! module and returns a [`Report`] to assert on. Wait with [`wait_until`], never with a sleep.
 
 mod cluster;
+pub mod disk;
 pub mod files;
 mod host;
 pub mod hostile;
