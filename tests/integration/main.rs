@@ -18,6 +18,7 @@ mod clients;
 mod clocks;
 mod command_line;
 mod damage;
+mod differential;
 mod discovery;
 mod discovery_url;
 mod files;

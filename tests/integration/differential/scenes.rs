@@ -1,0 +1,271 @@
+//! Where a change is made: to a lone member that is stopped, or to a member of a running cluster.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use fastrand::Rng;
+use serde_json::json;
+
+use super::changes::{Edit, Generator};
+use super::data::Saved;
+use super::files::{DIRECTORY, Pki};
+use super::forms::{Form, Settings};
+use super::judge::{self, Etcd};
+use super::tally::Trial;
+use crate::lab::{Host, Report};
+
+const DATA_DIR: &str = "/var/lib/etcd";
+/// For an etcd that is expected to work.
+const LONG_WAIT: Duration = Duration::from_secs(30);
+
+pub struct Lone {
+    host: Host,
+    /// Without TLS, and with it.
+    data: [Saved; 2],
+    usual_start: Duration,
+}
+
+/// Three members with TLS. The first is the one that is changed.
+pub struct Trio {
+    hosts: [Host; 3],
+    first: Option<Etcd>,
+    others: Vec<Etcd>,
+}
+
+impl Lone {
+    pub fn prepare(host: Host, pki: &Pki) -> Self {
+        pki.install(&host);
+        let mut usual_start = Duration::ZERO;
+        let data = [false, true].map(|tls| {
+            clear(&host, true);
+            let settings = settings(&host, tls, &[("snapshot-count".into(), Some("5".into()))]);
+            let began = Instant::now();
+            let mut etcd = Etcd::start(&host, Form::Variables.command(&host, &settings));
+            etcd.wait(LONG_WAIT, || judge::serves(&host, &settings))
+                .unwrap();
+            usual_start = usual_start.max(began.elapsed());
+            let writes_until_a_snapshot = || {
+                judge::etcdctl(
+                    &host,
+                    &settings["advertise-client-urls"],
+                    &["put", "key", "value"],
+                );
+                fs::read_dir(host.path("/var/lib/etcd/member/snap"))
+                    .unwrap()
+                    .count()
+                    > 1
+            };
+            etcd.wait(LONG_WAIT, writes_until_a_snapshot).unwrap();
+            etcd.wait(LONG_WAIT, || judge::serves(&host, &settings))
+                .unwrap();
+            drop(etcd);
+            Saved::take(&host.path(DATA_DIR))
+        });
+        Self {
+            host,
+            data,
+            usual_start,
+        }
+    }
+
+    pub fn try_change(&self, generator: &Generator, random: &mut Rng) -> Trial {
+        let host = &self.host;
+        let (tls, form) = (random.u8(..3) == 0, random.choice(Form::ALL).unwrap());
+        let data = &self.data[usize::from(tls)];
+        clear(host, true);
+        let (state, edits) = match random.u8(..16) {
+            0 => {
+                data.restore();
+                (data.spoil(random), Vec::new())
+            }
+            1..=6 => {
+                data.restore();
+                ("with data".into(), generator.edits(random))
+            }
+            _ => ("no data".into(), generator.edits(random)),
+        };
+        let settings = settings(host, tls, &edits);
+        let report = ask(
+            host,
+            "startable",
+            tls,
+            form.install(host, &settings, &generator.version),
+        );
+        let mut etcd = Etcd::start(host, form.command(host, &settings));
+        let outcome = etcd.wait(patience(&report, self.usual_start), || {
+            judge::serves(host, &settings)
+        });
+        let change = format!("alone, TLS {tls}, {state}, {form:?} {edits:?}");
+        Trial {
+            change,
+            report,
+            outcome,
+        }
+    }
+}
+
+impl Trio {
+    pub fn start(hosts: [Host; 3], pki: &Pki) -> Self {
+        hosts.iter().for_each(|host| pki.install(host));
+        let mut trio = Self {
+            hosts,
+            first: None,
+            others: Vec::new(),
+        };
+        trio.others = vec![trio.launch(1), trio.launch(2)];
+        trio
+    }
+
+    pub fn try_change(&mut self, generator: &Generator, random: &mut Rng) -> Trial {
+        let usual_start = self.bring_back_first();
+        let host = &self.hosts[0];
+        let form = random.choice(Form::ALL).unwrap();
+        let mut edits = generator.edits(random);
+        // It would split the cluster for good.
+        edits.retain(|(flag, _)| flag != "force-new-cluster");
+        let settings = self.settings(0, &edits);
+        let report = ask(
+            host,
+            "safe_to_restart",
+            true,
+            form.install(host, &settings, &generator.version),
+        );
+
+        self.first = None;
+        let marks: Vec<_> = self.others.iter().map(Etcd::log_length).collect();
+        // A member that nobody can dial still serves, by a slow path that raft has for snapshots.
+        let is_dialled = || {
+            self.others
+                .iter()
+                .zip(&marks)
+                .all(|(other, mark)| other.has_dialled_since(*mark))
+        };
+        let mut etcd = Etcd::start(host, form.command(host, &settings));
+        let outcome = etcd.wait(patience(&report, usual_start), || {
+            is_dialled() && judge::serves(host, &settings)
+        });
+        let change = format!("in a cluster, {form:?} {edits:?}");
+        Trial {
+            change,
+            report,
+            outcome,
+        }
+    }
+
+    /// Says how long that took.
+    fn bring_back_first(&mut self) -> Duration {
+        clear(&self.hosts[0], false);
+        let began = Instant::now();
+        let mut etcd = self.launch(0);
+        let settings = self.settings(0, &[]);
+        etcd.wait(LONG_WAIT, || judge::serves(&self.hosts[0], &settings))
+            .unwrap();
+        self.first = Some(etcd);
+        began.elapsed()
+    }
+
+    fn launch(&self, index: usize) -> Etcd {
+        let host = &self.hosts[index];
+        Etcd::start(
+            host,
+            Form::Variables.command(host, &self.settings(index, &[])),
+        )
+    }
+
+    fn settings(&self, index: usize, edits: &[Edit]) -> Settings {
+        let names = ["member", "second", "third"];
+        let entry = |(name, host): (&&str, &Host)| format!("{name}=https://{}:2380", host.ip);
+        let entries: Vec<_> = names.iter().zip(&self.hosts).map(entry).collect();
+        let own = [
+            ("name", names[index]),
+            ("initial-cluster", &entries.join(",")),
+            ("heartbeat-interval", "100"),
+            ("election-timeout", "1000"),
+        ];
+        let own = own.map(|(flag, value)| (flag.to_owned(), Some(value.to_owned())));
+        settings(&self.hosts[index], true, &[&own, edits].concat())
+    }
+}
+
+fn settings(host: &Host, tls: bool, edits: &[Edit]) -> Settings {
+    let mut usual = vec![
+        ("name", "member"),
+        ("data-dir", DATA_DIR),
+        ("listen-client-urls", "SCHEME://@:2379"),
+        ("advertise-client-urls", "SCHEME://@:2379"),
+        ("listen-peer-urls", "SCHEME://@:2380"),
+        ("initial-advertise-peer-urls", "SCHEME://@:2380"),
+        ("initial-cluster", "member=SCHEME://@:2380"),
+        ("heartbeat-interval", "10"),
+        ("election-timeout", "50"),
+    ];
+    if tls {
+        usual.extend([
+            ("cert-file", "~/member.crt"),
+            ("key-file", "~/member.key"),
+            ("trusted-ca-file", "~/ca.crt"),
+            ("client-cert-auth", "true"),
+            ("peer-cert-file", "~/member.crt"),
+            ("peer-key-file", "~/member.key"),
+            ("peer-trusted-ca-file", "~/ca.crt"),
+            ("peer-client-cert-auth", "true"),
+        ]);
+    }
+    let mut settings: Settings = usual
+        .into_iter()
+        .map(|(flag, value)| (flag.into(), value.into()))
+        .collect();
+    for (flag, value) in edits {
+        match value {
+            Some(value) => settings.insert(flag.clone(), value.clone()),
+            None => settings.remove(flag),
+        };
+    }
+    let scheme = if tls { "https" } else { "http" };
+    for value in settings.values_mut() {
+        *value = value
+            .replace("SCHEME", scheme)
+            .replace('@', &host.ip.to_string())
+            .replace('~', DIRECTORY);
+    }
+    settings
+}
+
+/// Removes what an earlier change left behind.
+fn clear(host: &Host, with_data: bool) {
+    let data = if with_data {
+        DATA_DIR
+    } else {
+        "/var/lib/etcd/wal"
+    };
+    for directory in [data, "/var/lib/other", "/var/lib/other.tmp", "/var/log"] {
+        let _ = fs::remove_dir_all(host.path(directory));
+    }
+    fs::create_dir(host.path("/var/log")).unwrap();
+}
+
+fn ask(host: &Host, require: &str, tls: bool, config: String) -> Report {
+    let mut arguments = json!({"require": require, "config": config, "timeout": 30});
+    if tls {
+        for (name, file) in [
+            ("ca_cert", "ca.crt"),
+            ("client_cert", "client.crt"),
+            ("client_key", "client.key"),
+        ] {
+            arguments[name] = format!("{DIRECTORY}/{file}").into();
+        }
+    }
+    if require == "safe_to_restart" {
+        // An election may be under way.
+        arguments["wait_timeout"] = 10.into();
+    }
+    host.check(arguments)
+}
+
+/// An etcd that neither works nor ends gets several times what a good start takes, and longer before a yes is called wrong.
+fn patience(report: &Report, usual_start: Duration) -> Duration {
+    if report["/rc"] == 0 {
+        return LONG_WAIT;
+    }
+    (usual_start * 3).clamp(Duration::from_secs(3), LONG_WAIT)
+}
