@@ -31,6 +31,8 @@ GET_RELEASE := $(PYTHON) scripts/release_tools.py
 # The collection with this host's binary alone, for the tests.
 STAGE := $(CURDIR)/.ansible/stage
 ETCD := etcd-$(firstword $(ETCD_VERSIONS))
+# The versions that the long comparison of predicted and real starts runs on.
+JUDGES := 3.4 3.5 3.5-newest
 # Some tests choose their own version.
 LAB_ETCDS := etcd-3.5 etcd-3.4 etcd-3.3
 DEV := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$$PATH"
@@ -41,8 +43,9 @@ LAB := PATH="$(TOOLS)/dev/bin:$(TOOLS)/$(ETCD)/bin:$(TOOLS)/net/bin:$$PATH" LAB_
 OTHER_ANSIBLES := $(filter-out ansible-2.18,$(ANSIBLE_VERSIONS:%=ansible-%))
 SHELL_SCRIPTS := .ci/run molecule/lab/bin/systemctl $(wildcard scripts/*.sh examples/*.sh molecule/*/*.sh)
 
-# Runs cargo test on the built module. It shows the lines of figures, or all the output after a failure.
-figures = output=$$(LAB_ETCD=$(firstword $(ETCD_VERSIONS)) ETCD_HEALTH_BIN="$(CURDIR)/library/etcd_health" \
+# Runs cargo test on the built module, and on etcd $(2) if that is given.
+# It shows the lines of figures, or all the output after a failure.
+figures = output=$$(LAB_ETCD=$(or $(2),$(firstword $(ETCD_VERSIONS))) ETCD_HEALTH_BIN="$(CURDIR)/library/etcd_health" \
 	cargo test --locked $(1) --show-output) || { echo "$$output"; exit 1; }; echo "$$output" | sed -n 's/^= //p'
 
 export PROTOC := $(TOOLS)/protoc/bin/protoc
@@ -137,8 +140,9 @@ bench: collection
 	$(call figures,--bench speed -- --test-threads=1 $(TESTS))
 
 soak: build
-	@$(GET) net $(ETCD)
-	export SOAK=1; $(call figures,--test integration -- --test-threads=1 soak)
+	@$(GET) net $(ETCD) $(JUDGES:%=etcd-%)
+	export SOAK=1; $(call figures,--test integration -- --test-threads=1 --skip differential:: soak)
+	export SOAK=1; for version in $(JUDGES); do $(call figures,--test integration -- differential::,$$version); done
 
 fuzz: protoc
 	scripts/fuzz.sh $(or $(SECONDS),120) $(TARGETS)

@@ -42,6 +42,11 @@ fn port(settings: &Settings, prefix: &str, known: Option<&PemFile<PrivateKey>>) 
             },
             None => key.read(pki::read_key),
         });
+    if let Some(ca) = &credentials.ca
+        && ca.content.is_err()
+    {
+        credentials.ca_is_blank = files::read(&ca.path).is_ok_and(|text| pki::has_no_block(&text));
+    }
     credentials.trusts_any =
         credentials.cert.is_none() && settings.is_on(&format!("{prefix}auto-tls"));
     credentials
@@ -65,6 +70,11 @@ pub fn dialer(settings: Option<&Settings>, peer: &Credentials) -> Credentials {
             ..own
         },
     }
+}
+
+pub fn gateway(settings: Option<&Settings>) -> Credentials {
+    let file = |flag| settings?.get(flag).map(Named::found);
+    read(None, file("client-cert-file"), file("client-key-file"))
 }
 
 /// What we show to client ports: the arguments, etcdctl's variables, or what the installer left beside the CA.

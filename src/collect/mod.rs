@@ -294,6 +294,7 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
     Evidence {
         data: data::inspect(params.data_dir.as_deref(), settings, endpoints[0].port),
         dialer: credentials::dialer(settings, &peer),
+        gateway: credentials::gateway(settings),
         clock: Clock {
             servers: Vec::new(),
             controller,

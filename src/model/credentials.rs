@@ -15,6 +15,9 @@ pub struct Credentials {
     pub key: Option<PemFile<PrivateKey>>,
     /// The other side's certificate cannot be checked against any CA, as with etcd's auto-TLS.
     pub trusts_any: bool,
+    /// The CA file holds no PEM block at all. etcd starts on that, and trusts nobody.
+    #[serde(default)]
+    pub ca_is_blank: bool,
     /// Why the pair that was found first is not the one in use: a path, and what is wrong with it.
     pub passed_over: Option<String>,
 }

@@ -9,6 +9,7 @@ mod fact;
 mod host;
 mod instance;
 pub(crate) mod limits;
+mod loaded;
 mod named_file;
 pub(crate) mod pace;
 mod probe;
@@ -28,6 +29,7 @@ pub(crate) use self::clients::{Client, ServerList};
 pub use self::credentials::{Credentials, PemFile, Unreadable};
 pub use self::data::{Contents, DataDir, DataError, DataFault, Inode, Need};
 pub use self::host::{Clock, FatalLogLine, Host, Interface, Listener, Route};
+pub(crate) use self::loaded::CLIENT_LISTENERS;
 pub use self::named_file::NamedFile;
 pub use self::probe::{
     Alarm, Answer, Failure, Link, Offset, Origin, Port, Probe, Read, ReportedMembership, Stage,
@@ -88,6 +90,9 @@ pub struct Evidence {
     pub dialer: Credentials,
     /// The API server, and other programs here that use etcd.
     pub clients: Fact<Vec<Client>>,
+    /// The pair with which its JSON gateway dials its own client port, if it has one for that.
+    #[serde(default)]
+    pub gateway: Credentials,
     pub clock: Clock,
     /// Never empty.
     pub endpoints: Vec<Url>,
@@ -143,6 +148,7 @@ impl Evidence {
             peer: Credentials::default(),
             dialer: Credentials::default(),
             clients: Fact::NotLookedAt,
+            gateway: Credentials::default(),
             clock: Clock::default(),
             endpoints,
             probes: Vec::new(),

@@ -7,7 +7,7 @@ use crate::analysis::{Member, MemberRef, View};
 use crate::base::file_error::FileError;
 use crate::base::text::list;
 use crate::model::Probe;
-use crate::model::{Require, Unreadable};
+use crate::model::{Port, Require, Unreadable};
 
 pub const TOPIC: Topic = Topic {
     check: "config",
@@ -163,16 +163,24 @@ fn member_files(view: &View) -> Vec<Finding> {
     if !view.start_matters() && !evidence.fails_own_handshake() {
         return Vec::new();
     }
-    let files = [&evidence.server, &evidence.peer, &evidence.dialer]
-        .into_iter()
-        .flat_map(|side| side.unreadable());
-    let broken = files.filter(|file| *file.error != FileError::Forbidden);
-    broken
-        .map(|file| {
-            unreadable(weight_of_needed_file(view, file.error), &file)
-                .about([view.local_reference()])
-        })
-        .collect()
+    let checks_peers =
+        view.members.len() > 1 && evidence.bound(Port::Peer).iter().any(|url| url.tls);
+    let mut findings = Vec::new();
+    for (side, port) in evidence.loaded_credentials() {
+        for file in side
+            .unreadable()
+            .filter(|file| *file.error != FileError::Forbidden)
+        {
+            let is_blank_ca = evidence.peer.ca_is_blank && Some(file.path) == side.ca_path();
+            let weight = if port == Port::Peer && is_blank_ca && !checks_peers {
+                Weight::Warning
+            } else {
+                weight_of_needed_file(view, file.error)
+            };
+            findings.push(unreadable(weight, &file).about([view.local_reference()]));
+        }
+    }
+    findings
 }
 
 /// A file past a limit of ours proves nothing about etcd, and leaves its next start unknown.

@@ -31,6 +31,10 @@ pub fn read_authorities(text: &[u8]) -> Result<Vec<Certificate>, PemError> {
     Ok(authorities)
 }
 
+pub(crate) fn has_no_block(text: &[u8]) -> bool {
+    pem::blocks(text).is_empty()
+}
+
 /// The system's bundle, as `AppendCertsFromPEM` reads it: what does not parse is left out.
 pub fn read_system_authorities(text: &[u8]) -> Vec<Certificate> {
     pem::blocks(text)

@@ -24,6 +24,7 @@ mod verify;
 pub use certificate::{Certificate, Usage};
 pub(crate) use crl::read_revoked;
 pub use error::PemError;
+pub(crate) use files::has_no_block;
 pub(crate) use files::{digest_of_names, digest_of_subjects};
 pub use files::{read_authorities, read_certificates, read_system_authorities};
 pub use key::{PrivateKey, read_key};

@@ -29,7 +29,7 @@ const SECTIONS: [Section; 7] = [
 /// Flags that a config file cannot set under their own names, in at least one version.
 const NO_KEYS: &str = "config-file version client-crl-file peer-crl-file client-cert-allowed-hostname peer-cert-allowed-cn \
     peer-cert-allowed-hostname raft-read-timeout raft-write-timeout experimental-peer-skip-client-san-verification \
-    peer-skip-client-san-verification experimental-snapshot-catchup-entries log-output discovery-dial-timeout \
+    peer-skip-client-san-verification experimental-snapshot-catchup-entries discovery-dial-timeout \
     discovery-request-timeout discovery-keepalive-time discovery-keepalive-timeout";
 
 /// Only a config file can set this. No flag has the name.

@@ -96,6 +96,7 @@ fn evidence(evidence: &Evidence) -> Checked {
         &evidence.server,
         &evidence.peer,
         &evidence.dialer,
+        &evidence.gateway,
     ]
     .into_iter()
     .try_for_each(credentials)?;

@@ -13,13 +13,8 @@ struct WrongKey {
 
 pub fn findings(view: &View) -> Vec<Finding> {
     let evidence = view.evidence;
-    let member_pairs = [
-        (&evidence.server, Port::Client),
-        (&evidence.peer, Port::Peer),
-        (&evidence.dialer, Port::Peer),
-    ];
     let mut findings = Vec::new();
-    for (pair, port) in member_pairs {
+    for (pair, port) in evidence.loaded_credentials() {
         let weight = Weight::fault_if(view.start_matters() || harm::local_port_fails(view, port));
         if let Some(finding) = mismatch(pair, weight) {
             findings.push(finding.about([view.local_reference()]));

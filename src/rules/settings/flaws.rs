@@ -60,6 +60,10 @@ fn weigh(subject: &Subject, flaw: &Flaw) -> Option<Finding> {
             Some(subject.stops(source, Fault::Refused { what, fix }))
         }
         FlawKind::Clash { what, fix } => Some(subject.stops(source, Fault::Clash { what, fix })),
+        // It became a list in 3.4.
+        FlawKind::WrongType { flag, .. } if flag == "log-output" && subject.minor != Some(4) => {
+            None
+        }
         FlawKind::WrongType { flag, wanted } => {
             let name = subject.files.spelling(&flag);
             let finding = subject.stops(source, Fault::WrongType { name, wanted });

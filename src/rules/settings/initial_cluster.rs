@@ -177,7 +177,10 @@ fn unnamed(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
 
 fn misplaced(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
     let (files, evidence) = (subject.files, subject.view.evidence);
-    let joins = files.value("initial-cluster-state") == "existing";
+    let names_others = entries
+        .iter()
+        .any(|entry| entry.name != files.value("name"));
+    let joins = files.value("initial-cluster-state") == "existing" && names_others;
     // Listening on every address, etcd advertises that of the default route in place of localhost.
     let is_replaced = files.value(PEER_URLS) == "http://localhost:2380"
         && files.urls("listen-peer-urls").iter().any(Url::is_wildcard);

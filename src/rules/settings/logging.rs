@@ -42,8 +42,9 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
     }
     let (new, old) = (outputs(subject, OUTPUTS), outputs(subject, OLD_OUTPUT));
     if subject.minor == Some(4) && old.len() == new.len() {
-        let is_repeated =
-            subject.value(OLD_OUTPUT) == subject.value(OUTPUTS) && old != [Output::Default];
+        let is_repeated = subject.value(OLD_OUTPUT) == subject.value(OUTPUTS)
+            && old == new
+            && old != [Output::Default];
         if old.len() > 1 || is_repeated {
             let (old, new) = (
                 subject.files.spelling(OLD_OUTPUT),

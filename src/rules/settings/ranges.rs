@@ -38,6 +38,9 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
         sampling_rate(subject, "distributed-tracing-sampling-rate"),
         certificate_validity(subject),
         huge_quota(subject),
+        // etcd adds this much for gRPC's own bytes.
+        overflows(subject, "max-request-bytes", 512 << 10),
+        overflows(subject, "max-snapshots", 0),
         too_small(subject, QUOTA, 1, 1 << 16),
         too_small(subject, "max-request-bytes", 0, 1 << 10),
         too_small(subject, "max-txn-ops", 0, 1),
@@ -95,6 +98,15 @@ fn huge_quota(subject: &Subject) -> Option<Finding> {
         QUOTA,
         "a number of bytes that fits in memory's address space",
     )
+}
+
+/// etcd takes an unsigned number, and computes with a signed one.
+fn overflows(subject: &Subject, flag: &str, added: i128) -> Option<Finding> {
+    let sum = values::integer(subject.value(flag))?.saturating_add(added);
+    if sum <= i64::MAX.into() || sum > u64::MAX.into() {
+        return None;
+    }
+    out_of_range(subject, flag, "far smaller")
 }
 
 fn too_small(subject: &Subject, flag: &str, from: i128, to: i128) -> Option<Finding> {

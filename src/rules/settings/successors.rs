@@ -24,6 +24,11 @@ enum Fault {
         persist: String,
         checkpoint: String,
     },
+    CheckpointCrash {
+        checkpoint: String,
+        persist: String,
+        logger: String,
+    },
     Ignored {
         name: String,
         release: Release,
@@ -37,6 +42,7 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
         .filter_map(|flag| beside_successor(subject, flag))
         .chain(unknown_gate(subject))
         .chain(persists_no_checkpoint(subject))
+        .chain(checkpoint_crash(subject))
         .collect()
 }
 
@@ -157,6 +163,24 @@ fn persists_no_checkpoint(subject: &Subject) -> Option<Finding> {
     subject.refuses(&[persist.flag, checkpoint.flag], fault)
 }
 
+/// From 3.4.20, etcd 3.4 warns of checkpoints that are not persisted through a logger that only zap sets up.
+fn checkpoint_crash(subject: &Subject) -> Option<Finding> {
+    if subject.minor != Some(4) || subject.value("logger") == "zap" {
+        return None;
+    }
+    let persist = Feature::of(subject, "LeaseCheckpointPersist")?;
+    let checkpoint = Feature::of(subject, "LeaseCheckpoint")?;
+    if persist.is_on || !checkpoint.is_on {
+        return None;
+    }
+    let fault = Fault::CheckpointCrash {
+        checkpoint: checkpoint.name,
+        persist: persist.name,
+        logger: subject.files.spelling("logger"),
+    };
+    subject.refuses(&[checkpoint.flag, persist.flag, "logger"], fault)
+}
+
 /// A feature that is off by default, whether a switch or a gate sets it.
 struct Feature {
     flag: &'static str,
@@ -192,7 +216,9 @@ impl Feature {
 impl Mistake for Fault {
     fn code(&self) -> &'static Code {
         match self {
-            Self::BesideSuccessor { .. } | Self::PersistsNoCheckpoint { .. } => &CONFIG_CONFLICT,
+            Self::BesideSuccessor { .. }
+            | Self::PersistsNoCheckpoint { .. }
+            | Self::CheckpointCrash { .. } => &CONFIG_CONFLICT,
             Self::NoSuchGate { .. } | Self::Ignored { .. } => &CONFIG_INVALID,
         }
     }
@@ -224,6 +250,16 @@ impl Mistake for Fault {
             } => Clauses::new(
                 format!("{persist} is on and {checkpoint} is not, which etcd refuses"),
                 "turn on both or neither",
+            ),
+            Self::CheckpointCrash {
+                checkpoint,
+                persist,
+                logger,
+            } => Clauses::new(
+                format!(
+                    "with its default logger, etcd 3.4 crashes when {checkpoint} is on and {persist} is not"
+                ),
+                format!("turn on both, or set {logger} to zap"),
             ),
             Self::Ignored { name, release, fix } => Clauses::new(
                 format!("etcd {release} ignores {name}, and starts without what it sets"),

@@ -5,13 +5,8 @@ use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
 use crate::base::text::{commas, list};
 use crate::base::url::Url;
 use crate::formats::settings::releases::ALLOWED_NAMES_IN_FILE;
+use crate::model::CLIENT_LISTENERS;
 use crate::rules::{Code, Finding};
-
-const CLIENT_LISTENERS: [&str; 3] = [
-    "listen-client-urls",
-    "listen-client-http-urls",
-    "listen-metrics-urls",
-];
 
 #[derive(Debug)]
 enum Fault {

@@ -2,7 +2,9 @@
 
 use super::mistake::{Clauses, Edit, Mistake};
 use super::{CONFIG_UNVERIFIED, Subject};
-use crate::model::LISTEN_FLAGS;
+use crate::formats::pki::{self, Usage};
+use crate::formats::settings::flags::{self, Kind};
+use crate::model::{Credentials, LISTEN_FLAGS};
 use crate::rules::{Code, Finding, Weight};
 
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +12,9 @@ pub enum Doubt {
     LockedMemory,
     UnixSocket,
     ClientNames,
+    RefusesOurCertificate,
+    UntrustedByUs,
+    SystemAuthorities,
     Proxy,
     HugeQuota,
     FileOutOfSight,
@@ -52,15 +57,51 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
     if subject.is_proxy() && subject.bootstraps && is_listed {
         doubts.push(("proxy", Doubt::Proxy));
     }
-    let computed = files
-        .unresolved
-        .iter()
-        .filter(|flag| !runs_with_any(subject, flag));
-    doubts.extend(computed.map(|flag| (flag.as_str(), Doubt::ComputedValue)));
     doubts
         .into_iter()
         .filter_map(|(flag, doubt)| finding(subject, flag, doubt))
+        .chain(client_trust(subject))
+        .chain(
+            files
+                .unresolved
+                .iter()
+                .filter_map(|flag| computed(subject, flag)),
+        )
         .collect()
+}
+
+/// Only its clients know their CA and certificates. Ours are a sample, and a file may change under the same name.
+fn client_trust(subject: &Subject) -> Option<Finding> {
+    let (files, evidence) = (subject.files, subject.view.evidence);
+    if !evidence.params.require.is_about_next_start()
+        || !subject.listens_with_tls("listen-client-urls")
+    {
+        return None;
+    }
+    let distrusts = |judge: &Credentials, holder: &Credentials, usage| {
+        let (Some(roots), Some(chain)) = (judge.roots(), holder.chain()) else {
+            return false;
+        };
+        let faults = pki::verify(chain, Some(roots), None, usage, evidence.now);
+        faults
+            .iter()
+            .any(|fault| matches!(fault, pki::Fault::Untrusted { .. }))
+    };
+    let (ours, server) = (&evidence.client, &evidence.server);
+    // Where nothing names them, ours are only a guess.
+    let (flag, doubt) = if ours.cert.as_ref().is_some_and(|cert| cert.given)
+        && distrusts(server, ours, Usage::Client)
+    {
+        ("trusted-ca-file", Doubt::RefusesOurCertificate)
+    } else if ours.ca.as_ref().is_some_and(|ca| ca.given) && distrusts(ours, server, Usage::Server)
+    {
+        ("cert-file", Doubt::UntrustedByUs)
+    } else if subject.is_on("client-cert-auth") && server.ca.is_none() && server.cert.is_some() {
+        return finding(subject, "client-cert-auth", Doubt::SystemAuthorities);
+    } else {
+        return None;
+    };
+    Some(at(files.source_of(flag), files.spelling(flag), doubt))
 }
 
 /// None unless a start is asked about, and none for a value that the running etcd has shown to work.
@@ -79,11 +120,22 @@ pub fn at(source: &str, name: String, doubt: Doubt) -> Finding {
     Edit::new(source, Unverified { name, doubt }).finding(Weight::Warning)
 }
 
-/// Whatever computes the value has worked once.
-fn runs_with_any(subject: &Subject, flag: &str) -> bool {
-    subject
+fn computed(subject: &Subject, flag: &str) -> Option<Finding> {
+    let has_worked = subject
         .running()
-        .is_some_and(|running| running.get(flag).is_some() || running.unresolved.contains(flag))
+        .is_some_and(|running| running.get(flag).is_some() || running.unresolved.contains(flag));
+    if has_worked {
+        return None;
+    }
+    let finding = finding(subject, flag, Doubt::ComputedValue)?;
+    // Installers fill in the host's name and address as a matter of course.
+    let is_usual =
+        matches!(flag, "name" | "initial-cluster") || flags::kind(flag) == Some(Kind::Urls);
+    Some(if is_usual {
+        finding.weighing(Weight::Info)
+    } else {
+        finding
+    })
 }
 
 impl Mistake for Unverified {
@@ -108,6 +160,18 @@ impl Mistake for Unverified {
             Doubt::ClientNames => (
                 "the certificates of its clients are not on this host",
                 "check that each client's certificate has one of those names",
+            ),
+            Doubt::RefusesOurCertificate => (
+                "it would refuse the client_cert of this check, and perhaps its other clients",
+                "check that it holds the CA of every client",
+            ),
+            Doubt::UntrustedByUs => (
+                "the ca_cert of this check did not sign it, so its clients may refuse it too",
+                "check that every client trusts its CA",
+            ),
+            Doubt::SystemAuthorities => (
+                "no CA is named, so only clients with a certificate from one of the system's CAs get in",
+                "name the clients' CA in trusted-ca-file",
             ),
             Doubt::Proxy => (
                 "it would be a v2 proxy, and no member",

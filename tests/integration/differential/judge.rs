@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
+use std::net::{SocketAddr, TcpStream};
 use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::thread;
@@ -37,8 +38,10 @@ impl Etcd {
         mut works: impl FnMut() -> bool,
     ) -> Result<(), String> {
         let deadline = Instant::now() + patience;
+        let mut pause = Duration::from_millis(20);
         loop {
-            thread::sleep(Duration::from_millis(25));
+            thread::sleep(pause);
+            pause = (pause + pause / 4).min(Duration::from_millis(500));
             if self.child.try_wait().unwrap().is_some() {
                 return Err(format!("ended: {}", self.last_words()));
             }
@@ -112,17 +115,24 @@ pub fn serves(host: &Host, settings: &Settings) -> bool {
     let Some((scheme, address)) = url.split_once("://") else {
         return false;
     };
-    let port = address.rsplit(':').next().unwrap().parse();
-    if !port.is_ok_and(|port| host.net.listens_on(port)) {
+    let address = address
+        .replace("localhost", "127.0.0.1")
+        .parse::<SocketAddr>();
+    let Ok(address) = address else {
+        return false;
+    };
+    if !accepts(host, address) {
         return false;
     }
     match scheme {
         // Go's own client has the last word on TLS.
         "https" => etcdctl(host, url, &["get", "key"]),
-        _ => host
-            .net
-            .enter(|| reads_plainly(&address.replace("localhost", "127.0.0.1"))),
+        _ => host.net.enter(|| reads_plainly(address)),
     }
+}
+
+pub fn accepts(host: &Host, address: SocketAddr) -> bool {
+    host.net.enter(|| TcpStream::connect(address)).is_ok()
 }
 
 pub fn etcdctl(host: &Host, url: &str, arguments: &[&str]) -> bool {
@@ -147,7 +157,7 @@ pub fn etcdctl(host: &Host, url: &str, arguments: &[&str]) -> bool {
 }
 
 /// One gRPC call, which costs far less than a process.
-fn reads_plainly(address: &str) -> bool {
+fn reads_plainly(address: SocketAddr) -> bool {
     const RANGE_OF_K: &[u8] = b"\0\0\0\0\x03\x0a\x01k";
     let read = async {
         let stream = tokio::net::TcpStream::connect(address).await.ok()?;

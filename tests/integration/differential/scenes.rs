@@ -93,7 +93,7 @@ impl Lone {
         );
         let mut etcd = Etcd::start(host, form.command(host, &settings));
         let outcome = etcd.wait(patience(&report, self.usual_start), || {
-            judge::serves(host, &settings)
+            judge::serves(host, &settings) && judge::accepts(host, (host.ip, 2380).into())
         });
         let change = format!("alone, TLS {tls}, {state}, {form:?} {edits:?}");
         Trial {
@@ -241,7 +241,7 @@ fn clear(host: &Host, with_data: bool) {
     for directory in [data, "/var/lib/other", "/var/lib/other.tmp", "/var/log"] {
         let _ = fs::remove_dir_all(host.path(directory));
     }
-    fs::create_dir(host.path("/var/log")).unwrap();
+    host.write("/var/log/file", "in the way");
 }
 
 fn ask(host: &Host, require: &str, tls: bool, config: String) -> Report {

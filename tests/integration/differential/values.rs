@@ -25,7 +25,7 @@ const TOKEN: &str = "simple|simple,ttl=5m|simple,ttl|JWT|jwt|jwt,sign-method=ES2
     jwt,sign-method=HS256,priv-key=~/empty|jwt,sign-method=HS256,priv-key=~/directory|jwt,ttl=1m,ttl=2m";
 const OUTPUTS: &str = "default|stderr|stdout|stderr,stdout|stderr,stderr|default,stderr|/dev/null|systemd/journal|\
     systemd/journal,stderr|/var/log/etcd.log|stderr,/var/log/etcd.log|/var/log/a.log,/var/log/b.log|file:///var/log/etcd.log|\
-    /var/log/etcd/etcd.log|/var/log|~/text/etcd.log|syslog://localhost|stderr,";
+    /var/log/etcd/etcd.log|/var/log|/var/log/file/etcd.log|syslog://localhost|stderr,";
 const ROTATION: &str = r#"{"maxsize": 1}|{"MaxAge": 2, "compress": true, "other": 1}|{"maxsize": "1"}|{"maxsize": 1.5}|{}|[]|maxsize=1"#;
 
 /// Flags of other versions, and of none.
@@ -80,10 +80,10 @@ fn particular(flag: &str) -> Option<&'static str> {
         "heartbeat-interval" => "5|10|0|1000|-1|10ms|1e1",
         "election-timeout" => "500|600|0|4|50001|1s|0x1f4",
         "data-dir" => {
-            "/var/lib/etcd/|/var/lib//etcd|/var/lib/other|/var/lib/other/a/b|~/text|~/text/data"
+            "/var/lib/etcd/|/var/lib//etcd|/var/lib/other|/var/lib/other/a/b|/var/log/file|/var/log/file/data"
         }
         "wal-dir" => {
-            "/var/lib/other|/var/lib/other/a/b|/var/lib/etcd/member/wal|/var/lib/etcd/wal|~/text|~/text/wal"
+            "/var/lib/other|/var/lib/other/a/b|/var/lib/etcd/member/wal|/var/lib/etcd/wal|/var/log/file|/var/log/file/wal"
         }
         "listen-client-urls" => {
             "SCHEME://0.0.0.0:2379|SCHEME://[::]:2379|SCHEME://@:2379,http://localhost:2378|\
