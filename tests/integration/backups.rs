@@ -183,7 +183,7 @@ fn a_zipped_snapshot_gives_what_the_plain_one_does() {
             zipped.passes().has(key, plain[key].clone());
         }
         let mut bytes = fs::read(host.path(archive)).unwrap();
-        bytes[300] ^= 4;
+        bytes[300..500].fill(0x55);
         host.write(archive, bytes);
         host.check(restorable(archive)).fails("snapshot_damaged");
     });
