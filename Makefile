@@ -1,5 +1,5 @@
 # make build   the static module, at library/etcd_health
-# make demo    a real cluster on loopback, broken in three ways
+# make demo    a real cluster on loopback, broken in four ways
 # make test    unit tests, integration tests on each of ETCD_VERSIONS, the collection, Molecule
 # make dist    the collection, the static binaries and their checksums, in dist/ (see docs/install.md)
 # make bench   the release binary against etcdctl, side by side (see docs/performance.md)

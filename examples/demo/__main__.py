@@ -1,4 +1,4 @@
-"""The story: a healthy cluster, then three faults and what etcd_health says about each."""
+"""The story: a healthy cluster, then four faults and what etcd_health says about each."""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ def main() -> None:
         slow_clock(cluster)
         cluster.repair()
         expired_certificate(cluster)
+        cluster.repair()
+        changed_value(cluster)
     print("\nThe cluster is stopped, and its files are gone.")
 
 
@@ -58,6 +60,20 @@ def expired_certificate(cluster: Cluster) -> None:
     cluster.restart(member)
     cluster.wait_serving(*others)
     diagnose(cluster, "cert_expired")
+
+
+def changed_value(cluster: Cluster) -> None:
+    heading("The data", "One stored value of etcd2 changes on its disk. Every member still serves.")
+    member = cluster.members[1]
+    cluster.etcdctl(member.client_url, "put", "balance", "1000 coins")
+    # A defragmentation leaves every write in the file.
+    cluster.etcdctl(member.client_url, "defrag")
+    member.process.close()
+    database = cluster.folder / member.name / "member/snap/db"
+    database.write_bytes(database.read_bytes().replace(b"1000 coins", b"9000 coins"))
+    cluster.restart(member)
+    cluster.wait_serving(*cluster.members)
+    diagnose(cluster, "data_diverged", require="consistent")
 
 
 def diagnose(cluster: Cluster, expected: str | None, **more: str) -> None:

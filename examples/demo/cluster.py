@@ -98,9 +98,12 @@ class Cluster:
             time.sleep(0.05)
 
     def etcdctl_health(self, endpoints: str) -> tuple[int, str]:
+        return self.etcdctl(endpoints, "--command-timeout=2s", "endpoint", "health")
+
+    def etcdctl(self, endpoints: str, *words: str) -> tuple[int, str]:
         files = ["--cacert=ca.pem", "--cert=admin.pem", "--key=admin-key.pem"]
-        command = ["etcdctl", f"--endpoints={endpoints}", *files, "--command-timeout=2s"]
-        return run([*command, "endpoint", "health"], {"ETCDCTL_API": "3"}, self.folder)
+        command = ["etcdctl", f"--endpoints={endpoints}", *files, *words]
+        return run(command, {"ETCDCTL_API": "3"}, self.folder)
 
     def settings(self, member: Member) -> dict[str, str]:
         settings = {

@@ -92,10 +92,11 @@ impl<'a> View<'a> {
         })
     }
 
-    /// Whether a member can be counted on: it serves this cluster, and keeps up.
+    /// Whether a member can be counted on: it serves this cluster with the right data, and keeps up.
     pub fn is_up(&self, member: &Member) -> bool {
         let serves = member.serves() || member.serves_another_host && !member.answers();
         serves
+            && !member.has_diverged
             && self.lag(member).is_none()
             && !member.replies().any(|probe| self.is_split_off(probe))
     }

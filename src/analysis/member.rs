@@ -23,6 +23,8 @@ pub struct Member<'a> {
     pub serves_another_host: bool,
     /// Its own host is among those that are judged together.
     pub(crate) was_seen_at_home: bool,
+    /// Its data differs from the majority's, or from another member's where there is no majority.
+    pub(crate) has_diverged: bool,
     /// Each of its client URLs was answered, by whichever member.
     is_answered_for: bool,
     cluster_id: Option<u64>,
@@ -205,6 +207,7 @@ pub fn assemble<'a>(view: &View<'a>, mut listings: Vec<Listing>) -> Vec<Member<'
             peer_read,
             serves_another_host: false,
             was_seen_at_home: false,
+            has_diverged: false,
             is_answered_for,
             cluster_id,
             roster,

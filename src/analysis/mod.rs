@@ -5,10 +5,12 @@
 mod change;
 mod clock;
 pub mod difference;
+mod divergence;
 mod hearsay;
 mod key;
 mod member;
 pub(crate) mod pace;
+mod quota;
 mod standing;
 mod summary;
 mod survey;
@@ -16,6 +18,7 @@ mod target;
 
 pub use self::change::{BrokenLink, Forecast};
 pub use self::clock::{CONTROLLER_MARGIN, ClockReference, ClockSource};
+pub(crate) use self::divergence::{Divergence, Proof};
 pub use self::hearsay::exchange;
 pub use self::key::{MemberKey, MemberRef};
 pub use self::member::{Health, Member};
@@ -75,6 +78,11 @@ impl<'a> View<'a> {
             links_seen_elsewhere: Vec::new(),
         };
         view.members = member::assemble(&view, listings);
+        if let Some(divergence) = view.divergence() {
+            for member in &mut view.members {
+                member.has_diverged = divergence.suspects.contains(&member.listing.id);
+            }
+        }
         view
     }
 

@@ -74,6 +74,12 @@ pub struct MemberSummary {
     pub version: Option<String>,
     pub latency: Option<Duration>,
     pub db_size: Option<u64>,
+    pub db_in_use: Option<u64>,
+    /// Never a guess.
+    pub quota: Option<u64>,
+    pub revision: Option<u64>,
+    pub raft_term: Option<u64>,
+    pub raft_index: Option<u64>,
     /// Only with `details`.
     pub figures: Option<Figures>,
     /// It said itself that it has no leader.
@@ -187,6 +193,18 @@ impl MemberSummary {
             version: member.status().map(|status| status.version.clone()),
             latency: finished.map(|probe| probe.elapsed).min(),
             db_size: member.status().map(|status| status.db_size),
+            // etcd 3.3 does not report it.
+            db_in_use: member
+                .status()
+                .map(|status| status.db_in_use)
+                .filter(|bytes| *bytes > 0),
+            quota: view
+                .quota(member)
+                .filter(|quota| !quota.is_guess)
+                .map(|quota| quota.bytes),
+            revision: member.status().and_then(|status| status.revision),
+            raft_term: member.status().and_then(|status| status.raft_term),
+            raft_index: member.status().map(|status| status.raft_index),
             figures: view.evidence.params.details.then(|| view.figures(member)),
             is_leaderless: member.reports_no_leader(),
             is_stopped: member.is_local && view.local_is_stopped(),

@@ -103,6 +103,10 @@ fn round_in_time(
     if params.scans() {
         allowed += params.scan_timeout;
     }
+    // The hashes come before any other scan, and have a deadline of their own.
+    if params.require == Require::Consistent {
+        allowed += params.scan_timeout;
+    }
     receiver
         .recv_timeout(allowed)
         .ok()

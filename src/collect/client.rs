@@ -229,6 +229,9 @@ fn status(response: &StatusResponse) -> Status {
         leader: Some(response.leader()).filter(|id| *id != 0),
         is_learner: response.is_learner(),
         raft_term: Some(response.raft_term()),
+        revision: response
+            .header()
+            .and_then(|header| u64::try_from(header.revision()).ok()),
         raft_index: response.raft_index(),
         applied_index: response.raft_applied_index(),
         db_size: bytes(response.db_size()),

@@ -1,6 +1,7 @@
 //! All the input and output of one round, at once and under one deadline.
 
 mod access;
+mod agreement;
 mod backup;
 pub(crate) mod client;
 mod clients;
@@ -142,6 +143,7 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
             reader = Some(spawned.context("cannot start a thread")?);
         }
         evidence = runtime.block_on(probes::run(evidence, deadline, memory));
+        evidence.agreement = runtime.block_on(agreement::look(&evidence, deadline));
         if let Some(reader) = reader {
             evidence.data.contents = reader.join().ok().context("a thread has panicked")?;
         }

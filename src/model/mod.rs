@@ -1,5 +1,6 @@
 //! Everything that one round found out, as plain data. Rules read this and nothing else.
 
+pub(crate) mod agreement;
 pub(crate) mod capture;
 mod clients;
 mod credentials;
@@ -118,6 +119,9 @@ pub struct Evidence {
     pub second_look: Vec<ReportedMembership>,
     #[serde(default)]
     pub scans: Scans,
+    /// Whether the members hold the same data.
+    #[serde(default)]
+    pub(crate) agreement: agreement::Agreement,
     #[serde(skip)]
     pub secrets: Secrets,
 }
@@ -161,6 +165,7 @@ impl Evidence {
             go_minor: None,
             second_look: Vec::new(),
             scans: Scans::default(),
+            agreement: agreement::Agreement::default(),
         }
     }
 

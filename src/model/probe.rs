@@ -124,6 +124,8 @@ pub struct Status {
     pub leader: Option<u64>,
     pub is_learner: bool,
     pub raft_term: Option<u64>,
+    /// Of its keys. Under writes it need not be the one at `applied_index`.
+    pub revision: Option<u64>,
     pub raft_index: u64,
     pub applied_index: u64,
     pub db_size: u64,

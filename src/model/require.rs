@@ -17,6 +17,7 @@ pub enum Require {
     SafeToRemove,
     SafeToAdd,
     SafeToUpgrade,
+    Consistent,
     Usable,
     Restorable,
 }
@@ -37,6 +38,7 @@ impl Require {
         (Self::SafeToRemove, "safe_to_remove", "The quorum survives the member's removal."),
         (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),
         (Self::SafeToUpgrade, "safe_to_upgrade", "It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and that version would accept this host's settings and data."),
+        (Self::Consistent, "consistent", "It is healthy, and every voter's hash of its keys agrees at one revision. Each reads its whole database for that."),
         (Self::Usable, "usable", "The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints and certificates."),
         (Self::Restorable, "restorable", "etcd's restore would accept snapshot, and it is no older than max_snapshot_age. No etcd is needed, and none is asked."),
     ];
@@ -79,7 +81,7 @@ impl Require {
 
     /// Whether it holds only in a healthy cluster.
     pub(crate) fn demands_health(self) -> bool {
-        matches!(self, Self::Healthy | Self::SafeToUpgrade)
+        matches!(self, Self::Healthy | Self::SafeToUpgrade | Self::Consistent)
     }
 
     /// Whether the requirement is about particular members.

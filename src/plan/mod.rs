@@ -106,6 +106,7 @@ fn metrics(view: &View) -> Vec<Inquiry> {
             || first.is_some_and(|first| first.is(member))
             || view.lag(member).is_some()
             || view.long_read(member).is_some()
+            || view.may_be_near_quota(member)
             || member.replies().any(depends_on_go)
     };
     let inquiry = |member: &Member| {
@@ -414,9 +415,11 @@ fn is_met_anyway(view: &View) -> bool {
         Require::Member => targets()
             .iter()
             .all(|target| target.member.is_some_and(Member::serves)),
-        Require::Restorable | Require::Healthy | Require::Startable | Require::SafeToUpgrade => {
-            false
-        }
+        Require::Restorable
+        | Require::Healthy
+        | Require::Startable
+        | Require::SafeToUpgrade
+        | Require::Consistent => false,
     }
 }
 

@@ -27,9 +27,12 @@ enum Cut {
     CommandInMsg,
     /// The first finding is the cause again.
     FixOfFirstFinding,
+    SummaryOfFirstFinding,
+    /// Why a check was skipped seldom bears on a failure that has a cause.
+    ReasonsOfSkips,
 }
 
-const CUTS: [Cut; 7] = [
+const CUTS: [Cut; 9] = [
     Cut::Notes,
     Cut::FixesOfSymptoms,
     Cut::TextInEvidence,
@@ -37,6 +40,8 @@ const CUTS: [Cut; 7] = [
     Cut::Repeats,
     Cut::CommandInMsg,
     Cut::FixOfFirstFinding,
+    Cut::SummaryOfFirstFinding,
+    Cut::ReasonsOfSkips,
 ];
 
 pub fn write_findings(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
@@ -63,6 +68,14 @@ fn write(outcome: &mut Outcome, paragraphs: &[Paragraph], cut: Cut) {
         .iter()
         .filter(|entry| entry.severity == Severity::Warning);
     outcome.warnings = warnings.map(|entry| entry.summary.clone()).collect();
+
+    if cut >= Cut::ReasonsOfSkips {
+        let reasons = outcome
+            .checks
+            .values_mut()
+            .filter_map(|check| check.get_mut("reason"));
+        reasons.for_each(|reason| *reason = "not seen".into());
+    }
 
     let clusters_differ = paragraphs
         .iter()
@@ -95,6 +108,9 @@ fn write(outcome: &mut Outcome, paragraphs: &[Paragraph], cut: Cut) {
     outcome.cause = Some(first.clone());
     if cut >= Cut::FixOfFirstFinding {
         first.fix = "See cause.fix.".into();
+    }
+    if cut >= Cut::SummaryOfFirstFinding {
+        first.summary = "see cause.summary".into();
     }
 }
 

@@ -82,6 +82,12 @@ pub struct Row {
     pub version: Option<String>,
     pub latency_ms: Option<f64>,
     pub db_size_bytes: Option<u64>,
+    pub db_in_use_bytes: Option<u64>,
+    pub quota_bytes: Option<u64>,
+    pub revision: Option<u64>,
+    pub raft_term: Option<u64>,
+    pub raft_index: Option<u64>,
+
     #[serde(
         skip_serializing_if = "Option::is_none",
         deserialize_with = "never_null"
@@ -171,6 +177,11 @@ impl Row {
                 .latency
                 .map(|latency| (latency.as_secs_f64() * 1e4).round() / 10.0),
             db_size_bytes: member.db_size,
+            db_in_use_bytes: member.db_in_use,
+            quota_bytes: member.quota,
+            revision: member.revision,
+            raft_term: member.raft_term,
+            raft_index: member.raft_index,
             details: member.figures.clone(),
         }
     }

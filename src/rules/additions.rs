@@ -115,7 +115,8 @@ fn too_few_connected(view: &View, forecast: &Forecast) -> Option<Finding> {
         .missing
         .iter()
         .copied()
-        .filter(|member| view.lag(member).is_none())
+        // Both of those are connected, which is all that etcd asks.
+        .filter(|member| view.lag(member).is_none() && !member.has_diverged)
         .collect();
     if away.is_empty() || !forecast.is_safe() {
         return None;

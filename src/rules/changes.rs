@@ -23,7 +23,7 @@ pub static AT_RISK: Code = Code {
     retry: Retry::If("the return of a member that is down would make the change safe"),
     meaning: "The change would lose the quorum. As a warning: a voter is down, and one more would lose it.",
     detection: "The voters that would be up at the worst moment are counted against the majority of that moment. \
-        A voter that is unknown, lagging or unstarted is not up, and neither is a newcomer. An addition \
+        A voter that is unknown, lagging, diverged or unstarted is not up, and neither is a newcomer. An addition \
                 also needs as many voters connected as that version of etcd demands.",
     remedy: "Bring the other voters back or remove the dead ones first. Change one member at a time, and add learners.",
 };
@@ -214,7 +214,8 @@ fn risk(view: &View, forecast: &Forecast) -> Option<Finding> {
     // A broken link does not come back by itself, as a member that restarts does.
     let waiting_helps = weight == Weight::Fault
         && matches!(advice, Advice::BringBack)
-        && forecast.cut_off.is_empty();
+        && forecast.cut_off.is_empty()
+        && !forecast.missing.iter().any(|member| member.has_diverged);
     let about = missing.members();
     let fault = Fault::Risk {
         targets: targets.clone(),

@@ -16,6 +16,7 @@ pub struct MissingVoters {
 enum Reason {
     Unstarted,
     Lags,
+    Diverged,
     CutOff(BrokenLink),
     SplitOff,
     DoesNotServe,
@@ -47,6 +48,7 @@ impl MissingVoters {
     pub fn reasons(&self) -> Option<String> {
         let clause = |(member, reason): &(MemberRef, Reason)| match reason {
             Reason::Unstarted => format!("{member} has not started"),
+            Reason::Diverged => format!("the data of {member} has diverged"),
             Reason::Lags => format!("{member} lags behind"),
             Reason::CutOff(link) if link.is_confirmed => {
                 format!("{} cannot reach each other", pair(link))
@@ -67,6 +69,8 @@ impl MissingVoters {
         let all = |fits: fn(&Reason) -> bool| self.voters.iter().all(|(_, reason)| fits(reason));
         let fix = if all(|reason| matches!(reason, Reason::CutOff(_))) {
             "First open the peer ports between them; see the other findings.".into()
+        } else if all(|reason| matches!(reason, Reason::Diverged)) {
+            "First fix data_diverged.".into()
         } else if all(|reason| matches!(reason, Reason::Unknown)) {
             format!("First bring {who} back, or mend the way from here; see the other findings.")
         } else {
@@ -86,6 +90,7 @@ fn reason(view: &View, forecast: &Forecast, member: &Member) -> Reason {
     }
     match member.health() {
         _ if member.is_unstarted() => Reason::Unstarted,
+        _ if member.has_diverged => Reason::Diverged,
         _ if view.lag(member).is_some() => Reason::Lags,
         _ if member.serves() => Reason::SplitOff,
         Health::Up => Reason::DoesNotServe,

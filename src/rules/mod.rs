@@ -14,6 +14,7 @@ pub mod cluster;
 mod code;
 mod data;
 mod discovery;
+pub(crate) mod divergence;
 mod finding;
 mod held_back;
 pub mod input;
@@ -84,6 +85,7 @@ pub const TOPICS: &[Topic] = &[
     reach::TOPIC,
     cluster::TOPIC,
     alarms::TOPIC,
+    divergence::TOPIC,
     quota::TOPIC,
     changes::TOPIC,
     shape::TOPIC,

@@ -1,47 +1,72 @@
-//! Databases that are close to their space quota.
+//! Databases that are close to their space quota or past it, and those that are mostly free pages.
 
 use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words};
 use crate::analysis::{Member, MemberRef, View};
-use crate::base::text::size;
+use crate::base::text::{commas, list, quote, size};
 
 pub const TOPIC: Topic = Topic {
     check: "quota",
-    codes: &[&NEAR_QUOTA],
+    codes: &[&NEAR_QUOTA, &FRAGMENTED],
     findings,
     skipped,
 };
 
 pub static NEAR_QUOTA: Code = Code {
     name: "db_near_quota",
-    depth: Depth::Advice,
-    effect: Effect::Symptom,
+    depth: Depth::Alarm,
+    effect: Effect::SpoilsHealth,
     retry: Retry::No,
-    meaning: "A warning that a database has used 80 % of its quota.",
-    detection: "The quota is the member's own from 3.6 on. Before that it is taken from this host's settings, \
-        or is 2 GiB if they set none; without either, there is no warning.",
+    meaning: "A warning that a database has used 80 % of its quota. It fails `healthy` once the next write would be refused.",
+    detection: "The quota comes from the member's status, its metrics, or its process on this host. Failing that, \
+        another member's is taken as a guess, and a guess can only warn.",
     remedy: "Compact and defragment, or raise `quota-backend-bytes`.",
 };
 
-const DEFAULT_QUOTA: u64 = 2 << 30;
-const WARN_FROM_PERCENT: u128 = 80;
+static FRAGMENTED: Code = Code {
+    name: "db_fragmented",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "A warning that over half of a database file is free pages, which count towards the quota.",
+    detection: "The size in use is compared with the size of the file. The free part has to be over 100 MB, or over \
+        a quarter of the quota.",
+    remedy: "Defragment one member at a time, the leader last. A member does not answer while it is defragmented.",
+};
+
+/// What etcd charges for the smallest write: 256 bytes, and a key of one.
+const SMALLEST_WRITE: u64 = 257;
+const MUCH_FREE: u64 = 100_000_000;
 
 #[derive(Debug)]
 struct NearQuota {
     member: MemberRef,
     percent: u128,
     quota: u64,
+    is_spent: bool,
     is_mostly_free: bool,
 }
 
+#[derive(Debug)]
+struct Fragmented {
+    /// In the order to take them.
+    members: Vec<MemberRef>,
+    /// Of the one with the most free bytes.
+    free: u64,
+    size: u64,
+    /// None if some member has no address that leads to it from here.
+    command: Option<String>,
+}
+
 fn findings(view: &View) -> Vec<Finding> {
-    view.members
+    let near = view
+        .members
         .iter()
-        .filter_map(|member| near_quota(view, member))
-        .collect()
+        .filter_map(|member| near_quota(view, member));
+    near.chain(fragmented(view)).collect()
 }
 
 fn skipped(view: &View) -> Option<String> {
-    let is_known = |member| quota(view, member).is_some();
+    let is_known = |member: &Member| member.status().is_some() && view.quota(member).is_some();
     if view.members.iter().any(is_known) {
         return None;
     }
@@ -53,36 +78,75 @@ fn near_quota(view: &View, member: &Member) -> Option<Finding> {
     if !status.alarms.is_empty() {
         return None;
     }
-    let quota = quota(view, member)?;
-    let percent = u128::from(status.db_size) * 100 / u128::from(quota.max(1));
-    // Past this host's quota without an alarm, that member must have a larger one.
-    if !(WARN_FROM_PERCENT..=100).contains(&percent) {
+    let quota = view.quota(member)?;
+    let percent = quota.percent(status.db_size);
+    // Past a guessed quota without an alarm, that member most likely has a larger one.
+    if !quota.is_near(status.db_size) || quota.is_guess && percent > 100 {
         return None;
     }
+    let is_spent = !quota.is_guess && status.db_size.saturating_add(SMALLEST_WRITE) >= quota.bytes;
     let fault = NearQuota {
         member: member.reference(),
         percent,
-        quota,
+        quota: quota.bytes,
+        is_spent,
         is_mostly_free: status.db_in_use.saturating_mul(2) < status.db_size,
     };
-    let finding = Finding::new(Weight::Warning, fault)
+    let finding = Finding::new(Weight::fault_if(is_spent), fault)
         .about([member.reference()])
         .with("in_use_bytes", status.db_in_use);
     Some(finding)
 }
 
-fn quota(view: &View, member: &Member) -> Option<u64> {
-    member.status()?.quota.or_else(|| local_quota(view))
+/// The free bytes and the size of a database that is worth defragmenting.
+fn waste(view: &View, member: &Member) -> Option<(u64, u64)> {
+    let status = member.status()?;
+    let free = status.db_size.saturating_sub(status.db_in_use);
+    let is_much = free > MUCH_FREE
+        || view
+            .quota(member)
+            .is_some_and(|quota| free > quota.bytes / 4);
+    // etcd 3.3 does not report the size in use.
+    (status.db_in_use > 0 && free > status.db_size / 2 && is_much).then_some((free, status.db_size))
 }
 
-/// None unless this host is a member, and for a negative setting, which turns the quota off.
-fn local_quota(view: &View) -> Option<u64> {
-    view.local()?;
-    let settings = view.evidence.instance.current()?;
-    match settings.value("quota-backend-bytes").parse::<i64>() {
-        Ok(0) | Err(_) => Some(DEFAULT_QUOTA),
-        Ok(bytes) => u64::try_from(bytes).ok(),
+fn fragmented(view: &View) -> Option<Finding> {
+    let mut members: Vec<_> = view
+        .members
+        .iter()
+        .filter(|member| waste(view, member).is_some())
+        .collect();
+    let (free, size) = members
+        .iter()
+        .filter_map(|member| waste(view, member))
+        .max()?;
+    members.sort_by_key(|member| view.leader().is_some_and(|leader| leader.is(member)));
+    let references: Vec<_> = members.iter().map(|member| member.reference()).collect();
+    let diagnosis = Fragmented {
+        members: references.clone(),
+        free,
+        size,
+        command: defragment(view, &members),
+    };
+    Some(
+        Finding::new(Weight::Warning, diagnosis)
+            .about(references)
+            .source("the members' status"),
+    )
+}
+
+/// etcdctl takes its endpoints one after the other, and adds up the flags that name them.
+fn defragment(view: &View, members: &[&Member]) -> Option<String> {
+    let urls = members
+        .iter()
+        .map(|member| Some(&member.replies().next()?.url));
+    let urls: Vec<_> = urls.collect::<Option<_>>()?;
+    let (first, rest) = urls.split_first()?;
+    let mut command = view.etcdctl_at(first);
+    if !rest.is_empty() {
+        command += &format!(" --endpoints={}", quote(commas(rest)));
     }
+    Some(command + " --command-timeout=5m defrag")
 }
 
 impl Diagnosis for NearQuota {
@@ -91,17 +155,44 @@ impl Diagnosis for NearQuota {
     }
 
     fn words(&self, _: &Voice) -> Words {
-        let summary = format!(
+        let mut summary = format!(
             "the database of {} is at {} % of its {} quota",
             self.member,
             self.percent,
             size(self.quota)
         );
+        if self.is_spent {
+            summary += ", so the next write will raise the NOSPACE alarm";
+        }
         let fix = if self.is_mostly_free {
             "Most of it is free space: run etcdctl defrag on one member at a time."
         } else {
             "Compact and defrag, delete keys, or raise quota-backend-bytes."
         };
         Words::new(summary, fix)
+    }
+}
+
+impl Diagnosis for Fragmented {
+    fn code(&self) -> &'static Code {
+        &FRAGMENTED
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let (free, whole) = (size(self.free), size(self.size));
+        let (summary, fix) = match &self.members[..] {
+            [only] => (
+                format!("{free} of the {whole} database of {only} are free pages"),
+                "Defragment it at a quiet time, since it does not answer meanwhile".to_owned(),
+            ),
+            several => (
+                format!("the databases of {} are mostly free pages, up to {free} of {whole}", list(several)),
+                "Defragment them one at a time in that order, the leader last. Each does not answer meanwhile".into(),
+            ),
+        };
+        match &self.command {
+            Some(command) => Words::new(summary, fix).command(command),
+            None => Words::new(summary, fix + "."),
+        }
     }
 }

@@ -9,7 +9,7 @@ use crate::model::{Require, Status};
 
 pub const TOPIC: Topic = Topic {
     check: "membership",
-    codes: &[&DISAGREE, &VERSION_SKEW, &EVEN_VOTERS],
+    codes: &[&DISAGREE, &VERSION_SKEW, &EVEN_VOTERS, &UNPROMOTED],
     findings,
     skipped: never_skipped,
 };
@@ -44,6 +44,16 @@ pub static EVEN_VOTERS: Code = Code {
     remedy: "Add a voter or remove one.",
 };
 
+static UNPROMOTED: Code = Code {
+    name: "learner_unpromoted",
+    depth: Depth::Advice,
+    effect: Effect::Symptom,
+    retry: Retry::No,
+    meaning: "Info that a learner has caught up, and does not vote yet.",
+    detection: "It follows the leader, and has 90 % of the leader's entries, as etcd demands for a promotion.",
+    remedy: "Promote it with `etcdctl member promote`, unless it is meant to stay a learner.",
+};
+
 /// The most versions that a summary names.
 const MAX_VERSIONS: usize = 7;
 
@@ -53,6 +63,7 @@ enum Fault {
     MemberListsDiffer(Vec<Group<Vec<String>>>),
     VersionsDiffer(Vec<Group<String>>),
     EvenVoters(usize),
+    Unpromoted { learner: MemberRef, command: String },
 }
 
 /// The members that report one value.
@@ -66,7 +77,31 @@ fn findings(view: &View) -> Vec<Finding> {
     [disagreement(view), version_skew(view), even_voters(view)]
         .into_iter()
         .flatten()
+        .chain(
+            view.members
+                .iter()
+                .filter_map(|member| unpromoted(view, member)),
+        )
         .collect()
+}
+
+fn unpromoted(view: &View, member: &Member) -> Option<Finding> {
+    if !member.listing.is_learner || !view.is_up(member) {
+        return None;
+    }
+    let (own, leader) = (member.status()?, view.leader()?.status()?);
+    if u128::from(own.raft_index) * 10 < u128::from(leader.raft_index) * 9 {
+        return None;
+    }
+    let fault = Fault::Unpromoted {
+        learner: member.reference(),
+        command: format!("{} member promote {:x}", view.etcdctl(), member.listing.id),
+    };
+    Some(
+        Finding::new(Weight::Info, fault)
+            .about([member.reference()])
+            .source("the members' status"),
+    )
 }
 
 fn disagreement(view: &View) -> Option<Finding> {
@@ -148,6 +183,7 @@ impl Diagnosis for Fault {
             Self::LeadersDiffer(_) | Self::MemberListsDiffer(_) => &DISAGREE,
             Self::VersionsDiffer(_) => &VERSION_SKEW,
             Self::EvenVoters(_) => &EVEN_VOTERS,
+            Self::Unpromoted { .. } => &UNPROMOTED,
         }
     }
 
@@ -176,6 +212,11 @@ impl Diagnosis for Fault {
                     "Bring all to one version, one member at a time.",
                 )
             }
+            Self::Unpromoted { learner, command } => Words::new(
+                format!("{learner} is a learner that has caught up"),
+                "Unless it is meant to stay one, promote it",
+            )
+            .command(command),
             Self::EvenVoters(voters) => {
                 let (fewer, more) = (voters - 1, voters + 1);
                 Words::new(

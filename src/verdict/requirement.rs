@@ -4,8 +4,7 @@ use super::Rc;
 use crate::analysis::{Forecast, Member, Roster, State, View};
 use crate::model::{Require, Trace};
 use crate::rules::reach::UNSEEN;
-use crate::rules::upgrade::UNCHECKED;
-use crate::rules::{Effect, Finding, Weight};
+use crate::rules::{Effect, Finding, Weight, divergence, upgrade};
 
 pub fn state(view: &View, findings: &[Finding]) -> State {
     if view.evidence.params.require == Require::Restorable {
@@ -58,7 +57,16 @@ pub fn rc_on_host(view: &View, state: State, findings: &[Finding]) -> Rc {
     {
         return Rc::CannotTell;
     }
-    rc_for(view.evidence.params.require, view, state, findings)
+    // What could not be checked stands in the way of a yes, and is no reason for a no.
+    let is_gap = |finding: &Finding| {
+        finding.weight == Weight::Fault
+            && (finding.is(&upgrade::UNCHECKED) || finding.is(&divergence::UNCHECKED))
+    };
+    let (gaps, seen): (Vec<_>, Vec<_>) = findings.iter().cloned().partition(is_gap);
+    Rc::of_all([
+        rc_for(view.evidence.params.require, view, state, &seen),
+        Rc::of(gaps.is_empty(), false),
+    ])
 }
 
 fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> Rc {
@@ -78,7 +86,7 @@ fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> 
     let list_is_hidden = view.serves() && !has_list;
 
     match require {
-        Require::Healthy => {
+        Require::Healthy | Require::Consistent => {
             let is_only_unseen =
                 !obstacles.is_empty() && obstacles.iter().all(|finding| finding.is(&UNSEEN));
             Rc::of(state == State::Healthy, state_is_known && !is_only_unseen)
@@ -117,17 +125,10 @@ fn rc_for(require: Require, view: &View, state: State, findings: &[Finding]) -> 
         // That takes a count of the voters over all hosts.
         Require::QuorumLost => Rc::CannotTell,
         Require::Startable | Require::Restorable => Rc::of(obstacles.is_empty(), true),
-        Require::SafeToUpgrade => {
-            let (unchecked, seen): (Vec<_>, Vec<_>) = findings
-                .iter()
-                .cloned()
-                .partition(|finding| finding.is(&UNCHECKED));
-            Rc::of_all([
-                rc_for(Require::Healthy, view, state, &seen),
-                rc_for(Require::SafeToRestart, view, state, &seen),
-                Rc::of(unchecked.is_empty(), false),
-            ])
-        }
+        Require::SafeToUpgrade => Rc::of_all([
+            rc_for(Require::Healthy, view, state, findings),
+            rc_for(Require::SafeToRestart, view, state, findings),
+        ]),
         Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => {
             match view.forecast() {
                 Some(forecast) if view.serves() => {
@@ -161,7 +162,7 @@ pub fn bears_on(view: &View, require: Require, finding: &Finding) -> bool {
         return finding.answers_request;
     }
     if finding.code.effect == Effect::SpoilsHealth {
-        return require == Require::Healthy;
+        return require.demands_health();
     }
     if require == Require::Startable {
         let keeps_a_member_out = matches!(

@@ -360,8 +360,9 @@ fn peers_allow_only_another_common_name() {
         cluster[0].wait_for_log("client certificate authentication failed");
         cluster
             .check(0, json!({}))
-            .fails("client_cert_rejected")
-            .names("'member of rack-a'")
-            .names("ALLOWED_CN");
+            .fails("cert_name_mismatch")
+            .names("'member of rack-b'")
+            .names("ALLOWED_CN")
+            .finds("client_cert_rejected", "error");
     });
 }

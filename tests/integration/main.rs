@@ -21,6 +21,7 @@ mod damage;
 mod differential;
 mod discovery;
 mod discovery_url;
+mod divergence;
 mod files;
 mod healthy;
 mod hidden_members;

@@ -42,6 +42,73 @@ fn a_healthy_cluster_under_write_load_raises_nothing() {
     });
 }
 
+#[test]
+fn sound_members_never_diverge_under_writes_compactions_and_restarts() {
+    lab::run(|lab| {
+        let (runs, restarts) = if is_long() { (1000, 12) } else { (8, 1) };
+        let mut cluster = Cluster::plan(lab, 3);
+        cluster.each(|member| {
+            member.set("AUTO_COMPACTION_MODE", "periodic");
+            member.set("AUTO_COMPACTION_RETENTION", "1s");
+        });
+        cluster.install().up();
+        let endpoints = format!("ETCDCTL_ENDPOINTS={}", cluster.endpoints().join(","));
+        // Leases are entries that raise no revision, and the first loop deletes all its keys after each minute.
+        for work in [
+            "etcdctl check perf --load=s",
+            "etcdctl lease grant 2; etcdctl put k v; etcdctl del k; etcdctl defrag; sleep 0.5",
+        ] {
+            let mut shell = cluster[0].host.command("sh");
+            shell.envs(cluster[0].environment()).env("ETCDCTL_API", "3");
+            shell.args([
+                "-c",
+                &format!("export {endpoints}; while :; do {work}; done"),
+            ]);
+            cluster[0].host.spawn(shell);
+        }
+        let first = cluster[0].status().raft_index;
+        lab::wait_until("the load has begun", || {
+            cluster[0].status().raft_index > first + 20
+        });
+
+        // A starved machine does make members slow, and restarts do bring elections.
+        let true_warnings = ["member_slow", "leader_unstable"];
+        let mut unjudged = 0;
+        for run in 0..runs {
+            let check =
+                |require| cluster.check(run % 3, json!({"require": require, "timeout": 30}));
+            check("healthy").passes_despite(&true_warnings);
+            let report = check("consistent");
+            if report["/rc"] == 2 {
+                report.fails("consistency_unchecked").retry(true);
+                unjudged += 1;
+            } else {
+                report.passes_despite(&true_warnings);
+            }
+        }
+        assert!(
+            unjudged <= runs / 4,
+            "{unjudged} of {runs} checks had no verdict"
+        );
+        let written = cluster[0].status().raft_index - first;
+        println!(
+            "= {runs} checks each of healthy and consistent raised no false alarm during {written} entries; \
+             {unjudged} of consistent asked for a retry"
+        );
+
+        let mut checks = 0;
+        for index in (0..restarts).map(|turn| turn % 3) {
+            cluster[index].restart();
+            lab::wait_until("the member is back", || {
+                let report = cluster.check((index + 1) % 3, json!({"require": "consistent"}));
+                checks += 1;
+                report.hides("data_diverged")["/rc"] == 0
+            });
+        }
+        println!("= {checks} checks during {restarts} restarts in turn found no divergence");
+    });
+}
+
 const SIZE: usize = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

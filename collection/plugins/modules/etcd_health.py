@@ -109,6 +109,9 @@ options:
       safe_to_upgrade: >-
         It is healthy and safe_to_restart, etcd supports the step from every member's version to target_version, and
         that version would accept this host's settings and data.
+      consistent: >-
+        It is healthy, and every voter's hash of its keys agrees at one revision. Each reads its whole database for
+        that.
       usable: >-
         The quorum holds, and each etcd client on this host, kube-apiserver first, gets a read with its own endpoints
         and certificates.
@@ -414,6 +417,26 @@ members:
       returned: always, and may be null
     db_size_bytes:
       description: The size of its database file, which the quota limits.
+      type: int
+      returned: always, and may be null
+    db_in_use_bytes:
+      description: The part of that file that is not free pages.
+      type: int
+      returned: always, and may be null
+    quota_bytes:
+      description: Its quota, if the member itself gave it.
+      type: int
+      returned: always, and may be null
+    revision:
+      description: The revision of its keys. Under writes, members are seen at different ones.
+      type: int
+      returned: always, and may be null
+    raft_term:
+      description: Its raft term, which rises with each election.
+      type: int
+      returned: always, and may be null
+    raft_index:
+      description: The last raft entry that it knows to be committed.
       type: int
       returned: always, and may be null
     details:

@@ -139,7 +139,7 @@ fn requirement(given: &Params, entries: &Entries) -> Result<Require, MergeError>
     let needs_own_run = require.has_targets()
         || matches!(
             require,
-            Require::Startable | Require::Usable | Require::Restorable
+            Require::Startable | Require::Usable | Require::Restorable | Require::Consistent
         );
     let unasked = entries
         .saved

@@ -245,6 +245,11 @@ fn member(row: &Row, ruled_out: &[String], params: &Params) -> MemberSummary {
             .latency_ms
             .and_then(|millis| Duration::try_from_secs_f64(millis / 1000.0).ok()),
         db_size: row.db_size_bytes,
+        db_in_use: row.db_in_use_bytes,
+        quota: row.quota_bytes,
+        revision: row.revision,
+        raft_term: row.raft_term,
+        raft_index: row.raft_index,
         figures: row.details.clone(),
         is_leaderless: is_ruled_out && is_up,
         is_stopped: is_ruled_out && !is_up,

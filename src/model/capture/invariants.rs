@@ -59,6 +59,15 @@ fn evidence(evidence: &Evidence) -> Checked {
         lengths.iter().all(|length| *length <= MAX_PROBES),
         "it has too many probes",
     )?;
+    let agreement = &evidence.agreement;
+    let sizes: Vec<_> = (agreement.revision_looks.iter().map(Vec::len))
+        .chain(agreement.hash_looks.iter().map(Vec::len))
+        .collect();
+    ensure(
+        sizes.len() <= 2 * crate::model::agreement::MAX_LOOKS
+            && sizes.iter().all(|size| *size <= Listing::MAX),
+        "it has too many readings of the members' data",
+    )?;
     time(evidence.now as f64)?;
     time(evidence.ended as f64)?;
     evidence.host.etcd_started.map_or(Ok(()), time)?;

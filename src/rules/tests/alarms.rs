@@ -61,13 +61,13 @@ fn a_version_that_hides_alarms_skips_the_check() {
 
 #[test]
 fn the_quota_warning_begins_at_80_percent() {
-    let of_1000 = |bytes| {
+    let of_10_000 = |bytes| {
         filled(bytes)
-            .status("b", |status| status.quota = Some(1000))
+            .status("b", |status| status.quota = Some(10_000))
             .check()
     };
-    of_1000(800).passes().warns("db_near_quota").names("b");
-    of_1000(799).is_clean();
+    of_10_000(8000).passes().warns("db_near_quota").names("b");
+    of_10_000(7999).is_clean();
 }
 
 #[test]
@@ -86,4 +86,52 @@ fn the_quota_comes_from_the_local_settings_or_is_unknown() {
         .check()
         .is_clean()
         .checked("quota", "skipped");
+}
+
+#[test]
+fn a_spent_quota_fails_health_unless_it_is_a_guess() {
+    let quota = 1 << 20;
+    let on = |host, bytes| {
+        let cluster =
+            filled(bytes).status("a c", |status| (status.db_size, status.db_in_use) = (1, 1));
+        cluster.on(host).set("quota-backend-bytes", "1048576")
+    };
+    on("b", quota - 258).check().passes().warns("db_near_quota");
+    on("b", quota - 257)
+        .check()
+        .fails("db_near_quota")
+        .retries(false);
+    on("b", 2 * quota)
+        .check()
+        .fails("db_near_quota")
+        .says("200 %");
+    on("b", 2 * quota)
+        .require("safe_to_restart")
+        .check()
+        .passes();
+    on("a", quota).check().passes().warns("db_near_quota");
+    on("a", 2 * quota).check().is_clean();
+}
+
+#[test]
+fn free_pages_warn_when_they_are_many_and_most() {
+    let using = |names, size: u64, in_use: u64| {
+        Cluster::three().status(names, move |status| {
+            (status.db_size, status.db_in_use) = (size << 20, in_use << 20)
+        })
+    };
+    using("a b c", 300, 100)
+        .check()
+        .passes()
+        .warns("db_fragmented")
+        .says("b, c and a")
+        .says("10.0.0.3:2379,http://10.0.0.1:2379");
+    using("b", 300, 150).check().is_clean();
+    using("b", 300, 0).check().is_clean();
+    using("b", 40, 10).check().is_clean();
+    using("b", 40, 10)
+        .on("b")
+        .set("quota-backend-bytes", "67108864")
+        .check()
+        .warns("db_fragmented");
 }

@@ -13,6 +13,7 @@ mod cluster;
 mod damage;
 mod data;
 mod discovery;
+mod divergence;
 pub mod expect;
 pub mod fixture;
 mod input;

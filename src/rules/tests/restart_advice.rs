@@ -23,7 +23,7 @@ fn fix(outcome: &Outcome, code: &str) -> String {
 
 #[test]
 fn drift_advises_a_restart_only_if_it_can_work() {
-    for require in ["healthy", "safe_to_restart"] {
+    for require in ["healthy", "quorum"] {
         let advice = |flag, value| {
             let cluster = Cluster::three().tls().on("b").require(require);
             fix(&edited(cluster, flag, value).check(), "config_drift")
@@ -52,7 +52,7 @@ fn a_stopped_member_is_not_told_to_start_on_settings_that_stop_it() {
 #[test]
 fn an_obstacle_here_says_nothing_of_another_member() {
     let cluster = edited(
-        Cluster::three().on("b").refuses("c"),
+        Cluster::three().on("b").refuses("c").require("quorum"),
         "snapshot-count",
         "many",
     );

@@ -107,3 +107,14 @@ fn a_slow_disk_needs_enough_samples() {
         .check()
         .cannot_tell("disk_slow");
 }
+
+#[test]
+fn a_learner_that_has_caught_up_can_be_promoted() {
+    let learning = || Cluster::of(4).learner("d");
+    learning().check().is_clean().says("member promote d");
+    let behind = learning().status("d", |status| {
+        (status.raft_index, status.applied_index) = (8_000, 8_000)
+    });
+    behind.check().lacks("learner_unpromoted");
+    learning().refuses("d").check().lacks("learner_unpromoted");
+}
