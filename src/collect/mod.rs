@@ -203,8 +203,16 @@ fn needs_version_first(evidence: &Evidence) -> bool {
 }
 
 fn ask_version(evidence: &mut Evidence) {
-    let text =
-        program::etcd_version(&evidence.instance, evidence.params.timeout).unwrap_or_default();
+    let params = &evidence.params;
+    // A verdict on the next start may hang on it, so it then gets most of the round.
+    let timeout = if params.require.is_about_next_start() {
+        params.timeout * 2 / 3
+    } else {
+        (params.timeout / 2).min(program::USUAL_TIMEOUT)
+    };
+    let answer = program::etcd_version(&evidence.instance, timeout.max(program::MIN_TIMEOUT));
+    evidence.instance.version_gap = answer.clone().and_then(Result::err);
+    let text = answer.and_then(Result::ok).unwrap_or_default();
     evidence.instance.version = version::parse(&text);
     evidence.instance.patch = version::parse_with_patch(&text).map(|(_, _, patch)| patch);
 }

@@ -7,15 +7,15 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::{files, instance};
 use crate::formats::settings::Program;
 use crate::formats::settings::version;
-use crate::model::Instance;
+use crate::model::{Instance, VersionGap};
 
 /// A cold disk or a busy host can take over a second to start a program of etcd's size.
-const MAX_TIMEOUT: Duration = Duration::from_millis(2500);
+pub const USUAL_TIMEOUT: Duration = Duration::from_millis(2500);
 pub const MIN_TIMEOUT: Duration = Duration::from_secs(1);
 const NOBODY: u32 = 65_534;
 const DIRECTORIES: [&str; 5] = [
@@ -26,9 +26,11 @@ const DIRECTORIES: [&str; 5] = [
     "/opt/bin",
 ];
 
-/// That of the program which the next start would run, or else of the running one.
-pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<String> {
-    let timeout = (timeout / 2).clamp(MIN_TIMEOUT, MAX_TIMEOUT);
+/// That of the program which the next start would run, or else of the running one. None if there is no program to ask.
+pub(crate) fn etcd_version(
+    instance: &Instance,
+    timeout: Duration,
+) -> Option<Result<String, VersionGap>> {
     let running = instance
         .process
         .as_ref()
@@ -41,20 +43,41 @@ pub fn etcd_version(instance: &Instance, timeout: Duration) -> Option<String> {
         .collect();
     // A bare name is only a guess at what the process was started from.
     programs.sort_by_key(|program| matches!(program, Program::File(name) if !name.contains('/')));
-    programs.into_iter().find_map(|program| match program {
-        Program::Image(image) => version::in_image(image).map(Into::into),
-        Program::File(name) => ask_version(&locate(name)?, timeout),
-    })
+    let answers = programs.into_iter().filter_map(|program| match program {
+        Program::Image(image) => version::in_image(image).map(|text| Ok(text.into())),
+        Program::File(name) => {
+            let path = locate(name).filter(|path| is_etcd_itself(path))?;
+            Some(ask_version(&path, timeout))
+        }
+    });
+    let mut last = None;
+    for answer in answers {
+        // After a late one there is no time for another.
+        if answer != Err(VersionGap::NoAnswer) {
+            return Some(answer);
+        }
+        last = Some(answer);
+    }
+    last
 }
 
-fn ask_version(path: &Path, timeout: Duration) -> Option<String> {
-    // A process may be called etcd without being one, and a script may start a container.
+/// A process may be called etcd without being one, and a script may start a container.
+fn is_etcd_itself(path: &Path) -> bool {
     let target = fs::read_link(path).unwrap_or(path.into());
-    let name = target.file_name()?.to_str()?.trim_end_matches(" (deleted)");
-    if !instance::is_etcd(name) || !is_compiled(path) {
-        return None;
+    let name = target.file_name().and_then(|name| name.to_str());
+    name.is_some_and(|name| instance::is_etcd(name.trim_end_matches(" (deleted)")))
+        && is_compiled(path)
+}
+
+fn ask_version(path: &Path, timeout: Duration) -> Result<String, VersionGap> {
+    let began = Instant::now();
+    match output(path, &["--version"], 4096, timeout) {
+        Some(text) => version::in_output(&text)
+            .map(Into::into)
+            .ok_or(VersionGap::NoAnswer),
+        None if began.elapsed() >= timeout => Err(VersionGap::Late),
+        None => Err(VersionGap::NoAnswer),
     }
-    version::in_output(&output(path, &["--version"], 4096, timeout)?).map(Into::into)
 }
 
 fn is_compiled(path: &Path) -> bool {
@@ -128,7 +151,7 @@ mod tests {
     #[test]
     fn a_program_that_never_ends_is_cut_short() {
         assert_eq!(
-            output(&locate("yes").unwrap(), &["ab"], 5, MAX_TIMEOUT * 20).as_deref(),
+            output(&locate("yes").unwrap(), &["ab"], 5, USUAL_TIMEOUT * 20).as_deref(),
             Some("ab\nab")
         );
         assert_eq!(

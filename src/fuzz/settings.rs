@@ -6,7 +6,9 @@ use crate::collect::instance::launch::Launch;
 use crate::collect::instance::{Format, account, detect, installed};
 use crate::formats::settings::env_file::{self, Environment};
 use crate::formats::settings::flags::{self, Kind};
-use crate::formats::settings::{Setting, config_file, values, version, yaml};
+use crate::formats::settings::{
+    Setting, auth_token, config_file, gates, log_outputs, values, version, yaml,
+};
 
 pub const SETTINGS: &[Parser] = &[
     Parser {
@@ -55,6 +57,48 @@ pub const SETTINGS: &[Parser] = &[
             ])
         },
         run: value,
+    },
+    Parser {
+        name: "auth-token",
+        seeds: || {
+            seeds([
+                "simple",
+                "jwt,pub-key=/p,priv-key=/k,sign-method=RS256,ttl=5m",
+            ])
+        },
+        run: |bytes| {
+            let text = text(bytes);
+            assert!(
+                auth_token::key_files(&text)
+                    .iter()
+                    .all(|file| text.contains(file))
+            );
+            auth_token::parse(&text).ok().map(drop)
+        },
+    },
+    Parser {
+        name: "feature-gates",
+        seeds: || seeds(["InitialCorruptCheck=true, AllBeta = 0,"]),
+        run: |bytes| {
+            let text = text(bytes);
+            assert!(gates::parse(&text).ok()?.len() <= text.matches('=').count());
+            Some(())
+        },
+    },
+    Parser {
+        name: "log-outputs",
+        seeds: || seeds(["stderr,file:///var/log/a,systemd/journal,/dev/null,b"]),
+        run: |bytes| {
+            let text = text(bytes);
+            let outputs = log_outputs::parse(&text);
+            assert!(log_outputs::files(&text).len() <= outputs.len());
+            (!outputs.contains(&log_outputs::Output::Unusable)).then_some(())
+        },
+    },
+    Parser {
+        name: "log-rotation",
+        seeds: || seeds([r#"{"MaxSize": 100, "compress": true, "other": [null]}"#]),
+        run: |bytes| log_outputs::is_rotation_config(&text(bytes)).then_some(()),
     },
     Parser {
         name: "version",

@@ -17,6 +17,17 @@ pub struct Instance {
     pub version: Option<(u32, u32)>,
     /// Its patch release.
     pub patch: Option<u32>,
+    /// Why the version is unknown, although there is a program to ask.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) version_gap: Option<VersionGap>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum VersionGap {
+    /// `etcd --version` did not end in time.
+    Late,
+    /// It could not be run, or printed no version.
+    NoAnswer,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -21,6 +21,7 @@ mod surroundings;
 mod traces;
 
 pub use self::fact::Fact;
+pub(crate) use self::instance::VersionGap;
 pub use self::instance::{Instance, Process};
 pub use self::request::{ANY_WARNING, Login, Params};
 pub use self::require::Require;

@@ -124,6 +124,7 @@ fn a_stopped_pod_s_last_words_are_quoted() {
     lab::run(|lab| {
         let (host, script) = static_pod(lab);
         start(&host, &script).kill();
+        host.shell("cp /var/store/member/snap/db /var/store/sound");
         host.shell("echo rubbish | dd of=/var/store/member/snap/db bs=16k conv=sync");
         let log = host.shell(&format!("unshare --mount sh -c '{script}' 2>&1"));
         let log: String = log
@@ -131,6 +132,10 @@ fn a_stopped_pod_s_last_words_are_quoted() {
             .map(|line| format!("2026-01-01T00:00:00Z stderr F {line}\n"))
             .collect();
         host.write("/var/log/pods/kube-system_etcd-rack-a_0f/etcd/3.log", log);
+        host.check(json!({})).fails("data_damaged");
+
+        // Now only the log tells why it stopped.
+        host.shell("mv /var/store/sound /var/store/member/snap/db");
         host.check(json!({}))
             .fails("member_down")
             .names("3.log last says")

@@ -75,6 +75,7 @@ pub fn choose(
         unreadable: search.unreadable,
         version,
         patch,
+        version_gap: None,
     })
 }
 

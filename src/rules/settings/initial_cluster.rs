@@ -45,6 +45,8 @@ enum Fault {
         url: Shown,
         names: Vec<Shown>,
     },
+    /// The entry that etcd makes of this name would fall apart.
+    SplitName { cluster: String, name: Cited },
 }
 
 #[derive(Debug)]
@@ -92,6 +94,10 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
     let entries = entries(text);
     // Left at its default, it follows a name that was changed.
     let is_derived = text == DEFAULT_CLUSTER && files.value("name") != "default";
+    if is_derived && subject.is_known(&["name"]) && files.value("name").contains(['=', ',']) {
+        let (cluster, name) = (files.spelling(CLUSTER), subject.cite("name"));
+        return Some(subject.stops(files.source_of("name"), Fault::SplitName { cluster, name }));
+    }
     let own_entry = || {
         if is_derived || !subject.is_known(&["name", PEER_URLS]) {
             return None;
@@ -260,13 +266,19 @@ fn repeated(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
 impl Mistake for Fault {
     fn code(&self) -> &'static Code {
         match self {
-            Self::Malformed { .. } | Self::Repeated { .. } => &CONFIG_INVALID,
+            Self::Malformed { .. } | Self::Repeated { .. } | Self::SplitName { .. } => {
+                &CONFIG_INVALID
+            }
             Self::Unnamed { .. } | Self::Misplaced { .. } => &INITIAL_CLUSTER_MISMATCH,
         }
     }
 
     fn clauses(&self) -> Clauses {
         match self {
+            Self::SplitName { cluster, name } => Clauses::new(
+                format!("etcd makes its {cluster} from {name}, and then cannot read it"),
+                "choose a name without '=' or ','",
+            ),
             Self::Malformed {
                 cluster,
                 entry,

@@ -5,8 +5,9 @@ use std::net::{IpAddr, Ipv4Addr};
 use super::mistake::{Cited, Clauses, Edit, Mistake};
 use super::{CONFIG_CONFLICT, CONFIG_INVALID, Subject};
 use crate::base::text::list;
-use crate::base::url::Url;
+use crate::base::url::{CLIENT_PORT, Url};
 use crate::model::Port;
+use crate::rules::addresses::ACCESS_IP_MISMATCH;
 use crate::rules::reach::SCHEME_MISMATCH;
 use crate::rules::{Code, Finding, Weight};
 
@@ -25,6 +26,10 @@ enum Fault {
         listen: String,
         advertise: String,
         suggestion: Option<Url>,
+    },
+    DeadDefault {
+        listen: Cited,
+        suggestion: Url,
     },
     SharedPort {
         first: Socket,
@@ -47,6 +52,7 @@ struct Socket {
 pub fn findings(subject: &Subject) -> Vec<Finding> {
     let findings = [
         unadvertised(subject),
+        dead_default(subject),
         shared_port(subject),
         other_scheme(subject, Port::Client),
         other_scheme(subject, Port::Peer),
@@ -68,18 +74,56 @@ fn unadvertised(subject: &Subject) -> Option<Finding> {
     {
         return None;
     }
+    let fault = Fault::Unadvertised {
+        listen: files.spelling("listen-client-urls"),
+        advertise: files.spelling("advertise-client-urls"),
+        suggestion: url_to_advertise(subject),
+    };
+    Some(subject.stops(&listen.source, fault))
+}
+
+fn url_to_advertise(subject: &Subject) -> Option<Url> {
     let outward = subject.view.evidence.host.outward().next();
     let reachable = |url: Url| match outward {
         Some(interface) if url.is_wildcard() => url.with_host(interface.address.addr()),
         _ => url,
     };
-    let urls = files.urls("listen-client-urls");
-    let fault = Fault::Unadvertised {
-        listen: files.spelling("listen-client-urls"),
-        advertise: files.spelling("advertise-client-urls"),
-        suggestion: urls.into_iter().map(reachable).min_by_key(Url::is_loopback),
+    let urls = subject.files.urls("listen-client-urls");
+    urls.into_iter().map(reachable).min_by_key(Url::is_loopback)
+}
+
+/// etcd starts on a config file without `advertise-client-urls`, and sends its clients to `http://localhost:2379`.
+fn dead_default(subject: &Subject) -> Option<Finding> {
+    let (view, files) = (subject.view, subject.files);
+    let (advertise, listen) = (Port::Client.advertise_flag(), Port::Client.listen_flag());
+    let has_default =
+        files.config_file.is_some() && !subject.is_set(advertise) && !subject.is_proxy();
+    if !has_default || !view.evidence.params.require.is_about_next_start() {
+        return None;
+    }
+    let bound = files.urls(listen);
+    // There etcd advertises the address of the default route, with that port.
+    let is_replaced = bound.first()?.host == "0.0.0.0";
+    let takes_default =
+        |url: &Url| url.port == CLIENT_PORT && (url.is_loopback() || url.is_wildcard());
+    if bound
+        .iter()
+        .any(|url| !url.tls && (is_replaced || takes_default(url)))
+    {
+        return None;
+    }
+    // Its clients have another way to a member that runs like this already.
+    let is_unchanged = view.local().is_some_and(|local| {
+        let is_default = |url: &Url| !url.tls && (is_replaced || url.host == "localhost");
+        local.serves() && local.listing.client_urls.iter().any(is_default)
+    });
+    let fault = Fault::DeadDefault {
+        listen: subject.cite(listen),
+        suggestion: url_to_advertise(subject)?,
     };
-    Some(subject.stops(&listen.source, fault))
+    let finding =
+        Edit::new(files.source_of(listen), fault).finding(Weight::fault_if(!is_unchanged));
+    Some(finding.hinders_start_if(true))
 }
 
 fn shared_port(subject: &Subject) -> Option<Finding> {
@@ -169,6 +213,7 @@ impl Mistake for Fault {
     fn code(&self) -> &'static Code {
         match self {
             Self::Unadvertised { .. } => &CONFIG_INVALID,
+            Self::DeadDefault { .. } => &ACCESS_IP_MISMATCH,
             Self::SharedPort { .. } => &CONFIG_CONFLICT,
             Self::OtherScheme { .. } => &SCHEME_MISMATCH,
         }
@@ -178,12 +223,18 @@ impl Mistake for Fault {
         match self {
             Self::Unadvertised { advertise, .. } => advertise,
             Self::SharedPort { second, .. } => &second.name,
-            Self::OtherScheme { listen, .. } => &listen.name,
+            Self::DeadDefault { listen, .. } | Self::OtherScheme { listen, .. } => &listen.name,
         }
     }
 
     fn clauses(&self) -> Clauses {
         match self {
+            Self::DeadDefault { listen, suggestion } => Clauses::new(
+                format!(
+                    "etcd would advertise its default client URL, where it cannot be reached: it has {listen}"
+                ),
+                format!("add advertise-client-urls: {suggestion}"),
+            ),
             Self::Unadvertised {
                 listen,
                 advertise,

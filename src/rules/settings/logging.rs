@@ -127,6 +127,12 @@ fn rotation(subject: &Subject, outputs: &[Output]) -> Option<Finding> {
 fn unopened(subject: &Subject, flag: &str, output: Output) -> Option<Finding> {
     let written = match output {
         Output::Default | Output::Stream => return None,
+        // Rotation takes any text for a file's name, a URL too.
+        Output::Unusable
+            if subject.is_on(ROTATION) && !subject.value(flag).split(',').any(str::is_empty) =>
+        {
+            return None;
+        }
         Output::Unusable => return subject.refuses(&[flag], Fault::Unusable(subject.cite(flag))),
         Output::Journal => JOURNAL_SOCKET,
         // A rotated log is opened late, its directory is made, and an error does not stop etcd.

@@ -17,6 +17,7 @@ mod successors;
 mod timing;
 mod tls;
 mod unknown_flags;
+mod unknown_release;
 mod unverified;
 
 use self::subject::Subject;
@@ -90,12 +91,18 @@ static CONFIG_UNVERIFIED: Code = Code {
     retry: Retry::No,
     meaning: "A warning that the effect of a setting on the next start cannot be told from this host.",
     detection: "The setting depends on something that is not examined, such as a limit on locked memory, a Unix socket \
-        or a file inside a container's image. A value that the running member already has is not named.",
+        or a file inside a container's image. A value that the running member already has is not named. \
+        It gives `rc` 2 if the answer depends on a version that the installed etcd did not tell.",
     remedy: "Check by hand what the finding names. Put this code in `fail_on` to refuse such a start.",
 };
 
 fn findings(view: &View) -> Vec<Finding> {
-    Subject::of(view).map_or_else(Vec::new, |subject| judge(&subject))
+    let Some(subject) = Subject::of(view) else {
+        return Vec::new();
+    };
+    let mut findings = judge(&subject);
+    findings.extend(unknown_release::finding(&subject, &findings));
+    findings
 }
 
 /// What `target` would refuse in this host's settings, or silently do without, and the installed etcd does not.

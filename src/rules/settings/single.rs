@@ -2,6 +2,7 @@
 
 use super::mistake::{Clauses, Edit, Mistake, Shown};
 use super::slip::Slip;
+use super::unverified::{self, Doubt};
 use super::{CONFIG_INVALID, Subject};
 use crate::base::text::commas;
 use crate::base::url::{CLIENT_PORT, PEER_PORT, Url};
@@ -25,6 +26,11 @@ enum Fault {
         name: String,
         value: Shown,
         slip: Slip,
+    },
+    UnknownV2Stage {
+        name: String,
+        value: Shown,
+        why: Refusal,
     },
     VersionVariable {
         minor: u32,
@@ -84,6 +90,16 @@ fn bad_value(subject: &Subject, flag: Flag, setting: &Setting) -> Option<Finding
         subject.files.config_file.is_some(),
     )
     .err()?;
+    // etcd 3.5 does not check this key. It crashes on it only with enable-v2, or with v2 keys in a snapshot.
+    if flag.name == "v2-deprecation" && subject.files.config_file.is_some() {
+        let finding = if subject.bootstraps {
+            Edit::new(&setting.source, Fault::UnknownV2Stage { name, value, why })
+                .finding(Weight::Warning)
+        } else {
+            unverified::at(&setting.source, name, Doubt::UnknownV2Stage)
+        };
+        return if_etcd_has(subject, flag, finding);
+    }
     let mended = mended_urls(subject, flag, text);
     let fault = Fault::Refused {
         name,
@@ -136,13 +152,19 @@ impl Mistake for Fault {
 
     fn setting(&self) -> &str {
         match self {
-            Self::Refused { name, .. } | Self::OddPath { name, .. } => name,
+            Self::Refused { name, .. }
+            | Self::OddPath { name, .. }
+            | Self::UnknownV2Stage { name, .. } => name,
             Self::VersionVariable { .. } => "ETCD_VERSION",
         }
     }
 
     fn clauses(&self) -> Clauses {
         match self {
+            Self::UnknownV2Stage { name, value, why } => Clauses::new(
+                format!("etcd starts with {name} {value}, but does not know that value: {why}"),
+                "correct the value",
+            ),
             Self::Refused {
                 name,
                 value,

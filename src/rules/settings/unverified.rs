@@ -22,6 +22,7 @@ pub enum Doubt {
     TlsVersion,
     PeerSuites,
     UnknownToUs,
+    UnknownV2Stage,
     ComputedValue,
 }
 
@@ -200,6 +201,10 @@ impl Mistake for Unverified {
             Doubt::UnknownToUs => (
                 "this etcd is newer than any that etcd_health knows",
                 "check it against etcd --help",
+            ),
+            Doubt::UnknownV2Stage => (
+                "etcd does not know its value, and crashes on it if the v2 store has keys",
+                "write not-yet or write-only",
             ),
             Doubt::ComputedValue => (
                 "what it stands for is only known once etcd starts",

@@ -5,7 +5,7 @@ use super::fixture::Cluster;
 use crate::base::file_error::FileError;
 use crate::formats::pki::SigningKey;
 use crate::formats::pki::signature::KeyKind;
-use crate::model::{Fact, NamedFile};
+use crate::model::{Fact, NamedFile, VersionGap};
 
 fn on(minor: u32, patch: u32) -> Cluster {
     let fresh = Cluster::three().on("a").refuses("a b c").no_data();
@@ -102,4 +102,89 @@ fn a_signing_key_must_fit_its_method() {
     )
     .passes()
     .warns("config_unverified");
+}
+
+fn in_config_file(cluster: Cluster) -> Cluster {
+    cluster.with(|evidence| {
+        evidence.instance.files.as_mut().unwrap().config_file = Some("/etc/etcd.yml".into());
+    })
+}
+
+fn without(cluster: Cluster, flag: &'static str) -> Cluster {
+    cluster.with(move |evidence| {
+        evidence
+            .instance
+            .files
+            .as_mut()
+            .unwrap()
+            .values
+            .remove(flag);
+    })
+}
+
+#[test]
+fn a_version_that_the_program_did_not_tell_is_never_a_yes() {
+    let with = |gap, flag, value| {
+        let unknown = on(5, 16).with(move |evidence| {
+            let instance = &mut evidence.instance;
+            (instance.version, instance.patch, instance.version_gap) = (None, None, gap);
+        });
+        unknown.set(flag, value).check()
+    };
+    for gap in [Some(VersionGap::Late), Some(VersionGap::NoAnswer)] {
+        with(gap, "enable-log-rotation", "1 # remark").cannot_tell("config_unverified");
+        with(gap, "logger", "capnslog").cannot_tell("config_unverified");
+        with(gap, "snapshot-count", "many").fails("config_invalid");
+        with(gap, "snapshot-count", "5000").is_clean();
+    }
+    with(None, "enable-log-rotation", "1 # remark")
+        .passes()
+        .warns("config_invalid");
+}
+
+#[test]
+fn a_name_must_fit_the_initial_cluster_that_is_made_of_it() {
+    let named = |name| without(on(5, 16).set("name", name), "initial-cluster").check();
+    named("a=b").fails("config_invalid").says("without '='");
+    named("a,b").fails("config_invalid");
+    named("a-b").lacks("config_invalid");
+}
+
+#[test]
+fn a_config_file_s_default_client_url_must_be_listened_on() {
+    let listening = |urls| {
+        let cluster = in_config_file(on(5, 16).set("listen-client-urls", urls));
+        without(cluster, "advertise-client-urls").check()
+    };
+    listening("http://10.0.0.1:2378")
+        .fails("access_ip_mismatch")
+        .says("advertise-client-urls: http://10.0.0.1:2378");
+    listening("http://10.0.0.1:2379,http://127.0.0.1:2379").passes();
+    listening("http://0.0.0.0:2378").passes();
+}
+
+#[test]
+fn a_config_file_s_unknown_v2_stage_does_not_stop_a_first_start() {
+    let never = || on(5, 16).set("v2-deprecation", "never");
+    never().check().fails("config_invalid");
+    in_config_file(never())
+        .check()
+        .passes()
+        .warns("config_invalid");
+    in_config_file(never().set("enable-v2", "true"))
+        .check()
+        .fails("config_conflict");
+}
+
+#[test]
+fn rotation_takes_a_url_for_the_name_of_a_file() {
+    let with = |outputs, rotation| {
+        on(5, 16)
+            .set("log-outputs", outputs)
+            .set("enable-log-rotation", rotation)
+            .check()
+    };
+    with("syslog://localhost", "true").passes();
+    with("syslog://localhost", "false").fails("config_invalid");
+    with("stderr,", "true").fails("config_invalid");
 }

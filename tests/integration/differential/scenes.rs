@@ -18,6 +18,8 @@ const DATA_DIR: &str = "/var/lib/etcd";
 /// For an etcd that is expected to work.
 const LONG_WAIT: Duration = Duration::from_secs(30);
 
+const RETRIES: usize = 3;
+
 pub struct Lone {
     host: Host,
     /// Without TLS, and with it.
@@ -118,19 +120,15 @@ impl Trio {
 
     pub fn try_change(&mut self, generator: &Generator, random: &mut Rng) -> Trial {
         let usual_start = self.bring_back_first();
-        let host = &self.hosts[0];
         let form = random.choice(Form::ALL).unwrap();
         let mut edits = generator.edits(random);
         // It would split the cluster for good.
         edits.retain(|(flag, _)| flag != "force-new-cluster");
         let settings = self.settings(0, &edits);
-        let report = ask(
-            host,
-            "safe_to_restart",
-            true,
-            form.install(host, &settings, &generator.version),
-        );
+        let config = form.install(&self.hosts[0], &settings, &generator.version);
+        let report = self.ask_once_settled(&config);
 
+        let host = &self.hosts[0];
         self.first = None;
         let marks: Vec<_> = self.others.iter().map(Etcd::log_length).collect();
         // A member that nobody can dial still serves, by a slow path that raft has for snapshots.
@@ -150,6 +148,32 @@ impl Trio {
             report,
             outcome,
         }
+    }
+
+    /// The last restart may have set off an election, and a busy machine may stall a peer. Neither is the change's doing.
+    fn ask_once_settled(&mut self, config: &str) -> Report {
+        let mut report = ask(&self.hosts[0], "safe_to_restart", true, config.into());
+        for _ in 0..RETRIES {
+            let blames_peers = report
+                .list("/findings")
+                .iter()
+                .any(|finding| finding["code"] == "quorum_at_risk");
+            if report["/retry/advised"] != true && !blames_peers {
+                break;
+            }
+            println!(
+                "? asking again after: {} {}",
+                report["/msg"], report["/findings"]
+            );
+            for index in [1, 2] {
+                let (host, settings) = (&self.hosts[index], self.settings(index, &[]));
+                self.others[index - 1]
+                    .wait(LONG_WAIT, || judge::serves(host, &settings))
+                    .unwrap();
+            }
+            report = ask(&self.hosts[0], "safe_to_restart", true, config.into());
+        }
+        report
     }
 
     /// Says how long that took.
