@@ -318,6 +318,28 @@ RETURN:
         description: Where it was seen, such as C(file:line), a process or a probe.
         type: str
         returned: always, and may be null
+      steps:
+        description: The fix in order. A backup comes before anything that deletes, and a check comes last.
+        type: list
+        elements: dict
+        returned: always
+        contains:
+          host:
+            description: "Where: a member's name, or a host's if it has no member."
+            type: str
+            returned: always
+          run:
+            description: A command for root's shell there that needs nothing filled in.
+            type: str
+            returned: when it applies
+          why:
+            description: What that command is for.
+            type: str
+            returned: when it applies
+          do:
+            description: What only a person can do. A step has either this or C(run).
+            type: str
+            returned: when it applies
       evidence:
         description: Supporting detail. Its keys vary with the code, and may change between releases.
         type: dict

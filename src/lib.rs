@@ -8,7 +8,7 @@
 //! | `formats` | pure readers of settings, certificates, DNS messages, data files and metrics |
 //! | `model` | the request, and one host's evidence |
 //! | `analysis` | the evidence of one host or many, arranged by member |
-//! | `rules`, `verdict`, `report` | findings, the judgement, and the words |
+//! | `rules`, `verdict`, `steps`, `report` | findings, the judgement, the fixes as commands, and the words |
 //! | `plan`, `collect` | what to probe next, and all input and output |
 //! | `app` | the module and the command |
 
@@ -24,6 +24,7 @@ mod model;
 mod plan;
 mod report;
 pub mod rules;
+mod steps;
 #[cfg(test)]
 mod testing;
 pub mod verdict;

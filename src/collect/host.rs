@@ -9,6 +9,8 @@ use ipnet::IpNet;
 use crate::model::Fact;
 use crate::model::{Host, Interface, Listener};
 
+const TOOLS: [&str; 4] = ["etcdctl", "etcdutl", "crictl", "kubeadm"];
+
 pub fn describe() -> Host {
     let interface = |found: if_addrs::Interface| {
         let prefix = match &found.addr {
@@ -35,6 +37,11 @@ pub fn describe() -> Host {
         routes: Fact::NotLookedAt,
         etcd_started: None,
         rewritten_cas: Vec::new(),
+        tools: TOOLS
+            .into_iter()
+            .filter(|name| super::program::locate(name).is_some())
+            .map(String::from)
+            .collect(),
         is_dialled: None,
     }
 }

@@ -26,6 +26,9 @@ pub struct Host {
     pub rewritten_cas: Vec<String>,
     /// Whether anyone is connected to the local etcd's peer port. Read only when it advertises another host's address.
     pub is_dialled: Option<bool>,
+    /// Those of the programs that fixes use which are installed.
+    #[serde(default)]
+    pub tools: Vec<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

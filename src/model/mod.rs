@@ -17,6 +17,7 @@ mod probe;
 mod request;
 mod require;
 mod scans;
+mod step;
 mod surroundings;
 mod traces;
 
@@ -25,6 +26,7 @@ pub(crate) use self::instance::VersionGap;
 pub use self::instance::{Instance, Process};
 pub use self::request::{ANY_WARNING, Login, Params};
 pub use self::require::Require;
+pub use self::step::Step;
 use std::net::{IpAddr, Ipv4Addr};
 
 pub(crate) use self::clients::{Client, ServerList};

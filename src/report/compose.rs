@@ -11,6 +11,7 @@ use crate::analysis::{MemberRef, MemberSummary, MissingHost, Roster, State, Surv
 use crate::base::text::count;
 use crate::model::{Params, Require};
 use crate::rules::{self, Retry, clock};
+use crate::steps::Heard;
 use crate::verdict::{self, Rc, Severity, Testimony, Verdict};
 
 impl Outcome {
@@ -27,13 +28,13 @@ impl Outcome {
         };
         facts
             .with_snapshot(&view.evidence.scans)
-            .worded(&verdict, params.require, &[])
+            .worded(&verdict, params.require, &[], &[Heard { name: &view.evidence.host.name, view }])
             .with_certificates(std::slice::from_ref(view))
             .with_keyspace(&view.evidence.scans)
             .cleaned(&view.evidence.secrets)
     }
 
-    /// The result of several hosts. `views` are those of the hosts that gave their evidence.
+    /// The result of several hosts. Those that gave their evidence come first, and `views` are theirs.
     pub(crate) fn of_hosts(
         params: &Params,
         hosts: &[Testimony],
@@ -55,8 +56,16 @@ impl Outcome {
                 facts.targets.push(row);
             }
         }
+        let with_evidence: Vec<_> = hosts
+            .iter()
+            .zip(views)
+            .map(|(host, view)| Heard {
+                name: &host.found.summary.name,
+                view,
+            })
+            .collect();
         facts
-            .worded(&verdict, params.require, &heard)
+            .worded(&verdict, params.require, &heard, &with_evidence)
             .with_certificates(views)
             .cleaned(&params.secrets())
     }
@@ -96,6 +105,7 @@ impl Outcome {
             verdict,
             Require::parse(require).unwrap_or(Require::Healthy),
             &[],
+            &[],
         )
     }
 
@@ -104,6 +114,7 @@ impl Outcome {
         verdict: &Verdict,
         require: Require,
         heard: &[(MemberRef, String)],
+        with_evidence: &[Heard],
     ) -> Self {
         self.rc = verdict.rc as u8;
         self.failed = verdict.rc != Rc::Holds;
@@ -115,7 +126,7 @@ impl Outcome {
             .iter()
             .map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped.as_deref())));
         self.checks = checks.collect();
-        let paragraphs = paragraph::all(verdict, heard);
+        let paragraphs = paragraph::all(verdict, heard, with_evidence);
         length::write_findings(&mut self, &paragraphs);
         if !self.failed {
             self.msg = self.headline(verdict, require, &paragraphs, heard);

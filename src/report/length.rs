@@ -49,9 +49,22 @@ pub fn write_findings(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
     let room = ROOM + ROOM_PER_MEMBER * outcome.members.len().max(3);
     for cut in CUTS {
         if !outcome.failed || serde_json::to_vec(outcome).is_ok_and(|json| json.len() <= room) {
-            return;
+            break;
         }
         write(outcome, paragraphs, cut);
+    }
+    add_steps(outcome, paragraphs);
+}
+
+/// Steps are never cut, and do not count towards the length.
+fn add_steps(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
+    for entry in outcome.findings.iter_mut().chain(&mut outcome.cause) {
+        let is_own = |paragraph: &&Paragraph| {
+            paragraph.code.name == entry.code && paragraph.severity == entry.severity
+        };
+        if let Some(paragraph) = paragraphs.iter().find(is_own) {
+            entry.steps.clone_from(&paragraph.steps);
+        }
     }
 }
 
@@ -123,6 +136,7 @@ fn entry(paragraph: &Paragraph, is_cause: bool, cut: Cut) -> Entry {
         subjects: paragraph.subjects.clone(),
         source: paragraph.source.clone(),
         evidence: paragraph.evidence.clone(),
+        steps: Vec::new(),
     };
     let is_symptom = !is_cause
         && paragraph.severity != Severity::Info

@@ -11,6 +11,7 @@ use crate::analysis::{Health, MemberSummary, Quorum, State};
 use crate::base::secrets::Secrets;
 use crate::base::text::printable;
 use crate::base::url::Url;
+use crate::model::Step;
 use crate::verdict::{Rc, Severity};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -49,6 +50,8 @@ pub struct Entry {
     pub subjects: Vec<String>,
     pub source: Option<String>,
     pub evidence: Map<String, Value>,
+    #[serde(default)]
+    pub steps: Vec<Step>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -116,7 +119,7 @@ pub struct Local {
 
 impl Outcome {
     /// Masks secrets and spells out control characters, in all text that may come from a file or a server.
-    pub fn cleaned(self, secrets: &Secrets) -> Self {
+    pub fn cleaned(mut self, secrets: &Secrets) -> Self {
         fn clean(value: &mut Value, secrets: &Secrets) {
             match value {
                 Value::String(text) => *text = printable(&secrets.mask(text)),
@@ -142,6 +145,10 @@ impl Outcome {
                 _ => {}
             }
         }
+        let entries = self.findings.iter_mut().chain(&mut self.cause);
+        for step in entries.flat_map(|entry| &mut entry.steps) {
+            leave_to_a_person_if_altered(step, secrets);
+        }
         let mut value = serde_json::to_value(self).unwrap_or_default();
         clean(&mut value, secrets);
         serde_json::from_value(value).unwrap_or_else(|_| Self {
@@ -149,6 +156,17 @@ impl Outcome {
             rc: Rc::CannotTell as u8,
             ..Self::default()
         })
+    }
+}
+
+/// A command that is masked or spelt out would do something else than it should.
+fn leave_to_a_person_if_altered(step: &mut Step, secrets: &Secrets) {
+    let is_altered = |command: &mut String| printable(&secrets.mask(command)) != *command;
+    if let Some(command) = step.run.take_if(is_altered) {
+        let why = step.why.take().unwrap_or_default();
+        step.by_hand = Some(format!(
+            "{why}. A part of the command cannot be printed exactly, so correct it first: {command}"
+        ));
     }
 }
 

@@ -4,7 +4,9 @@ use serde_json::{Map, Value};
 
 use crate::analysis::MemberRef;
 use crate::base::text::{list, unique};
+use crate::model::Step;
 use crate::rules::{Code, Finding, Voice, Weight, Words};
+use crate::steps::{self, Heard};
 use crate::verdict::{Severity, Verdict};
 
 /// The most findings that speak in one paragraph. All are named as subjects.
@@ -23,6 +25,7 @@ pub struct Paragraph {
     pub subjects: Vec<String>,
     pub source: Option<String>,
     pub evidence: Map<String, Value>,
+    pub steps: Vec<Step>,
 }
 
 /// A finding, and the hosts that saw the same.
@@ -34,7 +37,7 @@ struct Sighting<'f> {
 }
 
 /// `heard` has each host's own member and its name, if there are several hosts.
-pub fn all(verdict: &Verdict, heard: &[(MemberRef, String)]) -> Vec<Paragraph> {
+pub fn all(verdict: &Verdict, heard: &[(MemberRef, String)], hosts: &[Heard]) -> Vec<Paragraph> {
     let mut groups: Vec<Vec<Sighting>> = Vec::new();
     for sighting in sightings(verdict) {
         let belongs = |first: &Sighting| {
@@ -47,7 +50,7 @@ pub fn all(verdict: &Verdict, heard: &[(MemberRef, String)]) -> Vec<Paragraph> {
     }
     groups
         .iter()
-        .map(|group| Paragraph::of(group, heard))
+        .map(|group| Paragraph::of(group, heard, hosts))
         .collect()
 }
 
@@ -132,7 +135,7 @@ impl Sighting<'_> {
 }
 
 impl Paragraph {
-    fn of(group: &[Sighting], heard: &[(MemberRef, String)]) -> Self {
+    fn of(group: &[Sighting], heard: &[(MemberRef, String)], hosts: &[Heard]) -> Self {
         let first = group[0].finding;
         let subjects: Vec<_> = group
             .iter()
@@ -158,6 +161,13 @@ impl Paragraph {
             subjects: unique(subjects.concat()),
             source,
             evidence: first.evidence.clone(),
+            steps: steps::of(
+                &group
+                    .iter()
+                    .map(|sighting| sighting.finding)
+                    .collect::<Vec<_>>(),
+                hosts,
+            ),
         }
     }
 

@@ -12,6 +12,7 @@ use super::held_back::{HeldBack, StartAdvice};
 use super::words::{Diagnosis, Quotation, Voice, Words};
 use crate::analysis::MemberRef;
 use crate::base::text::unique;
+use crate::model::Step;
 
 /// The usual advice on how long to wait: a few election timeouts.
 pub const RETRY_AFTER: u64 = 5;
@@ -38,6 +39,8 @@ pub struct Finding {
     pub is_obstacle: bool,
     /// False for the stand-in of a `fail_on` code that could not be looked for.
     pub was_checked: bool,
+    /// The steps that a saved result gave for it. Those of any other finding are made from the evidence.
+    pub(crate) saved_steps: Vec<Step>,
     diagnosis: Arc<dyn Diagnosis>,
     /// A hash of the diagnosis's type, variant and detail.
     mistake: u64,
@@ -80,6 +83,7 @@ impl Finding {
             seen_on: None,
             is_obstacle: false,
             was_checked: true,
+            saved_steps: Vec::new(),
             diagnosis: Arc::new(diagnosis),
             mistake: mistake.finish(),
         }

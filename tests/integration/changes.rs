@@ -135,7 +135,7 @@ fn with_a_member_down_only_that_one_may_be_touched() {
                 .rc(1)
                 .retry(true)
                 .names("kv-c")
-                .ensure(report.text.len() < 4096, "under 4 KB");
+                .is_short();
         }
         ask(&cluster, "safe_to_restart", "kv-c").rc(0);
         let id = ask(&cluster, "safe_to_remove", "kv-c").rc(0)["/targets/0/id"]

@@ -47,6 +47,7 @@ mod srv;
 mod starting_data;
 mod starting_ports;
 mod starting_user;
+mod steps;
 mod storage;
 mod traffic;
 mod unprivileged;

@@ -124,10 +124,7 @@ fn a_stopped_member() {
         report
             .has("/cluster/fault_tolerance", 0)
             .has("/checks/members/status", "failed");
-        report.ensure(
-            report.text.len() < 4096,
-            format!("under 4 KB, not {} bytes", report.text.len()),
-        );
+        report.is_short();
         assert_eq!(report.member("kv-c")["health"], "down");
         assert_eq!(report.member("kv-b")["health"], "up");
 

@@ -19,13 +19,18 @@ fn sample() -> Value {
         details: Some(Default::default()),
         ..Row::default()
     };
-    json!(Outcome {
+    let mut result = json!(Outcome {
         members: vec![row.clone()],
         targets: vec![row],
         snapshot: Some(Default::default()),
         keyspace: serde_json::from_value(keyspace).unwrap(),
         ..refused
-    })
+    });
+    for step in ["/cause/steps/0", "/findings/0/steps/0"] {
+        *result.pointer_mut(step).unwrap() =
+            json!({"host": "a", "run": "b", "why": "c", "do": "d"});
+    }
+    result
 }
 
 /// Each row of the table, with JSON pointers to its values. Objects must have exactly the table's keys.
@@ -89,7 +94,7 @@ fn the_table_has_the_types_of_the_result() {
         let takes = |value| read_with(&pointer, value).is_ok();
         assert_eq!(
             takes(Value::Null),
-            key.presence == Presence::Nullable,
+            key.presence != Presence::Always,
             "null at {pointer}"
         );
         assert_eq!(

@@ -4,14 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each layer, and those that it may name.
-const LAYERS: [(&str, &str); 10] = [
+const LAYERS: [(&str, &str); 11] = [
     ("base", ""),
     ("formats", "base"),
     ("model", "base formats"),
     ("analysis", "base formats model"),
     ("rules", "base formats model analysis"),
     ("verdict", "base formats model analysis rules"),
-    ("report", "base formats model analysis rules verdict"),
+    ("steps", "base formats model analysis rules"),
+    ("report", "base formats model analysis rules verdict steps"),
     ("plan", "base formats model analysis"),
     ("collect", "base formats model analysis plan"),
     (

@@ -136,6 +136,7 @@ fn finding(
         };
     }
     finding.evidence = entry.evidence.clone();
+    finding.saved_steps = entry.steps.clone();
     finding.is_obstacle = is_obstacle;
     Some(finding)
 }

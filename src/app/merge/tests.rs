@@ -346,8 +346,16 @@ fn one_mistake_on_every_host_is_told_once_where_room_is_short() {
         .fails("bind_ip_not_local")
         .says("on host-a: ")
         .says("likewise for host-b and host-c");
+    let mut without_steps = outcome.clone();
+    for entry in without_steps
+        .findings
+        .iter_mut()
+        .chain(&mut without_steps.cause)
+    {
+        entry.steps.clear();
+    }
     assert!(
-        serde_json::to_string(&outcome).unwrap().len() < 4000,
+        serde_json::to_string(&without_steps).unwrap().len() < 4000,
         "{}",
         outcome.msg
     );

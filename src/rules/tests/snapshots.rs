@@ -8,6 +8,12 @@ use crate::report::outcome::Outcome;
 
 /// The keys of the fixture's CA are new in each run.
 fn pinned(outcome: &Outcome) -> String {
+    // The cause's steps stand for the others'.
+    let mut outcome = outcome.clone();
+    outcome
+        .findings
+        .iter_mut()
+        .for_each(|entry| entry.steps.clear());
     let mut result = json!(outcome);
     if let Some(keys) = result.pointer_mut("/local/facts/trust/value") {
         *keys = "(digests)".into();

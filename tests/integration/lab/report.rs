@@ -117,6 +117,14 @@ impl Report {
         )
     }
 
+    /// The result is under 4 KB, its steps aside.
+    #[track_caller]
+    pub fn is_short(&self) -> &Self {
+        let entries = self.list("/findings").iter().chain([&self["/cause"]]);
+        let steps: usize = entries.map(|entry| entry["steps"].to_string().len()).sum();
+        self.ensure(self.text.len() - steps < 4096, "under 4 KB")
+    }
+
     /// The entry of `members` with this name.
     #[track_caller]
     pub fn member(&self, name: &str) -> &Value {

@@ -1,0 +1,64 @@
+//! The fix of a finding as steps, for the installer and the version of etcd at hand. Nothing here carries them out.
+//!
+//! A procedure goes by the finding's code, members and subjects, and by the evidence. A step that deletes comes after a
+//! backup, and the last step is a check.
+
+mod room;
+mod service;
+mod site;
+#[cfg(test)]
+mod tests;
+
+pub use self::site::Heard;
+use self::site::Site;
+use crate::base::text::unique;
+use crate::model::Step;
+use crate::rules::{Finding, Voice, Weight};
+
+/// As many hosts as a large cluster has.
+const MAX_BY_HAND: usize = 9;
+
+/// It gets all findings of its code, and gives None where the evidence does not justify it.
+type Procedure = fn(&[&Finding], &Site) -> Option<Vec<Step>>;
+
+/// By the name of the code. The first that gives steps is taken.
+const PROCEDURES: &[(&str, Procedure)] = &[("alarm_nospace", room::nospace)];
+
+/// The steps for findings of one code, of which there is at least one. `hosts` are those that gave their evidence.
+pub fn of(findings: &[&Finding], hosts: &[Heard]) -> Vec<Step> {
+    let first = findings[0];
+    if let Some(site) = Site::of(first, hosts) {
+        let mut fitting = PROCEDURES
+            .iter()
+            .filter(|(code, _)| *code == first.code.name);
+        if let Some(steps) = fitting.find_map(|(_, procedure)| procedure(findings, &site)) {
+            return steps;
+        }
+    }
+    if !first.saved_steps.is_empty() {
+        return first.saved_steps.clone();
+    }
+    let mut steps = unique(
+        findings
+            .iter()
+            .take(MAX_BY_HAND)
+            .map(|finding| in_own_words(finding, hosts)),
+    );
+    if first.weight != Weight::Info {
+        steps.push(Step::by_hand(&steps[0].host, "Run this check again."));
+    }
+    steps
+}
+
+/// The fix's command may have a word to fill in, so it is not given as one to run.
+fn in_own_words(finding: &Finding, hosts: &[Heard]) -> Step {
+    let host = match Site::of(finding, hosts) {
+        Some(site) => site.here(),
+        None => finding
+            .seen_on
+            .as_deref()
+            .unwrap_or(Voice::ONE_HOST.here)
+            .into(),
+    };
+    Step::by_hand(&host, finding.words(&Voice::ONE_HOST).fix_with_command())
+}
