@@ -1,38 +1,78 @@
 //! Making room in the database.
 
 use super::Site;
+use crate::analysis::Member;
+use crate::base::text::size;
+use crate::base::url::Url;
 use crate::model::Step;
 use crate::rules::Finding;
 
-pub fn nospace(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
-    let members = site.serving_in_turn();
-    let urls: Vec<_> = members
-        .iter()
-        .filter_map(|member| site.url_of(member))
-        .collect();
-    let mut steps = vec![site.backup(urls.first()?)];
+/// etcdctl's own 5 s are too short for a large database.
+const PATIENT: &str = "--command-timeout=5m";
 
-    let revision = format!(
-        r#"$({} endpoint status -w fields | sed -n 's/^"Revision" : //p')"#,
-        site.etcdctl()
-    );
-    steps.push(site.ask(
-        "Drop the old revisions",
-        &format!("--command-timeout=5m compact --physical {revision}"),
-    ));
-    for (member, url) in members.iter().zip(&urls) {
-        let etcdctl = site.etcdctl_at(std::slice::from_ref(url));
-        let why = format!(
-            "Defragment {}, which does not serve meanwhile",
-            member.reference()
-        );
-        steps.push(Step::run(
-            &site.here(),
-            why,
-            format!("{etcdctl} --command-timeout=5m defrag"),
-        ));
-    }
+pub fn nospace(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
+    let (mut steps, urls) = shrink(site)?;
     steps.push(site.ask("Allow writes again", "alarm disarm"));
     steps.push(site.check(&urls));
     Some(steps)
+}
+
+pub fn near_quota(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
+    let (mut steps, urls) = shrink(site)?;
+    steps.push(site.check(&urls));
+    Some(steps)
+}
+
+pub fn fragmented(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
+    let voters = voters_in_turn(site);
+    let is_named = |member: &Member| findings.iter().any(|finding| finding.members.contains(&member.reference()));
+    let urls: Vec<_> = voters.iter().map(|(_, url)| url.clone()).collect();
+    let mut steps = vec![site.backup(urls.first()?)];
+    for (member, url) in voters.iter().filter(|(member, _)| is_named(member)) {
+        steps.push(defragment(site, member, url));
+    }
+    steps.push(site.check(&urls));
+    Some(steps)
+}
+
+/// The steps that give back all room that live keys do not take, and the voters' URLs.
+fn shrink(site: &Site) -> Option<(Vec<Step>, Vec<Url>)> {
+    let voters = voters_in_turn(site);
+    let urls: Vec<_> = voters.iter().map(|(_, url)| url.clone()).collect();
+    let mut steps = vec![site.backup(urls.first()?)];
+
+    let revision = format!("$({})", field(&site.etcdctl(), "Revision"));
+    // Both a success and "has been compacted" have the word.
+    let compact = format!("{PATIENT} compact --physical {revision} 2>&1 | grep compacted");
+    steps.push(site.ask("Drop the old revisions", &compact));
+    steps.extend(voters.iter().map(|(member, url)| defragment(site, member, url)));
+
+    let quotas = voters.iter().filter_map(|(member, _)| site.view.quota(member));
+    if let Some(quota) = quotas.filter(|quota| !quota.is_guess).map(|quota| quota.bytes).min() {
+        let why = format!(
+            "Check that the databases are under the quota of {}. If this fails, the live keys take the room: delete some \
+             (etcd_health --keyspace shows which are large) and begin again, or raise quota-backend-bytes",
+            size(quota)
+        );
+        let largest = format!("$({} | sort -n | tail -n 1)", field(&site.etcdctl_at(&urls), "DBSize"));
+        steps.push(Step::run(&site.here(), why, format!("[ \"{largest}\" -lt {quota} ]")));
+    }
+    Some((steps, urls))
+}
+
+/// A learner takes no request for maintenance.
+fn voters_in_turn<'v, 'e>(site: &Site<'v, 'e>) -> Vec<(&'v Member<'e>, Url)> {
+    let voters = site.serving_in_turn().into_iter().filter(|member| !member.listing.is_learner);
+    voters.filter_map(|member| Some((member, site.url_of(member)?))).collect()
+}
+
+fn defragment(site: &Site, member: &Member, url: &Url) -> Step {
+    let etcdctl = site.etcdctl_at(std::slice::from_ref(url));
+    let why = format!("Defragment {}, which does not serve meanwhile", member.reference());
+    Step::run(&site.here(), why, format!("{etcdctl} {PATIENT} defrag"))
+}
+
+/// A command that prints one field of each endpoint's status.
+fn field(etcdctl: &str, name: &str) -> String {
+    format!(r#"{etcdctl} endpoint status -w fields | sed -n 's/^"{name}" : //p'"#)
 }

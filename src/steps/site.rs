@@ -1,7 +1,7 @@
 //! The hosts that a fix is carried out on, and what is known of each.
 
-use super::service::Service;
-use crate::analysis::{Member, MemberRef, View};
+use super::service::{NOW, Runner, Service};
+use crate::analysis::{Member, MemberRef, Quorum, View};
 use crate::base::text::{commas, quote};
 use crate::base::url::Url;
 use crate::model::{Port, Step};
@@ -11,18 +11,24 @@ use crate::rules::Finding;
 pub struct Heard<'v, 'e> {
     pub name: &'v str,
     pub view: &'v View<'e>,
+    /// What would make the next start of its etcd fail.
+    pub start_obstacles: &'v [Finding],
 }
 
 #[derive(Clone, Copy)]
 pub struct Site<'v, 'e> {
     /// Of the host on which commands for the whole cluster run, with the credentials that worked there.
     pub view: &'v View<'e>,
+    /// The verdict's, from all hosts together.
+    pub quorum: Quorum,
     hosts: &'v [Heard<'v, 'e>],
+    /// The procedure has this host's etcd stopped while it runs etcdctl, so that cannot be the pod's.
+    etcd_stops: bool,
 }
 
 impl<'v, 'e> Site<'v, 'e> {
     /// From the host that saw it; or, for what follows from comparing hosts, from one that the cluster serves.
-    pub fn of(finding: &Finding, hosts: &'v [Heard<'v, 'e>]) -> Option<Self> {
+    pub fn of(finding: &Finding, hosts: &'v [Heard<'v, 'e>], quorum: Quorum) -> Option<Self> {
         let host = match &finding.seen_on {
             Some(name) => hosts.iter().find(|host| host.name == name),
             None => hosts
@@ -32,7 +38,46 @@ impl<'v, 'e> Site<'v, 'e> {
         };
         Some(Self {
             view: host?.view,
+            quorum,
             hosts,
+            etcd_stops: false,
+        })
+    }
+
+    /// The same, with commands that run on another host.
+    pub fn at(&self, view: &'v View<'e>) -> Self {
+        Self { view, etcd_stops: false, ..*self }
+    }
+
+    pub fn each_host(&self) -> impl Iterator<Item = Self> {
+        self.hosts.iter().map(|host| self.at(host.view))
+    }
+
+    /// On a host whose member serves and is not one of these, if such a host was heard.
+    pub fn apart_from(&self, members: &[MemberRef]) -> Self {
+        let is_apart = |site: &Self| {
+            let view = site.view;
+            view.cluster_id == self.view.cluster_id && view.local_serves() && !members.contains(&view.local_reference())
+        };
+        let mut sites = std::iter::once(*self).chain(self.each_host());
+        sites.find(is_apart).unwrap_or(Self { etcd_stops: true, ..*self })
+    }
+
+    pub fn member(&self, member: &MemberRef) -> Option<&'v Member<'e>> {
+        self.view.members.iter().find(|listed| listed.reference() == *member)
+    }
+
+    /// Whether it answered any host on any port.
+    pub fn is_alive(&self, member: &MemberRef) -> bool {
+        let mut sightings = self.each_host().filter_map(|host| host.member(member));
+        sightings.any(|seen| seen.serves() || seen.probes().any(|probe| probe.spoke() || probe.answer().is_some()))
+    }
+
+    /// k3s or RKE2, if one of them runs the cluster.
+    pub fn distribution(&self) -> Option<&'static str> {
+        self.each_host().filter(|host| host.view.is_related).find_map(|host| match host.own_service().runner {
+            Runner::Distribution(name) => Some(name),
+            _ => None,
         })
     }
 
@@ -50,12 +95,39 @@ impl<'v, 'e> Site<'v, 'e> {
         views.find(|view| view.is_related && view.local_reference() == *member)
     }
 
+    /// Whether nothing is known to keep the member from starting, but for the codes that the procedure fixes.
+    pub fn would_start(&self, member: &MemberRef, fixed: &[&str]) -> bool {
+        let homes = self.hosts.iter().filter(|host| host.view.local_reference() == *member);
+        let mut obstacles = homes.flat_map(|host| host.start_obstacles);
+        obstacles.all(|obstacle| fixed.contains(&obstacle.code.name))
+    }
+
     /// How the member's etcd is run. Only its own host's evidence tells.
     pub fn service(&self, member: &MemberRef) -> Service<'e> {
-        Service::of(
-            &member.label,
-            self.home_of(member).map(|view| view.evidence),
-        )
+        match self.home_of(member) {
+            Some(home) => self.at(home).own_service(),
+            None => Service::of(&member.label, None),
+        }
+    }
+
+    pub fn own_service(&self) -> Service<'e> {
+        Service::of(&self.here(), Some(self.view.evidence))
+    }
+
+    /// What provides etcdctl here.
+    fn toolbox(&self) -> Service<'e> {
+        let mut service = self.own_service();
+        if self.etcd_stops {
+            service.runner = Runner::Unknown;
+        }
+        service
+    }
+
+    /// A step for a host that has no etcdctl to run.
+    pub fn install_etcdctl(&self) -> Option<Step> {
+        let toolbox = self.toolbox();
+        let is_missing = !toolbox.has("etcdctl") && !toolbox.uses_the_pod_s_etcdctl();
+        is_missing.then(|| toolbox.by_hand("Install etcdctl, from the same release as etcd."))
     }
 
     /// The members that serve, with the leader last: work on it disturbs the most.
@@ -75,6 +147,17 @@ impl<'v, 'e> Site<'v, 'e> {
         member.replies().next().map(|probe| probe.url.clone())
     }
 
+    /// A client URL that leads from this host to the member, or will once it has started.
+    pub fn client_url(&self, member: &MemberRef) -> Option<Url> {
+        let listed = self.member(member);
+        let is_here = self.view.local_reference() == *member;
+        let configured = self.home_of(member).map(|home| home.evidence.advertised(Port::Client));
+        let published = listed.map(|member| member.listing.client_urls.clone());
+        let mut urls = configured.into_iter().chain(published).flatten();
+        let answered = listed.and_then(|member| self.url_of(member));
+        answered.or_else(|| Some(urls.find(|url| is_here || !url.is_loopback())?.dialable()))
+    }
+
     /// The start of an etcdctl command that reaches one voter that serves.
     pub fn etcdctl(&self) -> String {
         let mut probes = self.view.answered();
@@ -87,7 +170,7 @@ impl<'v, 'e> Site<'v, 'e> {
     /// The same for these endpoints, of which there is at least one.
     pub fn etcdctl_at(&self, urls: &[Url]) -> String {
         let evidence = self.view.evidence;
-        let program = Service::of("", Some(evidence)).etcdctl();
+        let program = self.toolbox().etcdctl();
         let mut command = format!("{program} --endpoints={}", quote(commas(urls)));
         if urls.iter().any(|url| url.tls) {
             let client = &evidence.client;
@@ -115,12 +198,12 @@ impl<'v, 'e> Site<'v, 'e> {
     /// Saves a snapshot from a member that is known to be sound. The file's name has the time, so it replaces no other.
     pub fn backup(&self, from: &Url) -> Step {
         let etcdctl = self.etcdctl_at(std::slice::from_ref(from));
-        let folder = Service::of("", Some(self.view.evidence)).backup_folder();
+        let folder = self.toolbox().backup_folder();
         Step::run(
             &self.here(),
             "Save a backup",
             format!(
-                "mkdir -p {0} && {etcdctl} snapshot save {0}/etcd-$(date +%Y%m%d-%H%M%S).db",
+                "mkdir -p {0} && {etcdctl} snapshot save {0}/etcd-{NOW}.db",
                 quote(folder)
             ),
         )

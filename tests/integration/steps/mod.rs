@@ -1,13 +1,17 @@
 //! Breaks a real cluster, runs the printed steps unchanged, and finds it healthy with its keys intact.
 
+mod members;
+mod rebuild;
+mod restore;
 mod room;
+mod static_pod;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Map, Value, json};
 
-use crate::lab::{Cluster, Member, Report};
+use crate::lab::{Cluster, Lab, Member, Report};
 
 const KEY: &str = "/registry/kept";
 
@@ -17,7 +21,8 @@ for unit; do :; done
 unit=${unit%.service}
 stop() {
     pid=$(cat "/run/$unit.pid" 2>/dev/null) || return 0
-    kill -KILL "$pid" 2>/dev/null
+    kill "$pid" 2>/dev/null
+    flock -w 3 "/run/$unit.lock" true || kill -KILL "$pid"
     flock "/run/$unit.lock" true
     rm "/run/$unit.pid"
 }
@@ -37,13 +42,38 @@ esac
 
 /// Installs the members as services, starts them, and stores a key. Stop and start them with [`shell`].
 fn run_as_services(cluster: &mut Cluster) {
-    cluster.install();
+    cluster.each(|member| member.set("STRICT_RECONFIG_CHECK", true));
+    start_services(cluster.install());
+}
+
+fn start_services(cluster: &Cluster) {
     for member in &cluster.members {
         install_program(member, "systemctl", SYSTEMCTL);
         shell(member, "systemctl start etcd");
     }
     cluster.members.iter().for_each(Member::wait_serving);
     cluster[0].etcdctl(&["put", KEY, "intact"]);
+}
+
+/// Sets up one more host to be a member. It is neither announced nor started.
+fn prepare_host(cluster: &mut Cluster, lab: &Lab) -> usize {
+    let index = cluster.plan_member(lab);
+    cluster[index].set("STRICT_RECONFIG_CHECK", true);
+    cluster.install_certificates().configure(index);
+    install_program(&cluster[index], "systemctl", SYSTEMCTL);
+    index
+}
+
+/// Leaves no sign of life.
+fn power_off(member: &Member) {
+    shell(member, "kill -KILL $(cat /run/etcd.pid)");
+    member.host.net.filter("iifname eth0 drop");
+}
+
+/// Prints the terminal report, which the docs quote.
+fn show(member: &Member, flags: &str) {
+    let report = member.host.shell(&format!("etcd_health --timeout 1 {flags}"));
+    println!("{}# etcd_health {flags}\n{report}", member.host.name);
 }
 
 fn install_program(member: &Member, name: &str, script: &str) {
@@ -84,22 +114,30 @@ fn diagnose(members: &[&Member], arguments: &Value) -> Report {
 /// Runs the steps of a finding, each on its host. None may be left to a person.
 #[track_caller]
 fn follow(cluster: &Cluster, report: &Report, code: &str) {
-    let finding = report
-        .list("/findings")
-        .iter()
-        .find(|finding| finding["code"] == code);
-    report.ensure(finding.is_some(), format!("a finding {code}"));
-    for step in finding.unwrap()["steps"].as_array().unwrap() {
-        let member = cluster
-            .members
-            .iter()
-            .find(|member| step["host"] == member.name);
-        report.ensure(
-            member.is_some() && step["run"].is_string(),
-            format!("a command on a member, not {step}"),
-        );
+    follow_past(cluster, report, code, &[]);
+}
+
+/// The same, passing over the steps for a person that begin with these words, in this order.
+#[track_caller]
+fn follow_past(cluster: &Cluster, report: &Report, code: &str, passed_over: &[&str]) {
+    let steps = steps_of(report, code);
+    let by_hand: Vec<_> = steps.iter().filter_map(|step| step["do"].as_str()).collect();
+    let are_expected = by_hand.len() == passed_over.len()
+        && by_hand.iter().zip(passed_over).all(|(text, start)| text.starts_with(start));
+    report.ensure(are_expected, format!("only {passed_over:?} left to a person, not {by_hand:?}"));
+    for step in steps.iter().filter(|step| step["run"].is_string()) {
+        let is_its_host = |member: &&Member| step["host"] == member.name || step["host"] == member.host.name;
+        let member = cluster.members.iter().find(is_its_host);
+        report.ensure(member.is_some(), format!("a known host in {step}"));
         shell(member.unwrap(), step["run"].as_str().unwrap());
     }
+}
+
+#[track_caller]
+fn steps_of<'r>(report: &'r Report, code: &str) -> &'r [Value] {
+    let finding = report.list("/findings").iter().find(|finding| finding["code"] == code);
+    report.ensure(finding.is_some(), format!("a finding {code}"));
+    finding.unwrap()["steps"].as_array().unwrap()
 }
 
 /// These members are a healthy cluster that takes writes and still has its key.
