@@ -37,7 +37,7 @@
       delay: 0
       ignore_errors: true
 
-    - name: A cause that waiting may mend uses up the retries
+    - name: A cause that waiting may fix uses up the retries
       ansible.builtin.assert:
         that:
           - r is failed

@@ -69,7 +69,7 @@ fn last_round(params: &Params, mut progress: impl FnMut(&Outcome, Duration)) -> 
                 election: Duration::ZERO,
                 capture: None,
             });
-        // A loss of quorum is watched until the end, and for at least as long as an election could still mend it.
+        // A loss of quorum is watched until the end, and for at least as long as an election could still fix it.
         let is_watched = params.require == Require::QuorumLost && !round.outcome.failed;
         let mut wait = params.wait_timeout;
         if is_watched {

@@ -17,7 +17,7 @@ const TAIL: u64 = 256 << 10;
 const MAX_LENGTH: usize = 300;
 const PODS: &str = "/var/log/pods";
 
-/// What came before one of these belongs to an earlier failure, which was mended.
+/// What came before one of these belongs to an earlier failure, which was fixed.
 const RECOVERED: [&str; 2] = [
     "ready to serve client requests",
     "received signal; shutting down",

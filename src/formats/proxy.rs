@@ -255,8 +255,8 @@ mod tests {
         fn the_advised_exceptions_work(old in "[ a-c0-9.,:/*é\\[\\]]{0,16}", ip: IpAddr, name in "[a-c]{1,3}\\.[a-c]{1,3}") {
             let urls = [url("https://a:2380").with_host(ip.to_canonical()), url("https://a:2380").with_host(name)];
             let new = proxies(&[("HTTPS_PROXY", "p:1"), ("NO_PROXY", &old)]).excepting(&urls);
-            let mended = proxies(&[("HTTPS_PROXY", "p:1"), ("NO_PROXY", &new)]);
-            prop_assert!(urls.iter().all(|url| mended.route(url).is_none()));
+            let fixed = proxies(&[("HTTPS_PROXY", "p:1"), ("NO_PROXY", &new)]);
+            prop_assert!(urls.iter().all(|url| fixed.route(url).is_none()));
         }
 
         #[test]

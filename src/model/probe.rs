@@ -393,7 +393,7 @@ impl std::fmt::Display for Failure {
             Self::Prohibited => write!(f, "is rejected by a firewall"),
             Self::NoRoute => write!(f, "has no route"),
             Self::Silent(Stage::Tcp) => write!(f, "does not answer"),
-            Self::Silent(_) => write!(f, "accepts the connection and says nothing"),
+            Self::Silent(_) => write!(f, "accepts the connection and never answers"),
             Self::Closed(_) => write!(f, "accepts the connection and closes it"),
             Self::OtherScheme => write!(f, "speaks the other of http and https"),
             Self::NotEtcd(what) => write!(f, "answers with {what}"),

@@ -33,7 +33,7 @@ impl Require {
         (Self::Known, "known", "The state is anything but unknown, so a playbook can branch on it."),
         (Self::Absent, "absent", "Every endpoint and configured peer refuses, and this host has no trace of a cluster: no data, no etcd process, no missing data disk."),
         (Self::QuorumLost, "quorum_lost", "It is proved that no majority can be serving, and it stays so through wait_timeout. Restore from a snapshot only then."),
-        (Self::Startable, "startable", "Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers. Peers may be down."),
+        (Self::Startable, "startable", "Nothing visible from this host would keep its etcd from starting with the files on disk and reaching its peers. Peers may be down."),
         (Self::SafeToRestart, "safe_to_restart", "The quorum survives without the member. On its own host, it is startable too."),
         (Self::SafeToRemove, "safe_to_remove", "The quorum survives the member's removal."),
         (Self::SafeToAdd, "safe_to_add", "The quorum survives the member's addition, and the stored peer URLs are usable from outside. On the newcomer's host they are tried."),

@@ -256,8 +256,8 @@ fn advice(verdict: &Verdict) -> Advice {
     let reason = match (verdict.cause().map(|cause| cause.code.retry), after) {
         (None, _) => "the requirement holds",
         (Some(Retry::Yes(reason) | Retry::If(reason)), Some(_)) => reason,
-        (Some(Retry::No), Some(_)) => "waiting may mend it",
-        (Some(_), None) => "waiting will not mend it",
+        (Some(Retry::No), Some(_)) => "waiting may fix it",
+        (Some(_), None) => "waiting will not fix it",
     };
     Advice {
         advised: after.is_some(),

@@ -101,7 +101,7 @@ fn reading_text(reading: &Reading) -> String {
         Reading::Health(health) => word(health),
         Reading::Certificates(all) => list(all.iter().map(|one| {
             format!(
-                "{} ({}, ends {})",
+                "{} ({}, expires {})",
                 one.subject,
                 one.fingerprint,
                 date(one.not_after)

@@ -19,7 +19,7 @@ pub static CORRUPT: Code = Code {
     retry: Retry::No,
     meaning: "A member's data differs from the others', and the cluster refuses writes.",
     detection: "The alarm is in a member's status.",
-    remedy: "Take a snapshot from a sound member, replace the corrupt one, and disarm the alarm.",
+    remedy: "Take a snapshot from a healthy member, replace the corrupt one, and disarm the alarm.",
 };
 
 pub static NOSPACE: Code = Code {
@@ -119,7 +119,7 @@ impl Diagnosis for Fault {
                     "the CORRUPT alarm is raised for {}, so the cluster refuses writes",
                     list(members)
                 ),
-                "Save a snapshot from a sound member. While the rest has quorum, remove the corrupt member and add it \
+                "Save a snapshot from a healthy member. While the rest has quorum, remove the corrupt member and add it \
                  again with an empty data directory. Then",
             )
             .command(format!("{etcdctl} alarm disarm")),

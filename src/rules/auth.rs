@@ -37,7 +37,7 @@ pub static CLIENT_CERT_REQUIRED: Code = Code {
     depth: Depth::Refusal,
     effect: Effect::RejectsCaller,
     retry: Retry::No,
-    meaning: "The server wants a client certificate, and we have none.",
+    meaning: "The server requires a client certificate, and we have none.",
     detection: "It asks for one in the handshake, and sends an alert when it gets none. `trusted-ca-file` alone makes etcd ask.",
     remedy: "Pass `client_cert` and `client_key`.",
 };
@@ -47,7 +47,7 @@ pub static CLIENT_CERT_REJECTED: Code = Code {
     depth: Depth::Refusal,
     effect: Effect::RejectsCaller,
     retry: Retry::No,
-    meaning: "The server refuses our certificate, or a peer the local member's, and no fault shows in it from here.",
+    meaning: "The server refuses our certificate, or a peer the local member's, and this host finds no fault in it.",
     detection: "The server sends a TLS alert after seeing the certificate.",
     remedy: "Use a certificate from the CA that the server trusts. If that CA was replaced, restart the server. Check its clock.",
 };
@@ -281,7 +281,7 @@ impl Diagnosis for Fault {
 impl Suspicion {
     fn fix(&self) -> String {
         match self {
-            Self::StandIn { why } => format!("It was used only because {why}. Mend that file."),
+            Self::StandIn { why } => format!("It was used only because {why}. Fix that file."),
             Self::NameNotAllowed {
                 common_name,
                 setting,
@@ -289,7 +289,7 @@ impl Suspicion {
                 source,
             } => format!(
                 "Its common name is '{common_name}', and {setting} allows only '{allowed}' ({source}). \
-                 Reissue it so, or allow its name on the peers."
+                 Reissue it with that name, or allow its own on the peers."
             ),
             Self::Rotation(advice) => advice.to_string(),
             Self::OtherAuthority(port) => {

@@ -32,7 +32,7 @@ static STALE: Code = Code {
     retry: Retry::No,
     meaning: "The snapshot is older than `max_snapshot_age`. It only warns unless `restorable` is required.",
     detection: "Its age is the time since its file was last written.",
-    remedy: "Save a new one, and check the job that should have.",
+    remedy: "Save a new one, and check the backup job.",
 };
 
 static UNVERIFIED: Code = Code {
@@ -40,7 +40,7 @@ static UNVERIFIED: Code = Code {
     depth: Depth::Advice,
     effect: Effect::Symptom,
     retry: Retry::No,
-    meaning: "A warning that the file is a sound database without a checksum, such as a copy of `member/snap/db`.",
+    meaning: "A warning that the file is a valid database without a checksum, such as a copy of `member/snap/db`.",
     detection: "A snapshot is 32 bytes longer than a whole number of sectors, and this file is not.",
     remedy: "Restore it with `--skip-hash-check`. Make backups with `etcdctl snapshot save`.",
 };
@@ -171,11 +171,11 @@ impl Diagnosis for Fault {
                     span(*age as f64),
                     span(*limit)
                 ),
-                "Save a new one with etcdctl snapshot save, and check the job that should have.",
+                "Save a new one with etcdctl snapshot save, and check the backup job.",
             ),
             Self::Unverified { path } => Words::new(
                 format!(
-                    "{path} is a sound database without a checksum, so a changed value would not show"
+                    "{path} is a valid database without a checksum, so a changed value would not show"
                 ),
                 "To restore it, add --skip-hash-check. Make backups with etcdctl snapshot save.",
             ),

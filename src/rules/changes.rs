@@ -45,7 +45,7 @@ pub static IS_LEADER: Code = Code {
     retry: Retry::No,
     meaning: "Info that the member to restart or remove is the leader, so requests may stall for an election.",
     detection: "The members' status names the leader.",
-    remedy: "Hand the lead over first with `etcdctl move-leader`, or take that member last.",
+    remedy: "Transfer the leadership first with `etcdctl move-leader`, or take that member last.",
 };
 
 #[derive(Debug)]

@@ -100,7 +100,7 @@ fn own_skew(view: &View, reference: ClockReference) -> Finding {
     let evidence = view.evidence;
     let seconds_ahead = reference.offset.seconds;
     let true_time = evidence.now.saturating_sub(seconds_ahead as i64);
-    let affected = certificates::mended_by(view, true_time);
+    let affected = certificates::fixed_by(view, true_time);
     let refuses_valid_certificates = !affected.is_empty();
     let fault = Fault::HostIsOff(HostIsOff {
         host: evidence.host.name.clone(),

@@ -46,7 +46,7 @@ pub static NO_QUORUM: Code = Code {
     depth: Depth::NoQuorum,
     effect: Effect::Symptom,
     retry: Retry::Yes("an election may be under way, or the other members may be starting"),
-    meaning: "A member has no leader, and nothing deeper is known.",
+    meaning: "A member has no leader, and no cause for that was found.",
     detection: "It reports no leader, does not finish a linearizable read, or has not opened its client port since it started.",
     remedy: "Bring a majority of the voters up, and let them reach each other's peer ports. Run etcd_health on each.",
 };
@@ -57,14 +57,15 @@ enum Fault {
     ListNeedsLogin(Url),
     ListBehindProxy(Url),
     OnlyALearner(Url),
-    /// They have no leader, and the rest serves.
+    /// They have no leader, and the rest serves. `remote` are those of them on other hosts.
     CutOff {
         members: Vec<MemberRef>,
-        is_only_local: bool,
+        remote: Vec<MemberRef>,
     },
-    /// `answering` is known only with a member list.
+    /// `answering` is known only with a member list. `remote` are all members on other hosts.
     NoLeader {
         members: Vec<MemberRef>,
+        remote: Vec<MemberRef>,
         answering: Option<Voters>,
     },
     Answers(Vec<MemberRef>),
@@ -149,6 +150,7 @@ fn leaderless(view: &View) -> Option<Finding> {
             .iter()
             .map(|probe| view.reference_for(probe))
             .collect(),
+        remote: remote_members(view, |_| true),
         answering: (view.roster == Roster::Live).then_some(answering),
     };
     Some(Finding::new(Weight::Fault, fault).source(source))
@@ -165,10 +167,18 @@ fn cut_off(view: &View) -> Option<Finding> {
         return None;
     }
     let fault = Fault::CutOff {
-        is_only_local: members == [view.local_reference()],
+        remote: remote_members(view, |member| member.reports_no_leader()),
         members: members.clone(),
     };
     Some(Finding::new(Weight::Fault, fault).about(members))
+}
+
+fn remote_members(view: &View, fits: impl Fn(&Member) -> bool) -> Vec<MemberRef> {
+    view.members
+        .iter()
+        .filter(|member| !member.is_local && fits(member))
+        .map(Member::reference)
+        .collect()
 }
 
 fn existence(view: &View) -> Option<Finding> {
@@ -221,7 +231,7 @@ impl Diagnosis for Fault {
         match self {
             Self::Unexplained => Words::new(
                 "no member gave the answers needed to judge the requirement",
-                "Run etcd_health on each member's host, as root, with a longer timeout.",
+                "Check again as root with a longer timeout, or from another member.",
             ),
             Self::ListNeedsLogin(url) => Words::new(
                 format!("{url} gives no member list, without a login"),
@@ -235,16 +245,21 @@ impl Diagnosis for Fault {
                 format!("{url} is a learner, which shows neither the quorum nor the members"),
                 "Add a voter's client URL to endpoints.",
             ),
-            Self::CutOff {
-                members,
-                is_only_local,
-            } => {
+            Self::CutOff { members, remote } => {
                 let members = list(members);
-                let fix = if *is_only_local {
-                    "Run etcd_health on the other members, to see what keeps them from this one."
-                        .into()
+                let unchecked = voice.not_heard(remote);
+                let fix = if !unchecked.is_empty() {
+                    let unchecked = list(unchecked);
+                    format!(
+                        "Run etcd_health on {unchecked}, to see why the peers cannot be reached."
+                    )
+                } else if voice.heard.len() > 1 {
+                    format!(
+                        "Read the log of {members}, and check the peer ports between the members."
+                    )
                 } else {
-                    format!("Run etcd_health on {members}, to see what keeps it from its peers.")
+                    "Run etcd_health on the other members, to see why they cannot reach this one."
+                        .into()
                 };
                 Words::new(
                     format!(
@@ -253,7 +268,11 @@ impl Diagnosis for Fault {
                     fix,
                 )
             }
-            Self::NoLeader { members, answering } => no_leader(members, *answering),
+            Self::NoLeader {
+                members,
+                remote,
+                answering,
+            } => no_leader(members, &voice.not_heard(remote), *answering),
             Self::Answers(members) => Words::new(
                 format!("a cluster exists: there are answers from {}", list(members)),
                 JOIN,
@@ -263,7 +282,7 @@ impl Diagnosis for Fault {
             }
             Self::HasData { path } => Words::new(
                 format!("{here} has etcd data in {path}"),
-                "Start etcd on that data. If it is meant to go, back it up and move it away first.",
+                "Start etcd on that data. If it is not needed, back it up and move it away first.",
             ),
             Self::DataHidden { why } => {
                 Words::new(format!("{DOUBT}: {why}"), "Run as root (become: true).")
@@ -284,7 +303,7 @@ impl Diagnosis for Fault {
     }
 }
 
-fn no_leader(members: &[MemberRef], answering: Option<Voters>) -> Words {
+fn no_leader(members: &[MemberRef], unchecked: &[&MemberRef], answering: Option<Voters>) -> Words {
     let mut summary = format!("no leader is known to {}", list(members));
     if let Some(voters) = answering {
         let all = count(voters.all, "voter");
@@ -294,10 +313,14 @@ fn no_leader(members: &[MemberRef], answering: Option<Voters>) -> Words {
             voters.majority()
         ));
     }
-    let fix = if answering.is_none_or(Voters::have_quorum) {
-        "If it lasts, the members cannot reach each other: run etcd_health on each of them."
-    } else {
+    const APART: &str = "If it lasts, the members cannot reach each other";
+    let fix = if answering.is_some_and(|voters| !voters.have_quorum()) {
         "Bring the other members up. If a majority is gone for good, restore from a snapshot."
+            .into()
+    } else if unchecked.is_empty() {
+        format!("{APART}: check their logs and peer ports.")
+    } else {
+        format!("{APART}: run etcd_health on {}.", list(unchecked))
     };
     Words::new(summary, fix)
 }

@@ -50,7 +50,7 @@ pub static MODULE_UNUSABLE: Code = Code {
     effect: Effect::UnusableInput,
     retry: Retry::No,
     meaning: "The collection cannot run etcd_health on this host. This says nothing about the cluster.",
-    detection: "No binary fits the host's `uname -sm`, every temporary directory is noexec, or the binary ends \
+    detection: "No binary fits the host's `uname -sm`, every temporary directory is noexec, or the binary exits \
         without a result.",
     remedy: "Install the collection from a release, which holds static binaries, or do what the message says.",
 };

@@ -209,7 +209,7 @@ fn other_members(view: &View, settings: &Settings, local: &Member) -> Option<Mis
     };
     let missing = only_in(&listed, &configured);
     let extra = only_in(&configured, &listed);
-    // A stored loopback URL is to be mended in the cluster, not copied into the settings.
+    // A stored loopback URL is to be fixed in the cluster, not copied into the settings.
     if missing.is_empty() && extra.is_empty() || missing.iter().flatten().any(Url::is_loopback) {
         return None;
     }
@@ -400,7 +400,7 @@ impl Diagnosis for Misfit {
                 right_cluster,
             } => Words::new(
                 format!(
-                    "{name} was added to a running cluster, but its {STATE} is new, so it would found another"
+                    "{name} was added to a running cluster, but its {STATE} is new, so it would bootstrap another"
                 ),
                 format!("Before it starts, {}", join(source, right_cluster)),
             ),
@@ -412,7 +412,7 @@ impl Diagnosis for Misfit {
                 right_cluster,
             } => Words::new(
                 format!(
-                    "{name} would found cluster {own_id:x}, while its peers are in {peers_id:x}: \
+                    "{name} would bootstrap cluster {own_id:x}, while its peers are in {peers_id:x}: \
                     they started with another {CLUSTER} or {TOKEN}"
                 ),
                 format!(

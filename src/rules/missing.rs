@@ -72,7 +72,9 @@ impl MissingVoters {
         } else if all(|reason| matches!(reason, Reason::Diverged)) {
             "First fix data_diverged.".into()
         } else if all(|reason| matches!(reason, Reason::Unknown)) {
-            format!("First bring {who} back, or mend the way from here; see the other findings.")
+            format!(
+                "First bring {who} back, or fix the connection from here; see the other findings."
+            )
         } else {
             format!("Bring {who} back first.")
         };

@@ -35,6 +35,7 @@ enum Crowded {
     Reported {
         member: MemberRef,
         count: FileCount,
+        is_local: bool,
     },
 }
 
@@ -125,6 +126,7 @@ fn reported(view: &View) -> Vec<Finding> {
             let diagnosis = Crowded::Reported {
                 member: member.reference(),
                 count: *count,
+                is_local: member.is_local,
             };
             let finding = Finding::new(Weight::Warning, diagnosis);
             findings.push(
@@ -219,9 +221,17 @@ impl Diagnosis for Crowded {
                     origin.how_to_raise()
                 ),
             ),
-            Self::Reported { member, count } => Words::new(
+            Self::Reported {
+                member,
+                count,
+                is_local,
+            } => Words::new(
                 format!("{member} has {} of {} files open", count.open, count.limit),
-                "Run this check on its host, to see who holds them and where the limit is set.",
+                if *is_local {
+                    "Run as root (become: true), to see who holds them and where the limit is set."
+                } else {
+                    "Run this check on its host, to see who holds them and where the limit is set."
+                },
             ),
         }
     }

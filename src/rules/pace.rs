@@ -175,7 +175,7 @@ impl Diagnosis for Fault {
                     "the disk of {member} is slow: 1 % of its {samples} WAL fsyncs took {} or more",
                     span(*p99_seconds)
                 ),
-                "Give etcd a faster disk, or one that it does not share. It wants fsyncs under 10 ms.",
+                "Give etcd a faster disk, or one that it does not share. It needs fsyncs under 10 ms.",
             ),
         }
     }

@@ -96,7 +96,7 @@ impl Rejoin {
             None => "run this",
         };
         let mut fix = format!(
-            "{preamble} To join afresh, {run} and start etcd with initial-cluster-state=existing"
+            "{preamble} To rejoin, {run} and start etcd with initial-cluster-state=existing"
         );
         if self.settings_lack_members {
             fix.push_str(" and every member in initial-cluster");

@@ -146,12 +146,12 @@ impl Shortage {
         format!("Much of it is taken by {}. ", list(named))
     }
 
-    /// etcd tries only once to set its next WAL file aside, and exits when it needs that file.
+    /// etcd tries only once to preallocate its next WAL file, and exits when it needs that file.
     fn then(&self) -> &'static str {
         match self.disk.wal {
             _ if !self.is_running => " Then start etcd.",
             Some(end) if end.set_aside < WAL_FILE_SIZE => {
-                " Then restart etcd, so that it sets its next WAL file aside."
+                " Then restart etcd, so that it preallocates its next WAL file."
             }
             _ => "",
         }

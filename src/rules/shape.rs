@@ -21,7 +21,7 @@ pub static DISAGREE: Code = Code {
     retry: Retry::No,
     meaning: "A warning that members of one cluster name different leaders, or list different members.",
     detection: "The members are asked again after 0.3 s, because an election or a change passes through such a moment.",
-    remedy: "Read the logs of the odd member. If its list stays wrong, take a snapshot from another, remove it and add it again.",
+    remedy: "Read the log of the member that differs. If its list stays wrong, take a snapshot from another, remove it and add it again.",
 };
 
 pub static VERSION_SKEW: Code = Code {
@@ -233,9 +233,9 @@ impl Diagnosis for Fault {
 fn disagreement_words(topic: &str, claims: Vec<String>) -> Words {
     Words::new(
         format!(
-            "the members disagree, on a second look too: {topic} {}",
+            "the members disagree, also on a second try: {topic} {}",
             claims.join("; ")
         ),
-        "If it lasts, read the log of the odd one out, and check its link to the others.",
+        "If it lasts, check the log and the network of the member that differs.",
     )
 }

@@ -10,7 +10,7 @@ pub fn words(trace: &Trace, voice: &Voice) -> Words {
         Trace::Data { directory } => Words::new(
             format!("{here} has etcd data in {directory}"),
             "If it is this cluster's, point data-dir at it, or restore from it if its log is gone. \
-             If it is meant to go, back it up and move it away first.",
+             If it is not needed, back it up and move it away first.",
         ),
         Trace::Process { pid, client_ports } => {
             let mut summary = format!("etcd is running on {here}, as process {pid}");

@@ -62,6 +62,14 @@ impl Voice<'_> {
             .find(|(own, _)| own == member)
             .map(|(_, host)| host.as_str())
     }
+
+    /// The members whose own hosts were not heard.
+    pub(crate) fn not_heard<'m>(&self, members: &'m [MemberRef]) -> Vec<&'m MemberRef> {
+        members
+            .iter()
+            .filter(|member| self.host_of(member).is_none())
+            .collect()
+    }
 }
 
 impl Words {

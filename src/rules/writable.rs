@@ -152,7 +152,7 @@ fn is_past_parents(view: &View, settings: &Settings) -> bool {
         || running.is_some_and(|running| running.value("data-dir") == view.evidence.data.path)
 }
 
-/// The log's directory if the path bears on that alone, and otherwise the data's.
+/// The log's directory if the path affects that alone, and otherwise the data's.
 fn directory_of<'a>(data: &'a DataDir, path: &str) -> &'a str {
     let bears_on = |directory: &str| {
         Path::new(directory).starts_with(path) || Path::new(path).starts_with(directory)
@@ -229,7 +229,7 @@ impl Denial {
                 format!("install -d -m 700 -o {name} {target}"),
             ),
             Need::Fill | Need::Update if user.uid == inode.uid => (
-                "Give the owner its rights back",
+                "Restore the owner's permissions",
                 format!("chmod -R u+rwX {target}"),
             ),
             Need::Fill | Need::Update => (

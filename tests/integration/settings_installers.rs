@@ -138,7 +138,7 @@ fn a_stopped_pod_s_last_words_are_quoted() {
         host.shell("mv /var/store/sound /var/store/member/snap/db");
         host.check(json!({}))
             .fails("member_down")
-            .names("3.log last says")
+            .names("3.log, then start etcd")
             .names("/member/snap/db");
     });
 }

@@ -3,7 +3,7 @@
   etcd_health:
   become: true
 
-- name: Wait for a new cluster, but stop at once on a fault that waiting cannot mend
+- name: Wait for a new cluster, but stop at once on a fault that waiting cannot fix
   etcd_health:
     wait_timeout: 120
   become: true
@@ -16,7 +16,7 @@
     client_key: /etc/ssl/etcd/ssl/client-key.pem
     require: quorum
 
-- name: Fail on a wrong clock or a certificate near its end, before either does harm
+- name: Fail on a wrong clock or a certificate that expires soon, before either does harm
   etcd_health:
     ntp_servers: ntp.example.com
     fail_on: clock_skew,cert_expiring

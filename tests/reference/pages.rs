@@ -30,7 +30,7 @@ pub fn arguments() -> String {
         ),
         &table(["Name", "Type", "Default", "Meaning"], arguments),
         "## Requirements",
-        "`require` takes one of these. The task passes when it holds, and faults that do not bear on it are warnings.",
+        "`require` takes one of these. The task passes when it holds, and faults that do not affect it are warnings.",
         &table(["Name", "Holds when"], requirements),
         "## How values are read",
         "Ansible converts nothing for a binary module, so any value may be a string: `\"5\"`, `\"yes\"`, `\"a,b\"` or \
@@ -103,7 +103,7 @@ pub fn codes() -> String {
         "Every finding in the [result](result.md) has one of these codes. `fail_on` and `ignore` take them too.",
         "## How the cause is chosen",
         "One fault often shows as several findings: a wrong clock makes a certificate invalid, and that costs the \
-        quorum. Of the findings that bear on the requirement, the cause is the first in this order, by row and then \
+        quorum. Of the findings that affect the requirement, the cause is the first in this order, by row and then \
         from left to right.",
         &table(["Order", "Group", "Codes"], order),
         "A finding that keeps the check from being made as asked, such as a wrong password, comes before all others. \

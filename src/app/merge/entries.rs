@@ -257,7 +257,7 @@ impl fmt::Display for MergeError {
             ),
             Self::UnknownCode(code) => write!(
                 f,
-                "a capture was made with fail_on={}, which this release does not know; give fail_on anew",
+                "a capture was made with fail_on={}, which this release does not know; pass fail_on again",
                 clip(code, 40)
             ),
             Self::NotAsked { require, host } => write!(

@@ -196,7 +196,7 @@ impl Diagnosis for Gate {
             ),
             Self::AnotherClusterServes { places } => Words::new(
                 format!("{UNPROVED}: another cluster serves at {}", list(places)),
-                "Do not restore before you know which; it may be this one, restored.",
+                "Do not restore yet: it may be a restored copy of this cluster.",
             ),
             Self::RunsOutOfSight { member, host } => Words::new(
                 format!(
@@ -205,7 +205,7 @@ impl Diagnosis for Gate {
                 "Do not restore. That etcd is in another network namespace: give endpoints that lead to it.",
             ),
             Self::NoMemberList => Words::new(
-                format!("{UNPROVED}: no member list could be had"),
+                format!("{UNPROVED}: no member list could be read"),
                 "Do not restore. Run this as root on a host that has the cluster's data; see the other findings.",
             ),
             Self::MayServe {
@@ -218,11 +218,11 @@ impl Diagnosis for Gate {
                     .map(|voter| format!("; {voter} is in assume_down, and answers"));
                 let unlisted = assumed_and_unlisted
                     .iter()
-                    .map(|word| format!("; '{}' in assume_down is no member", clip(word, 80)));
+                    .map(|word| format!("; '{}' in assume_down is not a member", clip(word, 80)));
                 let notes: String = alive.chain(unlisted).take(3).collect();
                 Words::new(
                     format!(
-                        "{UNPROVED}: {} may be serving, out of sight from here{notes}",
+                        "{UNPROVED}: {} may be serving, and cannot be checked here{notes}",
                         list(voters)
                     ),
                     "Do not restore yet. Look at those hosts, and name in assume_down the members that are gone for good.",

@@ -252,7 +252,7 @@ impl Diagnosis for Fault {
                     list(bound)
                 ),
                 format!(
-                    "Have that URL in {name} ({source}). To move a member, run etcdctl member update first."
+                    "Put that URL in {name} ({source}). To move a member, run etcdctl member update first."
                 ),
             ),
         }

@@ -212,11 +212,11 @@ impl Diagnosis for ShutOut {
     fn words(&self, _: &Voice) -> Words {
         let allowed = &self.allowed;
         let whom = match &self.victims {
-            Victims::Peers(members) => format!("shuts out {}", list(members)),
+            Victims::Peers(members) => format!("rejects {}", list(members)),
             Victims::PeersLikeOwn(path) => {
-                format!("shuts out every peer with a certificate like {path}")
+                format!("rejects every peer with a certificate like {path}")
             }
-            Victims::Client(path) => format!("shuts out the client with {path}"),
+            Victims::Client(path) => format!("rejects the client with {path}"),
         };
         let field = match allowed.field {
             Field::CommonName => "common name",

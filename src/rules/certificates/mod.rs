@@ -47,9 +47,9 @@ pub static EXPIRED: Code = Code {
     depth: Depth::Certificate,
     effect: Effect::ExcludesMember,
     retry: Retry::No,
-    meaning: "A certificate, or a CA above it, has ended.",
+    meaning: "A certificate, or a CA in its chain, has expired.",
     detection: "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
-    remedy: "Renew it. etcd reads its own certificates anew at each connection, and its CA only when it starts.",
+    remedy: "Renew it. etcd reloads its own certificates for each connection, and its CA only when it starts.",
 };
 
 pub static UNTRUSTED: Code = Code {
@@ -89,9 +89,9 @@ pub static NOT_YET_VALID: Code = Code {
     depth: Depth::Certificate,
     effect: Effect::ExcludesMember,
     retry: Retry::If("it becomes valid within 5 minutes"),
-    meaning: "A certificate, or a CA above it, starts in the future.",
+    meaning: "A certificate, or a CA in its chain, is not valid yet.",
     detection: "Each chain is checked against this host's clock. If that clock is measured wrong, `clock_skew` is the cause.",
-    remedy: "Either this clock is behind, or the issuer's was ahead. Set it right, and in the second case reissue.",
+    remedy: "Either this clock is behind, or the issuer's was ahead. Correct the clock. If it was the issuer's, reissue too.",
 };
 
 pub static EXPIRING: Code = Code {
@@ -99,8 +99,8 @@ pub static EXPIRING: Code = Code {
     depth: Depth::Certificate,
     effect: Effect::ExcludesMember,
     retry: Retry::No,
-    meaning: "A warning that a certificate, or a CA above it, ends within `cert_warn_days`.",
-    detection: "The first end in each chain is compared with this host's clock.",
+    meaning: "A warning that a certificate, or a CA in its chain, expires within `cert_warn_days`.",
+    detection: "The earliest expiry in each chain is compared with this host's clock.",
     remedy: "Renew it before then.",
 };
 
@@ -178,15 +178,15 @@ fn skipped(view: &View) -> Option<String> {
 }
 
 /// For each harmful fault that would be gone at `true_time`, the members that it affects.
-pub fn mended_by(view: &View, true_time: i64) -> Vec<Vec<MemberRef>> {
-    let is_mended = |sighting: &Sighting| match sighting.fault {
+pub fn fixed_by(view: &View, true_time: i64) -> Vec<Vec<MemberRef>> {
+    let is_fixed = |sighting: &Sighting| match sighting.fault {
         Fault::Expired { not_after, .. } => true_time <= not_after,
         Fault::NotYetValid { not_before, .. } => true_time >= not_before - ROUNDING,
         _ => false,
     };
     sighting::all(view)
         .into_iter()
-        .filter(|sighting| sighting.weight >= Weight::Fault && is_mended(sighting))
+        .filter(|sighting| sighting.weight >= Weight::Fault && is_fixed(sighting))
         .map(|sighting| sighting.members)
         .collect()
 }

@@ -1,4 +1,4 @@
-//! A CA file that the running etcd has not loaded. Every finding that this bears on gives the one piece of advice from
+//! A CA file that the running etcd has not loaded. Every finding that this affects gives the one piece of advice from
 //! here, so that a report never says both to restart and not to.
 
 use std::fmt;
@@ -206,7 +206,7 @@ impl Diagnosis for PendingRestart {
             list(paths)
         );
         if *is_incomplete {
-            summary += "; it would then turn away certificates that are in use";
+            summary += "; it would then reject certificates that are in use";
         }
         Words::new(summary, self.0.to_string())
     }

@@ -64,7 +64,7 @@ impl Diagnosis for Defect {
                     )
                 } else {
                     "Synchronise this clock if it is behind (ntp_servers measures it). \
-                     Otherwise reissue the certificate on a right clock."
+                     Otherwise reissue it on a host with the correct time."
                         .into()
                 };
                 Words::new(summary, fix)
@@ -105,7 +105,7 @@ impl Diagnosis for Defect {
                     Usage::Server => "server",
                 };
                 Words::new(
-                    format!("{leaf} may not be used by a {role}, as it is here"),
+                    format!("{leaf} is used by a {role}, but is not valid for that"),
                     format!(
                         "Reissue it with {role}Auth in its extended key usage. \
                          A peer certificate needs serverAuth and clientAuth."

@@ -292,7 +292,7 @@ impl Fault {
             ""
         };
         format!(
-            "Renew it{how}. {} reads it anew for each connection, and etcd needs no restart.",
+            "Renew it{how}. {} reloads it for each connection, and etcd needs no restart.",
             self.client
         )
     }
@@ -309,7 +309,7 @@ impl Fault {
                 format!("Give it a certificate and a key for etcd, beside {source}.")
             }
             (Failure::OtherScheme, _) => {
-                format!("Correct the scheme in {source}. The first server's counts for all.")
+                format!("Correct the scheme in {source}. The first server's applies to all.")
             }
             (Failure::Handshake(_), _) => {
                 "Read etcd's log there, and check its cipher-suites and tls-min-version.".into()

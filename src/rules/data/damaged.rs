@@ -97,7 +97,7 @@ impl Diagnosis for Damaged {
             Remedy::Rejoin { rejoin, .. } => rejoin.words(
                 summary,
                 "Check the disk. The others have shown no quorum: change nothing until they do, \
-                or restore a snapshot if too few have sound data.",
+                or restore a snapshot if too few have valid data.",
             ),
             Remedy::Restore(backup) => backup.words(
                 summary,

@@ -171,7 +171,7 @@ impl Diagnosis for Fault {
                 let sign = traces::words(trace, voice);
                 Words {
                     summary: format!(
-                        "etcd would start afresh in {path}, which has no log, while {}",
+                        "etcd would start empty in {path}, which has no WAL, while {}",
                         sign.summary
                     ),
                     ..sign

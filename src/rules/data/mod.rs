@@ -26,7 +26,7 @@ pub static STALE: Code = Code {
     effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "The data directory is from an earlier cluster, or is a copy of another member's. \
-        etcd carries on with that data, and ignores its bootstrap settings.",
+        etcd keeps using that data, and ignores its bootstrap settings.",
     detection: "The IDs in the write-ahead log are compared with those that the peers report. The data of a one-member \
         default install is known by its loopback peer URL. Data on a host with no settings is a warning under `startable`.",
     remedy: "Once the others have quorum, stop etcd, keep the data as a backup, and join with an empty directory.",
@@ -61,10 +61,10 @@ pub static DAMAGED: Code = Code {
     effect: Effect::StopsLocalMember,
     retry: Retry::No,
     meaning: "etcd would not open a file of its log, its snapshots or its database, or they do not fit each other. \
-        A torn last record is no damage.",
+        A partly written last record is not damage.",
     detection: "The files are read as etcd reads them at its start, without a lock, when the member is stopped or its \
         next start is in question. Of a large database, a sample is read.",
-    remedy: "Check the disk. While the others have quorum, keep the data as a backup and join afresh. Otherwise restore a snapshot.",
+    remedy: "Check the disk. While the others have quorum, back up the data and rejoin as a new member. Otherwise restore a snapshot.",
 };
 
 /// Of the faults in the local data, only the first that is found is told.

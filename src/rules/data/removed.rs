@@ -76,7 +76,7 @@ impl Diagnosis for Fault {
         }
         rejoin.words(
             summary,
-            &format!("If it is meant to be out, leave etcd stopped. {caution}"),
+            &format!("If that was intended, leave etcd stopped. {caution}"),
         )
     }
 }

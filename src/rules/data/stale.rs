@@ -323,7 +323,7 @@ impl Diagnosis for Fault {
                     "the etcd on {host} runs on a copy of the data of the member on {original_host}"
                 ),
                 format!(
-                    "Stop it, and run etcd_health there for the way to join afresh. Then restart etcd on {original_host}."
+                    "Stop the copy, and check again to see how it can rejoin. Then restart etcd on {original_host}."
                 ),
             ),
             Self::OfALoneMember {
@@ -357,8 +357,8 @@ impl Diagnosis for Fault {
                     .as_ref()
                     .map_or("an earlier etcd".into(), OwnCluster::to_string);
                 backup.words(
-                    format!("{path} holds the data of {whose}, and an etcd installed there would carry on with it"),
-                    "If that is not meant, and no cluster still needs this member,",
+                    format!("{path} holds the data of {whose}, and an etcd installed there would reuse it"),
+                    "If you do not want that, and no cluster still needs this member,",
                 )
             }
         }

@@ -130,7 +130,11 @@ impl Diagnosis for Fault {
                 format!(
                     "etcd waits for its peers: {registered} of {size} have registered with the discovery service"
                 ),
-                "Start the other members with the same token. If they run already, run etcd_health on them.",
+                if voice.heard.len() > 1 {
+                    "Start the other members with the same token. If they run already, read their logs."
+                } else {
+                    "Start the other members with the same token. If they run already, run etcd_health on them."
+                },
             ),
             Self::Unreachable(unreachable) => {
                 Words::new(unreachable.summary(), unreachable.fix(voice.here))
@@ -236,7 +240,7 @@ impl Unreachable {
                     format!("{here}'s trust store")
                 };
                 format!(
-                    "Mend the service's certificate, or add its CA to {store}. Check {here}'s clock too."
+                    "Fix the service's certificate, or add its CA to {store}. Check {here}'s clock too."
                 )
             }
             _ if is_v3 => {

@@ -47,7 +47,7 @@ pub static UNREACHABLE: Code = Code {
     meaning: "The discovery service cannot be reached from this host.",
     detection: "It is asked in stages: DNS, TCP, proxy, TLS, HTTP. etcd's own service is asked through the proxy that \
         etcd would use, and `discovery_url` through the one in the task's environment.",
-    remedy: "Mend the stage that fails, or bootstrap with `initial-cluster`, which needs no service.",
+    remedy: "Fix the stage that fails, or bootstrap with `initial-cluster`, which needs no service.",
 };
 
 /// Whether etcd is meant to be a v2 proxy, which takes no place among the members.

@@ -93,7 +93,7 @@ impl Diagnosis for Fault {
             ),
             Kind::Unreadable(error) => Words::new(
                 format!(
-                    "the revocation list {path} {error}, so etcd turns away every {callers} that shows a certificate"
+                    "the revocation list {path} {error}, so etcd rejects every {callers} that presents a certificate"
                 ),
                 format!(
                     "Put a valid list there, or remove {} from {source}.",
@@ -102,7 +102,7 @@ impl Diagnosis for Fault {
             ),
             Kind::RevokesPeers(peers) => Words::new(
                 format!(
-                    "{path} revokes the certificate of {}, so etcd turns that peer away",
+                    "{path} revokes the certificate of {}, so etcd rejects that peer",
                     list(peers)
                 ),
                 "Give the peer a new certificate, or take it off the list.",

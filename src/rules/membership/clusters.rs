@@ -104,7 +104,7 @@ impl Diagnosis for Fault {
                     list(rest)
                 ),
                 "Take a snapshot of each part, and choose the one to keep. Stop the other, take force-new-cluster out of \
-                its settings, and join its hosts afresh with etcdctl member remove, member add and an empty data directory.",
+                its settings, and rejoin its hosts with etcdctl member remove, member add and an empty data directory.",
             ),
         }
     }

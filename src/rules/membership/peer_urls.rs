@@ -150,7 +150,7 @@ impl Diagnosis for Fault {
                 );
                 let Some(update) = update else {
                     let fix = format!(
-                        "Have {old} in listen-peer-urls and initial-advertise-peer-urls, and restart etcd."
+                        "Put {old} in listen-peer-urls and initial-advertise-peer-urls, and restart etcd."
                     );
                     return Words::new(summary, fix);
                 };

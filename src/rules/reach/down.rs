@@ -1,4 +1,4 @@
-//! Ports that refuse or hang up, and what this host can tell of the reason.
+//! Ports that refuse or close the connection, and what this host can tell of the reason.
 
 use super::{MEMBER_DOWN, Places};
 use crate::analysis::View;
@@ -126,7 +126,9 @@ impl Diagnosis for Down {
         let summary = match self.symptom {
             Symptom::RefusesAndNoData => format!("{refuse}, and {} has no etcd data", voice.here),
             Symptom::Refuses => refuse,
-            Symptom::HangsUp => self.places.with_verb("hangs up", "hang up"),
+            Symptom::HangsUp => self
+                .places
+                .with_verb("closes the connection", "close the connection"),
         };
         Words::new(summary, self.fix(voice))
     }
@@ -134,11 +136,8 @@ impl Diagnosis for Down {
 
 impl Down {
     fn fix(&self, voice: &Voice) -> String {
-        let members = self.places.members();
-        // A host that was heard would have given a deeper cause, so nobody is sent to ask it again.
-        let all_heard: Option<Vec<_>> =
-            members.iter().map(|member| voice.host_of(member)).collect();
-        match (&self.clue, all_heard) {
+        // A host that was checked would have given a deeper cause, so nobody is sent to ask it again.
+        match (&self.clue, self.places.unchecked_hosts(voice)) {
             (Clue::NotInstalled, _) => {
                 "Install and start etcd. If it should be running, check endpoints.".into()
             }
@@ -149,17 +148,13 @@ impl Down {
                 )
             }
             (Clue::OnlyLocal(clue), _) => clue.fix(voice),
-            (Clue::LocalAmongOthers(clue), Some(_)) => {
+            (Clue::LocalAmongOthers(clue), None) => {
                 format!("On {}: {}", voice.here, clue.fix(voice))
             }
-            (Clue::LocalAmongOthers(clue), None) => {
-                let this_one = if voice.heard.is_empty() {
-                    "this one"
-                } else {
-                    voice.here
-                };
+            (Clue::LocalAmongOthers(clue), Some(others)) => {
                 format!(
-                    "Run etcd_health on the other hosts too. On {this_one}: {}",
+                    "Run etcd_health on {others} too. On {}: {}",
+                    voice.here,
                     clue.fix(voice)
                 )
             }
@@ -171,21 +166,23 @@ impl Down {
                 },
                 _,
             ) => format!(
-                "The etcd that runs on {} listens only on {}: have {endpoint} in {} ({source}), and restart it.",
+                "The etcd that runs on {} listens only on {}: add {endpoint} to {} ({source}), and restart it.",
                 voice.here,
                 list(listens_on.iter().map(Url::authority)),
                 Port::Client.listen_flag()
             ),
-            (Clue::Remote, Some(hosts)) => {
-                format!(
-                    "Start etcd on {}, and read its log if it does not stay up.",
-                    list(hosts)
-                )
-            }
-            (Clue::Remote, None) => format!(
-                "Start etcd there. If it does not stay up, run etcd_health on {} to see why.",
-                self.places.hosts_not_heard(voice)
-            ),
+            (Clue::Remote, others) => match (self.places.checked_hosts(voice), others) {
+                (Some(hosts), None) => {
+                    format!("Start etcd on {hosts}, and read its log if it does not stay up.")
+                }
+                (None, Some(others)) => format!(
+                    "Start etcd there. If it does not stay up, run etcd_health on {others} to see why."
+                ),
+                _ => format!(
+                    "Start etcd on each host. If it does not stay up, {}.",
+                    self.places.where_to_look(voice)
+                ),
+            },
         }
     }
 }
@@ -209,7 +206,7 @@ impl LocalClue {
                  or publish its ports."
             ),
             Self::Logged(FatalLogLine { line, source }) => {
-                format!("Mend what stopped it, and start it. {source} last says: {line}")
+                format!("Fix this error from {source}, then start etcd: {line}")
             }
             Self::Stopped => format!("Start etcd on {}.", voice.here),
         }

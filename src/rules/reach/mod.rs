@@ -39,7 +39,7 @@ pub static SCHEME_MISMATCH: Code = Code {
     effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A URL says http and the port speaks TLS, or the reverse.",
-    detection: "After a hang-up or gibberish, the other scheme is tried. Before a start, the advertised URLs are \
+    detection: "After a closed connection or an invalid answer, the other scheme is tried. Before a start, the advertised URLs are \
         compared with the listen URLs.",
     remedy: "Change the URL's scheme.",
 };
@@ -72,7 +72,7 @@ pub static NAME_UNRESOLVED: Code = Code {
     retry: Retry::If("DNS does not answer"),
     meaning: "DNS has no such name, or does not answer.",
     detection: "The name is looked up in /etc/hosts and then by /etc/resolv.conf, as etcd looks it up.",
-    remedy: "Correct the name, add its record, or mend the name server.",
+    remedy: "Correct the name, add its record, or fix the name server.",
 };
 
 pub static UNRESPONSIVE: Code = Code {
@@ -101,8 +101,8 @@ pub static MEMBER_DOWN: Code = Code {
     effect: Effect::Symptom,
     retry: Retry::Yes("the member may be starting or restarting"),
     meaning: "The connection is refused, so most likely etcd is not running there.",
-    detection: "The host resets the connection, or something accepts it and hangs up.",
-    remedy: "Run etcd_health on that host, where it can see why.",
+    detection: "The host resets the connection, or something accepts it and then closes it.",
+    remedy: "Start etcd. If it exits, a check on the member's own host shows why.",
 };
 
 pub static UNSEEN: Code = Code {
@@ -110,7 +110,7 @@ pub static UNSEEN: Code = Code {
     depth: Depth::Reach,
     effect: Effect::Symptom,
     retry: Retry::No,
-    meaning: "Nothing is known against a member, and it cannot be asked from here, so `healthy` cannot be judged.",
+    meaning: "A member has no known fault, but cannot be checked from here, so `healthy` cannot be judged.",
     detection: "The only way to the cluster is a gRPC proxy on another host. Or a member serves clients only on its own loopback, \
      and its peer port cannot make a read for us, which takes etcd 3.5 and a peer certificate.",
     remedy: "Name the members in `endpoints`, run the check on every member and merge the results, or require `quorum`.",

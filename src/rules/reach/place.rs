@@ -14,6 +14,7 @@ pub struct Place {
     pub member: MemberRef,
     pub url: Url,
     label: String,
+    is_on_this_host: bool,
 }
 
 /// Several ports, with each member once. It prints as a list.
@@ -22,11 +23,21 @@ pub struct Places(Vec<Place>);
 
 impl Place {
     pub fn of(view: &View, probe: &Probe) -> Self {
+        let member = view.reference_for(probe);
+        let is_on_this_host =
+            member == view.local_reference() || view.evidence.is_this_host(&probe.url);
         Self {
-            member: view.reference_for(probe),
+            member,
+            is_on_this_host,
             url: probe.url.clone(),
             label: view.place(probe),
         }
+    }
+
+    /// What the report calls its host, if the check ran there.
+    fn checked_host<'a>(&self, voice: &'a Voice<'a>) -> Option<&'a str> {
+        let this_host = self.is_on_this_host.then_some(voice.here);
+        voice.host_of(&self.member).or(this_host)
     }
 }
 
@@ -51,13 +62,37 @@ impl Places {
         list(self.0.iter().map(|place| &place.url.host))
     }
 
-    /// The same, without the hosts whose own results are in the report.
-    pub fn hosts_not_heard(&self, voice: &Voice) -> String {
-        let not_heard = self
+    /// The hosts on which the check ran, as a list.
+    pub(super) fn checked_hosts(&self, voice: &Voice) -> Option<String> {
+        let hosts: Vec<_> = self
             .0
             .iter()
-            .filter(|place| voice.host_of(&place.member).is_none());
-        list(not_heard.map(|place| &place.url.host))
+            .filter_map(|place| place.checked_host(voice))
+            .collect();
+        (!hosts.is_empty()).then(|| list(hosts))
+    }
+
+    /// The other hosts, as a list. Only they can tell more, so nobody is sent anywhere else.
+    pub(super) fn unchecked_hosts(&self, voice: &Voice) -> Option<String> {
+        let hosts: Vec<_> = self
+            .0
+            .iter()
+            .filter(|place| place.checked_host(voice).is_none())
+            .map(|place| &place.url.host)
+            .collect();
+        (!hosts.is_empty()).then(|| list(hosts))
+    }
+
+    /// How to learn more about them, as a clause.
+    pub(super) fn where_to_look(&self, voice: &Voice) -> String {
+        let read = self
+            .checked_hosts(voice)
+            .map(|hosts| format!("read etcd's log on {hosts}"));
+        let run = self
+            .unchecked_hosts(voice)
+            .map(|hosts| format!("run etcd_health on {hosts}"));
+        let clauses: Vec<String> = read.into_iter().chain(run).collect();
+        clauses.join(", and ")
     }
 
     /// The list, and then the form of the verb that agrees with it.

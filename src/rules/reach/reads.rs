@@ -70,7 +70,7 @@ impl Diagnosis for Fault {
         &UNRESPONSIVE
     }
 
-    fn words(&self, _: &Voice) -> Words {
+    fn words(&self, voice: &Voice) -> Words {
         match self {
             Self::OnClientPort { place, error } => {
                 let summary = match error {
@@ -91,10 +91,11 @@ impl Diagnosis for Fault {
                         format!("{member} answers on its peer port, and does not finish a read")
                     }
                 };
-                Words::new(
-                    summary,
-                    "Run etcd_health on its host, where it serves clients.",
-                )
+                let fix = match voice.host_of(member) {
+                    Some(host) => format!("Read etcd's log on {host}, and check its disk."),
+                    None => "Run etcd_health on its host, where it serves clients.".into(),
+                };
+                Words::new(summary, fix)
             }
         }
     }

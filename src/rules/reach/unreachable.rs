@@ -204,7 +204,7 @@ impl Diagnosis for Fault {
                     "{} not etcd: the port {failure}",
                     places.with_verb("is", "are")
                 ),
-                "Correct the address, or see what has the port there",
+                "Correct the address, or see what uses the port there",
             )
             .command(format!("ss -ltnp 'sport = :{port}'")),
             Self::Firewall(firewall) => firewall.words(voice),
@@ -227,14 +227,14 @@ impl Diagnosis for Fault {
                     places.with_verb("has", "have")
                 ),
                 format!(
-                    "If it stays so, run etcd_health on {}: it may be unable to reach its peers.",
-                    places.hosts()
+                    "It may be unable to reach its peers. If this lasts, {}.",
+                    places.where_to_look(voice)
                 ),
             ),
             Self::Frozen(places) => Words::new(
                 places.with_verb(
-                    "accepts connections and says nothing",
-                    "accept connections and say nothing",
+                    "accepts connections and never answers",
+                    "accept connections and never answer",
                 ),
                 format!(
                     "On {}, look for a stopped etcd process, a stalled disk or a lack of memory.",
@@ -249,7 +249,7 @@ impl Diagnosis for Fault {
                 Words::new(
                     format!("{places} cannot be reached: the host {why}"),
                     format!(
-                        "Check that {} is the right address, is switched on, and is not wholly firewalled.",
+                        "Check that {} is the right address and is powered on. A firewall can also cause this.",
                         places.hosts()
                     ),
                 )

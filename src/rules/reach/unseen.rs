@@ -59,7 +59,7 @@ impl Diagnosis for Fault {
         &UNSEEN
     }
 
-    fn words(&self, _: &Voice) -> Words {
+    fn words(&self, voice: &Voice) -> Words {
         match self {
             Self::BehindProxy(url) => Words::new(
                 format!(
@@ -72,7 +72,13 @@ impl Diagnosis for Fault {
                     "the cluster has quorum, and no client URL leads from here to {}",
                     list(members)
                 ),
-                "Run etcd_health on every member and merge the results, or set require to quorum.",
+                match voice.not_heard(members).as_slice() {
+                    [] => "Check all hosts at the same time and merge the results, or set require to quorum.".to_string(),
+                    others => format!(
+                        "Run etcd_health on {} too and merge the results, or set require to quorum.",
+                        list(others)
+                    ),
+                },
             ),
         }
     }

@@ -253,7 +253,7 @@ impl Obstacle {
                 "choose another place",
             ),
             Self::Denied { user, path } => (
-                format!("the mode of {path} shuts out the user {user}"),
+                format!("the mode of {path} denies access to {user}"),
                 "choose another place; or give that user the right to write there",
             ),
         }

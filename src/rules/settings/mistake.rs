@@ -6,7 +6,7 @@ use crate::base::secrets::mask_credentials;
 use crate::base::text::{clip, printable};
 use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
 
-/// A fault that an edit in one place mends. [`Edit`] adds the place.
+/// A fault that an edit in one place fixes. [`Edit`] adds the place.
 pub trait Mistake: Debug + Send + Sync + 'static {
     fn code(&self) -> &'static Code;
 

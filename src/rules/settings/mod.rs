@@ -81,7 +81,7 @@ pub static CONFIG_DRIFT: Code = Code {
     detection: "The process's flags and environment are compared with the files, `initial-*` and discovery aside. \
         Of a config file, the name and the client URLs are compared with those that the member has published. \
         A CA file is compared with the CAs that etcd names in a handshake, and with the time of its start.",
-    remedy: "Restart etcd when the cluster can spare it, or undo the edit.",
+    remedy: "Restart etcd once `safe_to_restart` passes, or undo the edit.",
 };
 
 static CONFIG_UNVERIFIED: Code = Code {

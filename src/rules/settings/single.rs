@@ -19,7 +19,7 @@ enum Fault {
         why: Refusal,
         slip: Slip,
         /// What a list of URLs should be.
-        mended: Option<Vec<Url>>,
+        fixed: Option<Vec<Url>>,
     },
     /// etcd takes it, with what was not meant to be part of it.
     OddPath {
@@ -100,19 +100,19 @@ fn bad_value(subject: &Subject, flag: Flag, setting: &Setting) -> Option<Finding
         };
         return if_etcd_has(subject, flag, finding);
     }
-    let mended = mended_urls(subject, flag, text);
+    let fixed = fixed_urls(subject, flag, text);
     let fault = Fault::Refused {
         name,
         value,
         why,
         slip,
-        mended,
+        fixed,
     };
     if_etcd_has(subject, flag, subject.stops(&setting.source, fault))
 }
 
 /// A list of URLs with its slips put right: a missing scheme or port, a final slash, a name to listen on.
-fn mended_urls(subject: &Subject, flag: Flag, value: &str) -> Option<Vec<Url>> {
+fn fixed_urls(subject: &Subject, flag: Flag, value: &str) -> Option<Vec<Url>> {
     let (files, evidence) = (subject.files, subject.view.evidence);
     let is_member_port = flag.kind == Kind::Urls && flag.name != "listen-metrics-urls";
     if !is_member_port || value.len() >= 400 || value.contains('#') {
@@ -170,9 +170,9 @@ impl Mistake for Fault {
                 value,
                 why,
                 slip,
-                mended,
+                fixed,
             } => {
-                let fix = match mended {
+                let fix = match fixed {
                     Some(urls) => format!("write {}", commas(urls)),
                     None => slip.fix().into(),
                 };

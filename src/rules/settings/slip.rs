@@ -36,7 +36,7 @@ impl Slip {
             Self::Quotes => "remove the quotes: here they are part of the value",
             Self::Template => "fill in the template's variable",
             Self::Variable => "write the value out: no variable is expanded here",
-            Self::CarriageReturn => "save the file with Unix line ends",
+            Self::CarriageReturn => "save the file with Unix line endings",
             Self::Space => "remove the space around the value",
             Self::Unknown => "correct the value",
         }

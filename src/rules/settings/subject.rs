@@ -1,4 +1,4 @@
-//! The files of the next start, and what bears on how they are judged.
+//! The files of the next start, and what affects how they are judged.
 
 use super::mistake::{Cited, Edit, Mistake, Shown};
 use crate::analysis::View;

@@ -17,12 +17,12 @@ fn a_list_that_shuts_out_a_peer_forbids_the_restart() {
     restarting(CN, "other")
         .check()
         .fails("cert_name_mismatch")
-        .says("'other', which shuts out a and c")
+        .says("'other', which rejects a and c")
         .retries(false);
     restarting(HOSTNAME, "10.0.0.1")
         .check()
         .fails("cert_name_mismatch")
-        .says("shuts out c:");
+        .says("rejects c:");
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn a_restart_waits_for_the_member_that_is_down() {
 }
 
 #[test]
-fn members_are_judged_together_and_no_wait_mends_that() {
+fn members_are_judged_together_and_no_wait_fixes_that() {
     restart(Cluster::three(), "b,c")
         .check()
         .fails("quorum_at_risk")
@@ -266,7 +266,7 @@ fn quorum_is_lost_only_on_proof() {
         .arg("assume_down", "bb")
         .check()
         .cannot_tell("quorum_not_lost")
-        .says("'bb' in assume_down is no member");
+        .says("'bb' in assume_down is not a member");
     Cluster::three()
         .require("quorum_lost")
         .arg("assume_down", "b,c")

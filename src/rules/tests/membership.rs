@@ -121,7 +121,7 @@ fn a_first_start_must_fit_the_running_cluster() {
         .unstarted("d")
         .check()
         .fails("member_not_added")
-        .says("would found another");
+        .says("would bootstrap another");
     let partial = joiner()
         .set(
             "initial-cluster",

@@ -57,6 +57,32 @@ fn a_stopped_local_member_s_last_words_are_quoted() {
 }
 
 #[test]
+fn nobody_is_sent_to_the_host_that_they_are_on() {
+    Cluster::of(5)
+        .on("a")
+        .refuses("a b")
+        .check()
+        .fails("member_down")
+        .says("read etcd's log on this host, and run etcd_health on 10.0.0.2.");
+    Cluster::of(5)
+        .on("a")
+        .leaderless("a b")
+        .check()
+        .fails("no_quorum")
+        .says("Run etcd_health on b, to see");
+}
+
+#[test]
+fn members_that_are_down_elsewhere_are_checked_on_their_hosts() {
+    Cluster::three()
+        .on("a")
+        .refuses("b")
+        .check()
+        .fails("member_down")
+        .says("run etcd_health on 10.0.0.2 to see why");
+}
+
+#[test]
 fn peer_ports_may_be_closed_to_a_client() {
     for failure in [Failure::Refused, Failure::Prohibited, SILENT] {
         Cluster::three()

@@ -182,7 +182,7 @@ fn a_lost_line_is_a_fault_only_if_the_member_needs_it() {
     let lost = |flag: &str| {
         flawed(
             fresh(),
-            Flaw::lost("", flag, "systemd ignores it", "mend it").kind,
+            Flaw::lost("", flag, "systemd ignores it", "fix it").kind,
         )
         .check()
     };

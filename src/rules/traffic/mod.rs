@@ -37,7 +37,7 @@ pub static SOURCE_REJECTED: Code = Code {
     effect: Effect::SeparatesPeers,
     retry: Retry::No,
     meaning: "Peers see this member's connections come from a translated address that its certificate does not name.",
-    detection: "A peer finishes the TLS handshake and hangs up, though the certificate covers our own address. \
+    detection: "A peer closes the connection after the TLS handshake, though the certificate covers our own address. \
         The translated address is the one from which the peers' connections arrive here.",
     remedy: "Exempt traffic between members from masquerading. On a hypervisor, check that Docker's range does not hold the VMs'.",
 };
@@ -59,7 +59,7 @@ pub static LINK_BROKEN: Code = Code {
     retry: Retry::No,
     meaning: "A warning that the cluster works, and that this host cannot reach one peer's port.",
     detection: "Both members serve, and the peer port fails when it is dialled as the local member dials it.",
-    remedy: "Mend the path before it matters: the cluster survives fewer failures than it seems to.",
+    remedy: "Fix the network between them: the cluster survives fewer failures than it seems to.",
 };
 
 fn findings(view: &View) -> Vec<Finding> {

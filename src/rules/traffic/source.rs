@@ -107,7 +107,7 @@ impl Diagnosis for Fault {
                 };
                 Words::new(
                     format!(
-                        "peers hang up on {member}, which dials them from {address}: {path} names only {}",
+                        "peers reject {member}, which connects from {address}: {path} names only {}",
                         list(names)
                     ),
                     format!(
@@ -126,7 +126,7 @@ impl Diagnosis for Fault {
                 };
                 Words::new(
                     format!(
-                        "peers hang up on {member} after the TLS handshake: {seen}, which the certificate does not name"
+                        "peers reject {member} after the TLS handshake: {seen}, which the certificate does not name"
                     ),
                     format!(
                         "{stop} traffic between members. If these are VMs, check that their subnet is outside \

@@ -86,7 +86,7 @@ impl Launch {
             self.refuse(
                 &format!("{path}:{}", index + 1),
                 "the shell takes the carriage return of a Windows line end for part of the line",
-                "save the file with Unix line ends",
+                "save the file with Unix line endings",
             );
         }
         text.replace("\r\n", "\n")

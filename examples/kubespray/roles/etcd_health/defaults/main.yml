@@ -2,7 +2,7 @@
 # The cluster that a task file is about: etcd or etcd-events.
 etcd_health_cluster: etcd
 
-# Seconds to wait for a cluster or a member. A fault that waiting cannot mend ends the wait at once.
+# Seconds to wait for a cluster or a member. A fault that waiting cannot fix ends the wait at once.
 etcd_health_wait: 120
 
 # Seconds for which quorum must stay lost before a restore. Keep it above two election timeouts.
