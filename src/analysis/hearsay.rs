@@ -69,6 +69,12 @@ impl View<'_> {
             .collect()
     }
 
+    pub(crate) fn has_no_broken_link(&self) -> bool {
+        self.known_links()
+            .iter()
+            .all(|links| links.broken_to.is_empty())
+    }
+
     fn own_links(&self) -> Option<Links> {
         let local = self.local()?;
         let is_broken =

@@ -15,6 +15,7 @@ use crate::collect;
 use crate::model::capture::Capture;
 use crate::model::{Evidence, Params, Require};
 use crate::report::outcome::Outcome;
+use crate::report::terminal;
 use crate::rules::input::{internal_error, invalid_argument};
 
 /// Between rounds while waiting.
@@ -28,14 +29,25 @@ pub fn check(arguments: Map<String, Value>, progress: impl FnMut(&Outcome, Durat
         Ok(params) => params,
         Err(why) => return Outcome::refused(invalid_argument(&why), &Secrets::default()),
     };
-    if let Some(results) = &params.merge {
-        return merge::diagnose(&params, results);
+    let mut outcome = match &params.merge {
+        Some(results) => merge::diagnose(&params, results),
+        None => look_at_this_host(&params, progress),
+    };
+    if params.report {
+        outcome.report = terminal::render(&outcome, false)
+            .lines()
+            .map(String::from)
+            .collect();
     }
+    outcome
+}
+
+fn look_at_this_host(params: &Params, progress: impl FnMut(&Outcome, Duration)) -> Outcome {
     let Round {
         mut outcome,
         capture,
         ..
-    } = last_round(&params, progress);
+    } = last_round(params, progress);
     match capture.map(|capture| anyhow::Ok(capture?.to_json()?)) {
         Some(Ok(document)) => outcome.capture = serde_json::from_value(document).ok(),
         Some(Err(error)) => outcome.warnings.push(printable(

@@ -58,6 +58,8 @@ pub struct Params {
     /// Look at everything, whatever is required, and add the evidence to the result.
     pub capture: bool,
     pub details: bool,
+    #[serde(skip)]
+    pub report: bool,
     /// The names of the arguments that were not left to their defaults.
     #[serde(skip)]
     pub given: BTreeSet<String>,
@@ -110,6 +112,7 @@ impl Default for Params {
             check_mode: false,
             capture: false,
             details: false,
+            report: false,
             given: BTreeSet::new(),
         }
     }

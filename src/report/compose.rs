@@ -6,6 +6,7 @@ use super::facts::Facts;
 use super::outcome::{Advice, Cluster, Local, Outcome, Row, word};
 use super::paragraph::{self, Paragraph};
 use super::scans::Snapshot;
+use super::service::Service;
 use super::{inventory, length};
 use crate::analysis::{MemberRef, MemberSummary, MissingHost, Roster, State, Survey, View};
 use crate::base::text::count;
@@ -28,7 +29,15 @@ impl Outcome {
         };
         facts
             .with_snapshot(&view.evidence.scans)
-            .worded(&verdict, params.require, &[], &[Heard { name: &view.evidence.host.name, view }])
+            .worded(
+                &verdict,
+                params.require,
+                &[],
+                &[Heard {
+                    name: &view.evidence.host.name,
+                    view,
+                }],
+            )
             .with_certificates(std::slice::from_ref(view))
             .with_keyspace(&view.evidence.scans)
             .cleaned(&view.evidence.secrets)
@@ -247,6 +256,7 @@ fn local(view: &View, survey: &Survey, verdict: &Verdict) -> Local {
         clock_offset: reference.map(|reference| clock::round(reference.offset.seconds)),
         clock_reference,
         config: evidence.settings().map(|settings| settings.source.clone()),
+        service: Service::of(view),
         facts: Facts::of_host(survey, verdict),
     }
 }

@@ -22,7 +22,10 @@ pub fn nagios(outcome: &Outcome) -> (String, u8) {
 fn failure(outcome: &Outcome) -> String {
     match &outcome.cause {
         Some(cause) if cause.fix.contains('|') => {
-            format!("{}: {}. Run etcd_health without --nagios for the fix.", cause.code, cause.summary)
+            format!(
+                "{}: {}. Run etcd_health without --nagios for the fix.",
+                cause.code, cause.summary
+            )
         }
         _ => outcome.msg.clone(),
     }
@@ -42,16 +45,27 @@ mod tests {
             Cluster::three().refuses("c"),
             Cluster::three().fails("a b c", Failure::Silent(Stage::Tcp)),
         ];
-        assert_eq!(clusters.map(|cluster| nagios(&cluster.check()).1), [0, 1, 2, 3]);
+        assert_eq!(
+            clusters.map(|cluster| nagios(&cluster.check()).1),
+            [0, 1, 2, 3]
+        );
     }
 
     #[test]
     fn a_command_is_whole_or_absent() {
-        let full = || Cluster::three().tls().status("a", |status| status.alarms = vec![Alarm::NoSpace(0xa)]);
+        let full = || {
+            Cluster::three()
+                .tls()
+                .status("a", |status| status.alarms = vec![Alarm::NoSpace(0xa)])
+        };
         assert!(nagios(&full().check()).0.contains("alarm disarm"));
 
-        let odd = full().with(|evidence| evidence.client.ca.as_mut().unwrap().path = "/etc/a|b".into());
+        let odd =
+            full().with(|evidence| evidence.client.ca.as_mut().unwrap().path = "/etc/a|b".into());
         let (line, _) = nagios(&odd.check());
-        assert!(!line.contains("--cacert") && line.matches('|').count() == 1, "{line}");
+        assert!(
+            !line.contains("--cacert") && line.matches('|').count() == 1,
+            "{line}"
+        );
     }
 }

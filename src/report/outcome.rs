@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::facts::Facts;
 use super::inventory::SeenCertificate;
 use super::scans::{Keyspace, Snapshot};
+use super::service::Service;
 use crate::analysis::pace::Figures;
 use crate::analysis::{Health, MemberSummary, Quorum, State};
 use crate::base::secrets::Secrets;
@@ -36,7 +37,8 @@ pub struct Outcome {
     pub certificates: Vec<SeenCertificate>,
     pub snapshot: Option<Snapshot>,
     pub keyspace: Option<Keyspace>,
-    /// Added last, when it is asked for.
+    /// Added last, like `capture`, when it is asked for.
+    pub report: Vec<String>,
     pub capture: Option<Map<String, Value>>,
 }
 
@@ -90,18 +92,10 @@ pub struct Row {
     pub revision: Option<u64>,
     pub raft_term: Option<u64>,
     pub raft_index: Option<u64>,
-
-    #[serde(
-        skip_serializing_if = "Option::is_none",
-        deserialize_with = "never_null"
-    )]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reports_no_leader: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Figures>,
-}
-
-fn never_null<'de, D: serde::Deserializer<'de>>(
-    deserializer: D,
-) -> Result<Option<Figures>, D::Error> {
-    Figures::deserialize(deserializer).map(Some)
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -114,6 +108,7 @@ pub struct Local {
     pub clock_offset: Option<f64>,
     pub clock_reference: Option<String>,
     pub config: Option<String>,
+    pub service: Option<Service>,
     pub facts: Facts,
 }
 
@@ -190,6 +185,7 @@ impl Row {
             is_leader: member.is_leader,
             is_learner: member.listing.is_learner,
             health: member.health,
+            reports_no_leader: member.is_leaderless.then_some(true),
             version: member.version.clone(),
             latency_ms: member
                 .latency

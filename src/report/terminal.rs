@@ -1,13 +1,15 @@
-//! A result for people, and for a monitoring system. Its text has been made printable already.
+//! A result for people: the outage and its cause, then the steps, then the rest. Its text is printable already.
 
-use super::outcome::{Entry, Outcome, Row, word};
-use crate::base::text::{clip, size, unique};
+use super::members;
+pub use super::nagios::nagios;
+use super::outcome::{Entry, Outcome};
+use crate::analysis::{Quorum, State};
+use crate::base::text::unique;
+use crate::model::Step;
 use crate::rules;
 use crate::verdict::{NOT_ASKED, NOT_RUN, Severity};
 
 const WIDTH: usize = 110;
-/// Room for any URL. A merged result may hold text of any length, and padding to more than 65,535 panics.
-const WIDEST_CELL: usize = 300;
 
 #[derive(Clone, Copy)]
 enum Colour {
@@ -19,180 +21,189 @@ enum Colour {
 }
 
 pub fn render(outcome: &Outcome, coloured: bool) -> String {
-    let paint = |colour: Colour, text: &str| {
-        if coloured {
+    let pen = Pen { coloured };
+    let others = outcome.findings.iter().skip(usize::from(outcome.failed));
+    let blocks = [
+        verdict(outcome, pen),
+        outcome
+            .cause
+            .iter()
+            .map(|cause| steps(outcome, cause))
+            .collect(),
+        others
+            .map(|entry| other_finding(outcome, entry, pen))
+            .collect(),
+        members::table(outcome),
+        super::inventory::render(&outcome.certificates),
+        outcome.keyspace_text(),
+        outcome
+            .members
+            .iter()
+            .filter_map(members::figures)
+            .collect(),
+        checks(outcome, pen),
+    ];
+    let filled: Vec<_> = blocks
+        .into_iter()
+        .filter(|block| !block.is_empty())
+        .collect();
+    filled.join("\n")
+}
+
+#[derive(Clone, Copy)]
+struct Pen {
+    coloured: bool,
+}
+
+impl Pen {
+    fn paint(self, colour: Colour, text: &str) -> String {
+        if self.coloured {
             format!("\x1b[{}m{text}\x1b[0m", colour as u8)
         } else {
             text.into()
         }
+    }
+
+    /// Commands are not wrapped, so that they can be pasted.
+    fn finding(self, head: &str, colour: Colour, entry: &Entry) -> String {
+        let (head, code) = (
+            self.paint(colour, &format!("{head:<8}")),
+            self.paint(Colour::Bold, &entry.code),
+        );
+        format!(
+            "{head} {code}: {}\n{:<8} {}\n",
+            entry.summary, "fix", entry.fix
+        )
+    }
+}
+
+/// What is out, why, and whether to wait.
+fn verdict(outcome: &Outcome, pen: Pen) -> String {
+    let Some(cause) = &outcome.cause else {
+        return format!("{}\n", pen.paint(Colour::Green, &outcome.msg));
     };
-    let was_run = |(_, check): &(&String, &serde_json::Value)| {
-        [NOT_RUN, NOT_ASKED]
-            .iter()
-            .all(|reason| check["reason"] != *reason)
+    let advice = outcome
+        .retry
+        .after
+        .map_or("no".into(), |after| format!("yes, in {after} s"));
+    format!(
+        "{}\n{}{:<8} {advice}: {}\n",
+        pen.paint(Colour::Red, &outage(outcome)),
+        pen.finding("cause", Colour::Red, cause),
+        "retry",
+        outcome.retry.reason
+    )
+}
+
+fn outage(outcome: &Outcome) -> String {
+    let cluster = match (outcome.state, outcome.quorum) {
+        (State::Healthy, _) => "etcd is healthy",
+        (State::Degraded, _) => "etcd is degraded: it has quorum, and something fails",
+        (State::Unavailable, Quorum::Lost) => "etcd is unavailable: it has lost quorum",
+        (State::Unavailable, _) => "etcd is unavailable: no member that was asked serves a read",
+        (State::Absent, _) => "There is no etcd cluster here",
+        (State::Unknown, _) => "The state of etcd is unknown",
     };
-    let checks = outcome.checks.iter().filter(was_run).map(|(name, check)| {
-        let status = check["status"].as_str().unwrap_or_default();
-        let is_own = |entry: &&Entry| {
-            rules::code(&entry.code).is_some_and(|code| rules::check_of(code) == name)
+    let require = outcome.local.facts.require.as_str();
+    match (require, outcome.rc) {
+        ("" | "healthy", _) if outcome.state != State::Healthy => format!("{cluster}."),
+        ("" | "healthy", _) => "The check has failed, though the cluster serves.".into(),
+        (_, 1) => format!("{cluster}. The requirement {require} does not hold."),
+        _ => format!("{cluster}. The requirement {require} could not be judged."),
+    }
+}
+
+/// Nothing where the steps only say the fix again.
+fn steps(outcome: &Outcome, entry: &Entry) -> String {
+    let adds_something = |step: &Step| step.run.is_some();
+    if !entry.steps.iter().any(adds_something) && entry.steps.len() <= 2 {
+        return String::new();
+    }
+    // A merged result has no name, and may be read anywhere.
+    let local = &outcome.local;
+    let is_here = |host: &String| {
+        !local.facts.require.is_empty()
+            && (local.name.as_ref() == Some(host) || local.hostname == *host)
+    };
+    let mut text = "Steps, as root. Stop if one fails.\n".to_owned();
+    for (number, step) in (1..).zip(&entry.steps) {
+        let host = if is_here(&step.host) {
+            "this host"
+        } else {
+            &step.host
         };
-        let own = outcome
-            .findings
-            .iter()
-            .filter(is_own)
-            .filter(|entry| entry.severity != Severity::Info);
-        let codes = unique(own.map(|entry| entry.code.as_str())).join(", ");
+        let what = step
+            .by_hand
+            .as_ref()
+            .or(step.why.as_ref())
+            .map_or("", String::as_str);
+        text += &format!("{number:>2}. On {host}: {what}\n");
+        text.extend(
+            step.run
+                .as_ref()
+                .map(|command| format!("      {command}\n")),
+        );
+    }
+    text
+}
+
+fn other_finding(outcome: &Outcome, entry: &Entry, pen: Pen) -> String {
+    let text = match entry.severity {
+        Severity::Error => pen.finding("also", Colour::Red, entry),
+        Severity::Warning => pen.finding("warning", Colour::Yellow, entry),
+        Severity::Info => pen.finding("note", Colour::Faint, entry),
+    };
+    // Beside a cause there is one list of steps: two could be in each other's way.
+    if outcome.failed {
+        return text;
+    }
+    text + &steps(outcome, entry)
+}
+
+/// A line for each check that has something to say, and one for all that passed.
+fn checks(outcome: &Outcome, pen: Pen) -> String {
+    let (mut text, mut passed) = (String::new(), Vec::new());
+    for (name, check) in &outcome.checks {
+        let (status, reason) = (
+            check["status"].as_str().unwrap_or_default(),
+            check["reason"].as_str(),
+        );
         let colour = match status {
-            "passed" => Colour::Green,
+            "passed" => {
+                passed.push(name.as_str());
+                continue;
+            }
+            _ if reason.is_some_and(|reason| [NOT_RUN, NOT_ASKED].contains(&reason)) => continue,
             "warned" => Colour::Yellow,
             "failed" => Colour::Red,
             _ => Colour::Faint,
         };
-        let line = format!(
-            "{}  {name:<13} {}",
-            paint(colour, &format!("{status:<7}")),
-            check["reason"].as_str().unwrap_or(&codes)
-        );
-        format!("{}\n", line.trim_end())
-    });
-    // Commands are not wrapped, so that they can be pasted.
-    let finding = |head: &str, colour, entry: &Entry| {
-        let head = paint(colour, &format!("{head:<8}"));
-        format!(
-            "{head} {}: {}\n{:<8} {}\n",
-            paint(Colour::Bold, &entry.code),
-            entry.summary,
-            "fix",
-            entry.fix
-        )
-    };
-    let others = outcome
-        .findings
-        .iter()
-        .skip(usize::from(outcome.failed))
-        .rev()
-        .map(|entry| match entry.severity {
-            Severity::Error => finding("also", Colour::Red, entry),
-            Severity::Warning => finding("warning", Colour::Yellow, entry),
-            Severity::Info => finding("note", Colour::Faint, entry),
-        });
-    let end = match (&outcome.cause, outcome.retry.after) {
-        (None, _) => format!("{}\n", paint(Colour::Green, &outcome.msg)),
-        (Some(cause), after) => {
-            let advice = after.map_or("no".into(), |after| format!("yes, in {after} s"));
-            let state = format!(
-                "{:<8} {}, quorum {}\n",
-                "state",
-                word(outcome.state),
-                word(outcome.quorum)
-            );
-            format!(
-                "{state}{}{:<8} {advice}: {}\n",
-                finding("cause", Colour::Red, cause),
-                "retry",
-                outcome.retry.reason
-            )
-        }
-    };
-    let blocks = [
-        checks.collect(),
-        table(&outcome.members),
-        super::inventory::render(&outcome.certificates),
-        outcome.keyspace_text(),
-        outcome.members.iter().filter_map(figures).collect(),
-        others.collect(),
-        end,
-    ];
-    blocks
-        .into_iter()
-        .filter(|block| !block.is_empty())
-        .collect::<Vec<_>>()
-        .join("\n")
-}
-
-/// With `details`, a member's known timings and counters, one a line.
-fn figures(row: &Row) -> Option<String> {
-    let figures = serde_json::to_value(row.details.as_ref()?).ok()?;
-    let mut text = format!("{}\n", row.label());
-    for (name, value) in figures.as_object()? {
-        if !value.is_null() {
-            text += &format!("  {name:<19} {value}\n");
-        }
-    }
-    Some(text)
-}
-
-fn table(members: &[Row]) -> String {
-    let cells = |row: &Row| {
-        let role = if row.is_leader {
-            "leader"
-        } else if row.is_learner {
-            "learner"
-        } else {
-            "voter"
+        let is_own = |entry: &&Entry| {
+            entry.severity != Severity::Info
+                && rules::code(&entry.code).is_some_and(|code| rules::check_of(code) == name)
         };
-        let cells = [
-            Some(row.name.clone()).filter(|name| !name.is_empty()),
-            row.id.clone(),
-            Some(role.into()),
-            Some(word(row.health)),
-            row.version.clone(),
-            row.db_size_bytes.map(size),
-            row.latency_ms.map(|latency| format!("{latency:.1} ms")),
-            row.peer_urls.first().cloned(),
-        ];
-        cells.map(|cell| clip(cell.as_deref().unwrap_or("-"), WIDEST_CELL))
-    };
-    let head = [
-        "MEMBER", "ID", "ROLE", "HEALTH", "VERSION", "DATABASE", "LATENCY", "PEER URL",
-    ]
-    .map(String::from);
-    let rows: Vec<_> = members
-        .first()
-        .map(|_| head)
-        .into_iter()
-        .chain(members.iter().map(cells))
-        .collect();
-    let widths: Vec<_> = (0..8)
-        .map(|column| {
-            rows.iter()
-                .map(|row| row[column].chars().count())
-                .max()
-                .unwrap_or(0)
-        })
-        .collect();
-    let line = |row: &[String; 8]| {
-        let padded: String = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:<width$}  "))
-            .collect();
-        format!("{}\n", padded.trim_end())
-    };
-    rows.iter().map(line).collect()
-}
-
-/// The line and the exit status of a monitoring plugin.
-pub fn nagios(outcome: &Outcome) -> (String, u8) {
-    let (status, name, text) = match outcome.rc {
-        0 if outcome.warnings.is_empty() => (0, "OK", outcome.msg.clone()),
-        0 => (1, "WARNING", outcome.warnings.join("; ")),
-        1 => (2, "CRITICAL", outcome.msg.clone()),
-        _ => (3, "UNKNOWN", outcome.msg.clone()),
-    };
-    let cluster = &outcome.cluster;
-    let figures = cluster.voters.zip(cluster.fault_tolerance);
-    let figures = figures
-        .map(|(voters, tolerance)| format!(" | voters={voters} fault_tolerance={tolerance}"));
-    // What follows a bar is taken for performance data.
-    (
-        format!(
-            "ETCD {name} - {}{}",
-            text.replace('|', "/"),
-            figures.unwrap_or_default()
-        ),
-        status,
-    )
+        let codes = unique(
+            outcome
+                .findings
+                .iter()
+                .filter(is_own)
+                .map(|entry| entry.code.as_str()),
+        )
+        .join(", ");
+        text += &format!(
+            "{}  {name:<13} {}\n",
+            pen.paint(colour, &format!("{status:<7}")),
+            reason.unwrap_or(&codes)
+        );
+    }
+    if !passed.is_empty() {
+        text += &format!(
+            "{}  {}\n",
+            pen.paint(Colour::Green, "passed "),
+            passed.join(", ")
+        );
+    }
+    text
 }
 
 /// A heading with wrapped text beside it.
@@ -212,24 +223,48 @@ pub fn paragraph(head: &str, indent: usize, text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Failure;
+    use crate::model::{Alarm, Failure};
+    use crate::report::outcome::Row;
     use crate::rules::tests::fixture::Cluster;
 
     #[test]
-    fn a_report_ends_with_the_cause_its_fix_and_the_advice() {
-        let report = render(&Cluster::three().refuses("c").check(), false);
+    fn a_report_starts_with_the_outage_its_cause_and_the_steps() {
+        let full = Cluster::three()
+            .on("a")
+            .status("a", |status| status.alarms = vec![Alarm::NoSpace(0xa)]);
+        let report = render(&full.check(), false);
+        let starts = [
+            "etcd is degraded",
+            "cause    alarm_nospace",
+            "fix ",
+            "retry    no",
+            "",
+            "Steps",
+            " 1. On this host: Save a backup",
+        ];
         assert!(
-            report.contains("\nfailed   members       member_down\n"),
+            report
+                .lines()
+                .zip(starts)
+                .all(|(line, start)| line.starts_with(start)),
             "{report}"
         );
-        assert!(report.contains("\nc       c   voter   down"), "{report}");
-        let heads: Vec<_> = report
-            .lines()
-            .rev()
-            .take(3)
-            .map(|line| &line[..8])
-            .collect();
-        assert_eq!(heads, ["retry   ", "fix     ", "cause   "]);
+        assert!(
+            report.contains("\nfailed   alarms        alarm_nospace\n"),
+            "{report}"
+        );
+    }
+
+    #[test]
+    fn a_member_without_a_leader_is_not_simply_up() {
+        let report = render(
+            &Cluster::three().refuses("b c").leaderless("a").check(),
+            false,
+        );
+        assert!(
+            report.contains("voter  no leader") && !report.contains("  up  "),
+            "{report}"
+        );
     }
 
     #[test]
@@ -253,25 +288,14 @@ mod tests {
 
     #[test]
     fn a_huge_cell_is_cut_short() {
-        let table = table(&[Row {
+        let row = Row {
             name: "a".repeat(70_000),
             ..Row::default()
-        }]);
+        };
+        let table = members::table(&Outcome {
+            members: vec![row],
+            ..Outcome::default()
+        });
         assert!(table.contains("a...  -") && table.len() < 1000, "{table}");
-    }
-
-    #[test]
-    fn nagios_has_four_statuses() {
-        let silence = Failure::Silent(crate::model::Stage::Tcp);
-        let clusters = [
-            Cluster::three(),
-            Cluster::of(2),
-            Cluster::three().refuses("c"),
-            Cluster::three().fails("a b c", silence),
-        ];
-        assert_eq!(
-            clusters.map(|cluster| nagios(&cluster.check()).1),
-            [0, 1, 2, 3]
-        );
     }
 }

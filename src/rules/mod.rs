@@ -6,7 +6,7 @@ mod addresses;
 mod alarms;
 mod auth;
 pub(crate) mod backups;
-mod certificates;
+pub(crate) mod certificates;
 pub mod changes;
 mod clients;
 pub mod clock;

@@ -26,7 +26,10 @@ pub fn renew(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     if steps.is_empty() {
         return None;
     }
-    for member in members.iter().filter(|member| site.home_of(member).is_none()) {
+    for member in members
+        .iter()
+        .filter(|member| site.home_of(member).is_none())
+    {
         let what = "Renew its certificates too. The same check on its host prints the commands.";
         steps.push(Step::by_hand(&member.label, what));
     }
@@ -38,15 +41,20 @@ pub fn renew(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 fn renew_here(host: &Site) -> Option<Vec<Step>> {
     let (view, here) = (host.view, host.here());
     let evidence = view.evidence;
-    let limit = evidence.now.saturating_add((evidence.params.cert_warn_days * SECONDS_PER_DAY) as i64);
+    let limit = evidence
+        .now
+        .saturating_add((evidence.params.cert_warn_days * SECONDS_PER_DAY) as i64);
     let sides = sides(view);
     let roots_end = |side: &&Credentials| {
-        side.roots().is_some_and(|roots| roots.iter().all(|root| root.not_after < limit))
+        side.roots()
+            .is_some_and(|roots| roots.iter().all(|root| root.not_after < limit))
     };
     if sides.iter().any(roots_end) {
         return None;
     }
-    let ending = sides.iter().filter(|side| side.leaf().is_some_and(|leaf| leaf.not_after < limit));
+    let ending = sides
+        .iter()
+        .filter(|side| side.leaf().is_some_and(|leaf| leaf.not_after < limit));
     let paths = unique(ending.filter_map(|side| side.cert_path()));
 
     if !paths.is_empty() && paths.iter().all(|path| path.starts_with(KUBESPRAY_FOLDER)) {
@@ -57,7 +65,9 @@ fn renew_here(host: &Site) -> Option<Vec<Step>> {
 
     let mut steps = Vec::new();
     for path in paths {
-        let (folder, name) = KUBEADM.iter().find_map(|(end, name)| Some((path.strip_suffix(end)?, name)))?;
+        let (folder, name) = KUBEADM
+            .iter()
+            .find_map(|(end, name)| Some((path.strip_suffix(end)?, name)))?;
         let folder = quote(folder);
         if steps.is_empty() {
             let copy = format!("cp -a {folder} {folder}.before-$(date +%Y%m%d-%H%M%S)");
@@ -72,6 +82,18 @@ fn renew_here(host: &Site) -> Option<Vec<Step>> {
 
 fn sides<'e>(view: &View<'e>) -> Vec<&'e Credentials> {
     let evidence = view.evidence;
-    let of_clients = evidence.clients.items().iter().map(|client| &client.credentials);
-    [&evidence.server, &evidence.peer, &evidence.dialer, &evidence.client].into_iter().chain(of_clients).collect()
+    let of_clients = evidence
+        .clients
+        .items()
+        .iter()
+        .map(|client| &client.credentials);
+    [
+        &evidence.server,
+        &evidence.peer,
+        &evidence.dialer,
+        &evidence.client,
+    ]
+    .into_iter()
+    .chain(of_clients)
+    .collect()
 }

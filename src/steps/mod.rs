@@ -3,6 +3,8 @@
 //! A procedure goes by the finding's code, members and subjects, and by the evidence. A step that deletes comes after a
 //! backup, and the last step is a check.
 
+mod certificates;
+mod restart;
 mod room;
 mod service;
 mod site;
@@ -22,7 +24,17 @@ const MAX_BY_HAND: usize = 9;
 type Procedure = fn(&[&Finding], &Site) -> Option<Vec<Step>>;
 
 /// By the name of the code. The first that gives steps is taken.
-const PROCEDURES: &[(&str, Procedure)] = &[("alarm_nospace", room::nospace)];
+const PROCEDURES: &[(&str, Procedure)] = &[
+    ("alarm_nospace", room::nospace),
+    ("db_near_quota", room::near_quota),
+    ("db_fragmented", room::fragmented),
+    ("cert_expired", certificates::renew),
+    ("cert_expiring", certificates::renew),
+    ("cert_untrusted", restart::rotate_ca),
+    ("client_cert_rejected", restart::rotate_ca),
+    ("config_drift", restart::rotate_ca),
+    ("config_drift", restart::pending),
+];
 
 /// The steps for findings of one code, of which there is at least one. `hosts` are those that gave their evidence.
 pub fn of(findings: &[&Finding], hosts: &[Heard]) -> Vec<Step> {

@@ -5,16 +5,21 @@ use crate::analysis::Member;
 use crate::base::text::{list, unique};
 use crate::base::url::Url;
 use crate::model::Step;
-use crate::rules::certificates::rotation;
 use crate::rules::Finding;
+use crate::rules::certificates::rotation;
 
 /// The members that the findings name, if the cluster can spare each.
 pub fn pending(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
-    if findings.iter().any(|finding| finding.is_held_back) {
-        return None;
-    }
-    let is_named = |member: &Member| findings.iter().any(|finding| finding.members.contains(&member.reference()));
-    let members: Vec<_> = site.serving_in_turn().into_iter().filter(|member| is_named(member)).collect();
+    let is_named = |member: &Member| {
+        findings
+            .iter()
+            .any(|finding| finding.members.contains(&member.reference()))
+    };
+    let members: Vec<_> = site
+        .serving_in_turn()
+        .into_iter()
+        .filter(|member| is_named(member))
+        .collect();
     if members.is_empty() {
         return None;
     }
@@ -23,19 +28,26 @@ pub fn pending(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 
 /// While a restart would shut out a certificate that is in use, every member has to trust both CAs first.
 pub fn rotate_ca(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
-    let advice: Vec<_> = site.each_host().filter_map(|host| rotation::advice(host.view)).collect();
+    let advice: Vec<_> = site
+        .each_host()
+        .filter_map(|host| rotation::advice(host.view))
+        .collect();
     if !advice.iter().any(|advice| advice.is_incomplete) {
         return None;
     }
     let paths = list(unique(advice.iter().flat_map(|advice| &advice.paths)));
     let mut steps = Vec::new();
     for member in &site.view.members {
-        let what = format!("Put both the old and the new CA in {paths}. Restart nothing before every member has both.");
+        let what = format!(
+            "Put both the old and the new CA in {paths}. Restart nothing before every member has both."
+        );
         steps.push(Step::by_hand(&member.reference().label, what));
     }
     let here = site.here();
     let restarts = in_turn(site, &site.serving_in_turn());
-    steps.extend(restarts.unwrap_or_else(|| vec![Step::by_hand(&here, "Restart one member at a time.")]));
+    steps.extend(
+        restarts.unwrap_or_else(|| vec![Step::by_hand(&here, "Restart one member at a time.")]),
+    );
     steps.extend(
         [
             "Give every member and every client a certificate from the new CA. That needs no restart of etcd.",
@@ -46,12 +58,18 @@ pub fn rotate_ca(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-/// None unless all members serve and one can be spared.
+/// None unless all members serve, one can be spared, and each would start again.
 fn in_turn(site: &Site, members: &[&Member]) -> Option<Vec<Step>> {
     let view = site.view;
-    let voters: Vec<Url> = view.voters().map(|voter| site.url_of(voter)).collect::<Option<_>>()?;
+    let voters: Vec<Url> = view
+        .voters()
+        .map(|voter| site.url_of(voter))
+        .collect::<Option<_>>()?;
     let is_whole = view.members.iter().all(Member::serves) && view.has_no_broken_link();
-    if voters.len() < 3 || !is_whole {
+    let would_start = members
+        .iter()
+        .all(|member| site.would_start(&member.reference(), &[]));
+    if voters.len() < 3 || !is_whole || !would_start {
         return None;
     }
     let mut steps = Vec::new();

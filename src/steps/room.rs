@@ -25,7 +25,11 @@ pub fn near_quota(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 
 pub fn fragmented(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let voters = voters_in_turn(site);
-    let is_named = |member: &Member| findings.iter().any(|finding| finding.members.contains(&member.reference()));
+    let is_named = |member: &Member| {
+        findings
+            .iter()
+            .any(|finding| finding.members.contains(&member.reference()))
+    };
     let urls: Vec<_> = voters.iter().map(|(_, url)| url.clone()).collect();
     let mut steps = vec![site.backup(urls.first()?)];
     for (member, url) in voters.iter().filter(|(member, _)| is_named(member)) {
@@ -45,30 +49,55 @@ fn shrink(site: &Site) -> Option<(Vec<Step>, Vec<Url>)> {
     // Both a success and "has been compacted" have the word.
     let compact = format!("{PATIENT} compact --physical {revision} 2>&1 | grep compacted");
     steps.push(site.ask("Drop the old revisions", &compact));
-    steps.extend(voters.iter().map(|(member, url)| defragment(site, member, url)));
+    steps.extend(
+        voters
+            .iter()
+            .map(|(member, url)| defragment(site, member, url)),
+    );
 
-    let quotas = voters.iter().filter_map(|(member, _)| site.view.quota(member));
-    if let Some(quota) = quotas.filter(|quota| !quota.is_guess).map(|quota| quota.bytes).min() {
+    let quotas = voters
+        .iter()
+        .filter_map(|(member, _)| site.view.quota(member));
+    if let Some(quota) = quotas
+        .filter(|quota| !quota.is_guess)
+        .map(|quota| quota.bytes)
+        .min()
+    {
         let why = format!(
             "Check that the databases are under the quota of {}. If this fails, the live keys take the room: delete some \
              (etcd_health --keyspace shows which are large) and begin again, or raise quota-backend-bytes",
             size(quota)
         );
-        let largest = format!("$({} | sort -n | tail -n 1)", field(&site.etcdctl_at(&urls), "DBSize"));
-        steps.push(Step::run(&site.here(), why, format!("[ \"{largest}\" -lt {quota} ]")));
+        let largest = format!(
+            "$({} | sort -n | tail -n 1)",
+            field(&site.etcdctl_at(&urls), "DBSize")
+        );
+        steps.push(Step::run(
+            &site.here(),
+            why,
+            format!("[ \"{largest}\" -lt {quota} ]"),
+        ));
     }
     Some((steps, urls))
 }
 
 /// A learner takes no request for maintenance.
 fn voters_in_turn<'v, 'e>(site: &Site<'v, 'e>) -> Vec<(&'v Member<'e>, Url)> {
-    let voters = site.serving_in_turn().into_iter().filter(|member| !member.listing.is_learner);
-    voters.filter_map(|member| Some((member, site.url_of(member)?))).collect()
+    let voters = site
+        .serving_in_turn()
+        .into_iter()
+        .filter(|member| !member.listing.is_learner);
+    voters
+        .filter_map(|member| Some((member, site.url_of(member)?)))
+        .collect()
 }
 
 fn defragment(site: &Site, member: &Member, url: &Url) -> Step {
     let etcdctl = site.etcdctl_at(std::slice::from_ref(url));
-    let why = format!("Defragment {}, which does not serve meanwhile", member.reference());
+    let why = format!(
+        "Defragment {}, which does not serve meanwhile",
+        member.reference()
+    );
     Step::run(&site.here(), why, format!("{etcdctl} {PATIENT} defrag"))
 }
 

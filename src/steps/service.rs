@@ -42,7 +42,11 @@ impl Runner {
         let Some(files) = &evidence.instance.files else {
             return parked.unwrap_or(Self::Unknown);
         };
-        let is_from = |name: &&str| files.source.starts_with(&format!("/var/lib/rancher/{name}/"));
+        let is_from = |name: &&str| {
+            files
+                .source
+                .starts_with(&format!("/var/lib/rancher/{name}/"))
+        };
         if let Some(name) = ["k3s", "rke2"].into_iter().find(is_from) {
             return Self::Distribution(name);
         }
@@ -90,18 +94,34 @@ impl<'e> Service<'e> {
     pub fn stop(&self) -> Step {
         let command = match (&self.runner, self.evidence) {
             (Runner::Unit(unit), _) => format!("systemctl stop {}", quote(unit)),
-            (Runner::StaticPod { manifest, is_parked }, Some(evidence)) => {
+            (
+                Runner::StaticPod {
+                    manifest,
+                    is_parked,
+                },
+                Some(evidence),
+            ) => {
                 // etcd holds a lock on its database until it ends.
                 let database = quote(evidence.data.database());
                 let wait = format!("[ ! -e {database} ] || flock -w 120 {database} true");
                 if *is_parked {
-                    format!("[ ! -e {0} ] || mv -b {0} {1}; {wait}", quote(manifest), quote(aside(manifest)))
+                    format!(
+                        "[ ! -e {0} ] || mv -b {0} {1}; {wait}",
+                        quote(manifest),
+                        quote(aside(manifest))
+                    )
                 } else {
-                    format!("mv -b {} {} && {{ {wait}; }}", quote(manifest), quote(aside(manifest)))
+                    format!(
+                        "mv -b {} {} && {{ {wait}; }}",
+                        quote(manifest),
+                        quote(aside(manifest))
+                    )
                 }
             }
             (Runner::Distribution(name), _) => {
-                return self.by_hand(format!("Stop the {name} server, and see that its etcd has ended."));
+                return self.by_hand(format!(
+                    "Stop the {name} server, and see that its etcd has ended."
+                ));
             }
             _ => return self.by_hand("Stop etcd."),
         };
@@ -126,7 +146,9 @@ impl<'e> Service<'e> {
     /// Starts an etcd that was found stopped.
     pub fn revive(&self) -> Step {
         match self.runner {
-            Runner::StaticPod { is_parked: false, .. } => Step::run(
+            Runner::StaticPod {
+                is_parked: false, ..
+            } => Step::run(
                 &self.member,
                 "Start the kubelet, which runs etcd's manifest",
                 "systemctl start kubelet",
@@ -143,14 +165,22 @@ impl<'e> Service<'e> {
         let name = files.spelling(flag);
         let command = match &self.runner {
             Runner::Distribution(product) => {
-                return self.by_hand(format!("In the configuration of {product}, add {flag}={value} to etcd-arg."));
+                return self.by_hand(format!(
+                    "In the configuration of {product}, add {flag}={value} to etcd-arg."
+                ));
             }
-            Runner::StaticPod { manifest, .. } => set_in_manifest(files, &aside(manifest), flag, value),
+            Runner::StaticPod { manifest, .. } => {
+                set_in_manifest(files, &aside(manifest), flag, value)
+            }
             _ => set_in_env_file(files, flag, value),
         };
         match command {
             Some(command) => Step::run(&self.member, format!("Set {name}"), command),
-            None => self.by_hand(format!("In {}, set {name} to {value}.{}", self.file_of(files, flag), reload(files, flag))),
+            None => self.by_hand(format!(
+                "In {}, set {name} to {value}.{}",
+                self.file_of(files, flag),
+                reload(files, flag)
+            )),
         }
     }
 
@@ -162,10 +192,16 @@ impl<'e> Service<'e> {
         let (name, file) = (files.spelling(flag), self.file_of(files, flag));
         let line = match &self.runner {
             Runner::StaticPod { .. } if name.starts_with("--") => format!("^ *- {name}="),
-            Runner::Unit(_) | Runner::Unknown if env_file(files, flag).is_some() => format!("^{name}="),
+            Runner::Unit(_) | Runner::Unknown if env_file(files, flag).is_some() => {
+                format!("^{name}=")
+            }
             _ => return self.by_hand(format!("Remove {name} from {file}.{}", reload(files, flag))),
         };
-        let command = format!("sed -i --follow-symlinks {} {}", quote(format!("/{line}/d")), quote(file));
+        let command = format!(
+            "sed -i --follow-symlinks {} {}",
+            quote(format!("/{line}/d")),
+            quote(file)
+        );
         Step::run(&self.member, format!("Remove {name}"), command)
     }
 
@@ -186,7 +222,11 @@ impl<'e> Service<'e> {
 
     pub fn copy_data(&self) -> Step {
         self.keep_data("Keep a copy of the data", "cp -aT")
-            .unwrap_or_else(|| self.by_hand("Copy etcd's data directory, and wal-dir if that is set, to a safe place."))
+            .unwrap_or_else(|| {
+                self.by_hand(
+                    "Copy etcd's data directory, and wal-dir if that is set, to a safe place.",
+                )
+            })
     }
 
     fn keep_data(&self, why: &str, program: &str) -> Option<Step> {
@@ -199,11 +239,14 @@ impl<'e> Service<'e> {
         let command = match &data.wal_dir {
             None if data.has_wal == Ok(true) => keep(data.member_dir()),
             _ => {
-                let if_there = |folder: String| format!("{{ [ ! -e {} ] || {}; }}", quote(&folder), keep(folder));
+                let if_there = |folder: String| {
+                    format!("{{ [ ! -e {} ] || {}; }}", quote(&folder), keep(folder))
+                };
                 folders.map(if_there).collect::<Vec<_>>().join(" && ")
             }
         };
-        (data.is_certain && data.path.starts_with('/')).then(|| Step::run(&self.member, why, command))
+        (data.is_certain && data.path.starts_with('/'))
+            .then(|| Step::run(&self.member, why, command))
     }
 
     /// The program. A static pod's image has it where the host may not.
@@ -236,7 +279,8 @@ impl<'e> Service<'e> {
 
 /// Whether every reader of settings, and sed, takes the text as it is.
 pub fn is_plain(text: &str) -> bool {
-    text.chars().all(|c| c.is_ascii_alphanumeric() || ":/.,=_-[]".contains(c))
+    text.chars()
+        .all(|c| c.is_ascii_alphanumeric() || ":/.,=_-[]".contains(c))
 }
 
 /// None where the line cannot be written with certainty.
@@ -249,7 +293,12 @@ fn set_in_manifest(files: &Settings, manifest: &str, flag: &str, value: &str) ->
     };
     let (line, file) = (format!("^( *- )--{anchor}=.*"), quote(manifest));
     let script = quote(format!("s|{line}|{replacement}|"));
-    (name.starts_with("--") && is_plain(value)).then(|| format!("grep -Eq {} {file} && sed -Ei {script} {file}", quote(&line)))
+    (name.starts_with("--") && is_plain(value)).then(|| {
+        format!(
+            "grep -Eq {} {file} && sed -Ei {script} {file}",
+            quote(&line)
+        )
+    })
 }
 
 /// The last assignment in an env file wins, so the old line stays as a record.
@@ -263,16 +312,23 @@ fn set_in_env_file(files: &Settings, flag: &str, value: &str) -> Option<String> 
     } else {
         return None;
     };
-    Some(format!(r"printf '\n%s\n' {} >> {}", quote(line), quote(file)))
+    Some(format!(
+        r"printf '\n%s\n' {} >> {}",
+        quote(line),
+        quote(file)
+    ))
 }
 
 /// The env file that sets the flag, or would. Units and scripts set variables too, and a line at their end does nothing.
 fn env_file<'s>(files: &'s Settings, flag: &str) -> Option<&'s str> {
     let file = without_line(files.source_of(flag));
     let is_usual = [".env", ".conf"].iter().any(|end| file.ends_with(end))
-        || ["/etc/default/", "/etc/sysconfig/"].iter().any(|start| file.starts_with(start));
+        || ["/etc/default/", "/etc/sysconfig/"]
+            .iter()
+            .any(|start| file.starts_with(start));
     let is_variable = files.spelling(flag).starts_with("ETCD_");
-    (is_variable && is_usual && file.starts_with('/') && !file.contains("/systemd/")).then_some(file)
+    (is_variable && is_usual && file.starts_with('/') && !file.contains("/systemd/"))
+        .then_some(file)
 }
 
 fn reload(files: &Settings, flag: &str) -> &'static str {
@@ -293,7 +349,9 @@ fn without_line(source: &str) -> &str {
 
 /// A manifest that was given by its path may lie anywhere.
 fn is_among_manifests(manifest: &str) -> bool {
-    Path::new(manifest).parent().is_some_and(|folder| folder.ends_with("manifests"))
+    Path::new(manifest)
+        .parent()
+        .is_some_and(|folder| folder.ends_with("manifests"))
 }
 
 /// Where a stopped pod's manifest waits. The kubelet would run any file that is left among the manifests.

@@ -46,7 +46,11 @@ impl<'v, 'e> Site<'v, 'e> {
 
     /// The same, with commands that run on another host.
     pub fn at(&self, view: &'v View<'e>) -> Self {
-        Self { view, etcd_stops: false, ..*self }
+        Self {
+            view,
+            etcd_stops: false,
+            ..*self
+        }
     }
 
     pub fn each_host(&self) -> impl Iterator<Item = Self> {
@@ -57,28 +61,43 @@ impl<'v, 'e> Site<'v, 'e> {
     pub fn apart_from(&self, members: &[MemberRef]) -> Self {
         let is_apart = |site: &Self| {
             let view = site.view;
-            view.cluster_id == self.view.cluster_id && view.local_serves() && !members.contains(&view.local_reference())
+            view.cluster_id == self.view.cluster_id
+                && view.local_serves()
+                && !members.contains(&view.local_reference())
         };
         let mut sites = std::iter::once(*self).chain(self.each_host());
-        sites.find(is_apart).unwrap_or(Self { etcd_stops: true, ..*self })
+        sites.find(is_apart).unwrap_or(Self {
+            etcd_stops: true,
+            ..*self
+        })
     }
 
     pub fn member(&self, member: &MemberRef) -> Option<&'v Member<'e>> {
-        self.view.members.iter().find(|listed| listed.reference() == *member)
+        self.view
+            .members
+            .iter()
+            .find(|listed| listed.reference() == *member)
     }
 
     /// Whether it answered any host on any port.
     pub fn is_alive(&self, member: &MemberRef) -> bool {
         let mut sightings = self.each_host().filter_map(|host| host.member(member));
-        sightings.any(|seen| seen.serves() || seen.probes().any(|probe| probe.spoke() || probe.answer().is_some()))
+        sightings.any(|seen| {
+            seen.serves()
+                || seen
+                    .probes()
+                    .any(|probe| probe.spoke() || probe.answer().is_some())
+        })
     }
 
     /// k3s or RKE2, if one of them runs the cluster.
     pub fn distribution(&self) -> Option<&'static str> {
-        self.each_host().filter(|host| host.view.is_related).find_map(|host| match host.own_service().runner {
-            Runner::Distribution(name) => Some(name),
-            _ => None,
-        })
+        self.each_host()
+            .filter(|host| host.view.is_related)
+            .find_map(|host| match host.own_service().runner {
+                Runner::Distribution(name) => Some(name),
+                _ => None,
+            })
     }
 
     /// The `host` of a step that runs here.
@@ -97,7 +116,10 @@ impl<'v, 'e> Site<'v, 'e> {
 
     /// Whether nothing is known to keep the member from starting, but for the codes that the procedure fixes.
     pub fn would_start(&self, member: &MemberRef, fixed: &[&str]) -> bool {
-        let homes = self.hosts.iter().filter(|host| host.view.local_reference() == *member);
+        let homes = self
+            .hosts
+            .iter()
+            .filter(|host| host.view.local_reference() == *member);
         let mut obstacles = homes.flat_map(|host| host.start_obstacles);
         obstacles.all(|obstacle| fixed.contains(&obstacle.code.name))
     }
@@ -151,7 +173,9 @@ impl<'v, 'e> Site<'v, 'e> {
     pub fn client_url(&self, member: &MemberRef) -> Option<Url> {
         let listed = self.member(member);
         let is_here = self.view.local_reference() == *member;
-        let configured = self.home_of(member).map(|home| home.evidence.advertised(Port::Client));
+        let configured = self
+            .home_of(member)
+            .map(|home| home.evidence.advertised(Port::Client));
         let published = listed.map(|member| member.listing.client_urls.clone());
         let mut urls = configured.into_iter().chain(published).flatten();
         let answered = listed.and_then(|member| self.url_of(member));

@@ -45,7 +45,7 @@ fn each_format_follows_a_member_going_down() {
         let mut cluster = Cluster::running(lab, 3);
         let host = cluster.lead_from_first()[0].host.clone();
         run(&host, "")
-            .shows(0, "passed   certificates\n")
+            .shows(0, ", certificates, ")
             .shows(0, "leader  up")
             .shows(0, "etcd is healthy");
         run(&host, "--nagios").shows(0, "ETCD OK - ");

@@ -13,10 +13,12 @@ use crate::keys::{KEYS, Key, Presence, Type, under};
 fn sample() -> Value {
     let mut refused = Outcome::refused(invalid_argument("why"), &Secrets::default());
     refused.certificates = serde_json::from_value(json!([{}])).unwrap();
+    refused.local.service = Some(Default::default());
     let keyspace = json!({"read_from": "api", "place": "", "live_keys": 0, "live_bytes": 0, "advice": [],
         "prefixes": [{"live_keys": 0, "live_bytes": 0}]});
     let row = Row {
         details: Some(Default::default()),
+        reports_no_leader: Some(true),
         ..Row::default()
     };
     let mut result = json!(Outcome {

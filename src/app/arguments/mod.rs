@@ -79,6 +79,7 @@ impl Params {
             check_mode: raw.switch("_ansible_check_mode")?,
             capture: raw.switch("capture")?,
             details: raw.switch("details")?,
+            report: raw.switch("report")?,
             given,
         };
         check_endpoints("endpoints", &params.endpoints)?;

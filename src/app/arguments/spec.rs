@@ -99,6 +99,8 @@ pub const ARGUMENTS: &[Argument] = &[
         "Results of this module from all hosts, as a list or by host name, to turn into one diagnosis. Nothing is probed. Without require, the hosts' own requirement is judged."),
     argument("details", Kind::Switch, Some("false"),
         "List every certificate that was seen, under certificates. Add each member's timings and counters too."),
+    argument("report", Kind::Switch, Some("false"),
+        "Add the report for people to the result, as a list of lines."),
     argument("capture", Kind::Switch, Some("false"),
         "Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With it, merge sees all that the hosts saw."),
 ];

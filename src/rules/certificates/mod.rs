@@ -5,7 +5,7 @@ mod expiry;
 mod harm;
 mod holder;
 mod keys;
-pub(super) mod rotation;
+pub(crate) mod rotation;
 mod sighting;
 mod wording;
 

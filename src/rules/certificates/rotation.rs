@@ -14,9 +14,9 @@ use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
 #[derive(Clone, Debug)]
 pub struct Advice {
     member: MemberRef,
-    paths: Vec<String>,
+    pub paths: Vec<String>,
     /// A restart would shut out a certificate that is in use.
-    is_incomplete: bool,
+    pub is_incomplete: bool,
 }
 
 #[derive(Debug)]

@@ -34,7 +34,7 @@ pub use network::{Network, ROUTER};
 pub use pki::{Certificate, Template};
 pub use process::Process;
 pub use report::Report;
-pub use sandbox::tool;
+pub use sandbox::{program_path, tool};
 
 /// One test's world. Nothing in it can reach outside, and nothing outlives the test.
 pub struct Lab {

@@ -44,6 +44,11 @@ pub fn isolate(etcd: &str, test: impl FnOnce()) {
     println!("{FINISHED}");
 }
 
+/// Where to put a program that every host is to have installed.
+pub fn program_path(name: &str) -> PathBuf {
+    Path::new(PROGRAMS).join(name)
+}
+
 /// A program that `make tools` fetched, such as `net/bin/nft`.
 pub fn tool(path: &str) -> PathBuf {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -2,7 +2,10 @@
 
 use serde_json::json;
 
-use super::{assert_recovered, diagnose, follow, follow_past, power_off, prepare_host, run_as_services, shell, show};
+use super::{
+    assert_recovered, diagnose, follow, follow_past, power_off, prepare_host, run_as_services,
+    shell, show,
+};
 use crate::lab::{self, Cluster};
 
 #[test]
@@ -18,13 +21,18 @@ fn a_dead_host_is_removed_and_replaced_through_a_learner() {
             &cluster,
             report.fails("host_unreachable"),
             "host_unreachable",
-            &["Confirm that the host of kv-c is gone", "Set up a host to replace kv-c"],
+            &[
+                "Confirm that the host of kv-c is gone",
+                "Set up a host to replace kv-c",
+            ],
         );
 
         // Its settings still have the dead member, and say that the cluster is new.
         let new = prepare_host(&mut cluster, lab);
         show(&cluster[new], "--require member");
-        let report = cluster[new].host.check(json!({"require": "member", "timeout": 2}));
+        let report = cluster[new]
+            .host
+            .check(json!({"require": "member", "timeout": 2}));
         follow(&cluster, &report, "member_not_added");
         assert_recovered(&[&cluster[0], &cluster[1], &cluster[new]]);
     });
@@ -42,7 +50,9 @@ fn an_unstarted_learner_is_started_and_promoted() {
         follow(&cluster, &diagnose(&both, &json!({})), "member_unstarted");
 
         let check = || cluster[0].host.check(json!({}));
-        lab::wait_until("the learner has caught up", || check().text.contains("learner_unpromoted"));
+        lab::wait_until("the learner has caught up", || {
+            check().text.contains("learner_unpromoted")
+        });
         follow(&cluster, &check(), "learner_unpromoted");
         assert_recovered(&both);
     });
@@ -56,10 +66,17 @@ fn an_addition_is_undone_if_its_host_was_not_heard() {
         let urls = format!("--peer-urls=https://{}:2380", lab.host("spare").ip);
         lab::wait_until("etcd takes the addition", || {
             let _ = cluster[0].try_etcdctl(&["member", "add", "spare", &urls]);
-            cluster[0].etcdctl(&["member", "list"]).contains("unstarted")
+            cluster[0]
+                .etcdctl(&["member", "list"])
+                .contains("unstarted")
         });
         let report = cluster[0].host.check(json!({}));
-        follow_past(&cluster, &report, "member_unstarted", &["Confirm that nobody is about to start"]);
+        follow_past(
+            &cluster,
+            &report,
+            "member_unstarted",
+            &["Confirm that nobody is about to start"],
+        );
         assert_recovered(&[&cluster[0], &cluster[1]]);
     });
 }
@@ -78,8 +95,17 @@ fn a_stopped_member_is_started_and_a_moved_one_is_found_again() {
         cluster[2].layout.peer_port = 2390;
         cluster.configure(2);
         let report = cluster[2].host.check(json!({}));
-        follow_past(&cluster, &report, "peer_url_stale", &["Confirm that https://"]);
-        assert!(cluster[0].etcdctl(&["member", "list"]).contains(&cluster[2].peer_url()));
+        follow_past(
+            &cluster,
+            &report,
+            "peer_url_stale",
+            &["Confirm that https://"],
+        );
+        assert!(
+            cluster[0]
+                .etcdctl(&["member", "list"])
+                .contains(&cluster[2].peer_url())
+        );
         assert_recovered(&[&cluster[0], &cluster[1], &cluster[2]]);
     });
 }
@@ -97,10 +123,19 @@ fn a_stored_loopback_url_is_corrected_so_that_another_host_can_join() {
         cluster[0].write_env_file();
         shell(&cluster[0], "systemctl start etcd");
         cluster[0].wait_serving();
-        follow_past(&cluster, &cluster[0].host.check(json!({})), "peer_url_loopback", &["Confirm that https://"]);
+        follow_past(
+            &cluster,
+            &cluster[0].host.check(json!({})),
+            "peer_url_loopback",
+            &["Confirm that https://"],
+        );
 
         let new = prepare_host(&mut cluster, lab);
-        follow(&cluster, &cluster[new].host.check(json!({"require": "member"})), "member_not_added");
+        follow(
+            &cluster,
+            &cluster[new].host.check(json!({"require": "member"})),
+            "member_not_added",
+        );
         assert_recovered(&[&cluster[0], &cluster[new]]);
     });
 }

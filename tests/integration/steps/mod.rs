@@ -1,5 +1,6 @@
 //! Breaks a real cluster, runs the printed steps unchanged, and finds it healthy with its keys intact.
 
+mod certificates;
 mod members;
 mod rebuild;
 mod restore;
@@ -72,7 +73,9 @@ fn power_off(member: &Member) {
 
 /// Prints the terminal report, which the docs quote.
 fn show(member: &Member, flags: &str) {
-    let report = member.host.shell(&format!("etcd_health --timeout 1 {flags}"));
+    let report = member
+        .host
+        .shell(&format!("etcd_health --timeout 1 {flags}"));
     println!("{}# etcd_health {flags}\n{report}", member.host.name);
 }
 
@@ -121,12 +124,22 @@ fn follow(cluster: &Cluster, report: &Report, code: &str) {
 #[track_caller]
 fn follow_past(cluster: &Cluster, report: &Report, code: &str, passed_over: &[&str]) {
     let steps = steps_of(report, code);
-    let by_hand: Vec<_> = steps.iter().filter_map(|step| step["do"].as_str()).collect();
+    let by_hand: Vec<_> = steps
+        .iter()
+        .filter_map(|step| step["do"].as_str())
+        .collect();
     let are_expected = by_hand.len() == passed_over.len()
-        && by_hand.iter().zip(passed_over).all(|(text, start)| text.starts_with(start));
-    report.ensure(are_expected, format!("only {passed_over:?} left to a person, not {by_hand:?}"));
+        && by_hand
+            .iter()
+            .zip(passed_over)
+            .all(|(text, start)| text.starts_with(start));
+    report.ensure(
+        are_expected,
+        format!("only {passed_over:?} left to a person, not {by_hand:?}"),
+    );
     for step in steps.iter().filter(|step| step["run"].is_string()) {
-        let is_its_host = |member: &&Member| step["host"] == member.name || step["host"] == member.host.name;
+        let is_its_host =
+            |member: &&Member| step["host"] == member.name || step["host"] == member.host.name;
         let member = cluster.members.iter().find(is_its_host);
         report.ensure(member.is_some(), format!("a known host in {step}"));
         shell(member.unwrap(), step["run"].as_str().unwrap());
@@ -135,7 +148,10 @@ fn follow_past(cluster: &Cluster, report: &Report, code: &str, passed_over: &[&s
 
 #[track_caller]
 fn steps_of<'r>(report: &'r Report, code: &str) -> &'r [Value] {
-    let finding = report.list("/findings").iter().find(|finding| finding["code"] == code);
+    let finding = report
+        .list("/findings")
+        .iter()
+        .find(|finding| finding["code"] == code);
     report.ensure(finding.is_some(), format!("a finding {code}"));
     finding.unwrap()["steps"].as_array().unwrap()
 }

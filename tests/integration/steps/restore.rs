@@ -16,19 +16,34 @@ fn the_survivor_carries_on_with_its_own_data() {
 
         show(survivor, "");
         let report = survivor.host.check(json!({"timeout": 2}));
-        report.state("unavailable", "unknown").hides("FORCE_NEW_CLUSTER");
-        report.ensure(report.text.contains("--assume-down=kv-b --assume-down=kv-c"), "the way to a restore");
+        report
+            .state("unavailable", "unknown")
+            .hides("FORCE_NEW_CLUSTER");
+        report.ensure(
+            report
+                .text
+                .contains("--assume-down=kv-b --assume-down=kv-c"),
+            "the way to a restore",
+        );
 
         show(survivor, "--assume-down=kv-b --assume-down=kv-c");
-        let report = survivor.host.check(json!({"timeout": 2, "assume_down": ["kv-b", "kv-c"]}));
+        let report = survivor
+            .host
+            .check(json!({"timeout": 2, "assume_down": ["kv-b", "kv-c"]}));
         follow_past(
             &cluster,
             report.fails("host_unreachable"),
             "host_unreachable",
-            &["Confirm that kv-b and kv-c cannot", "Set up a host to replace kv-b and kv-c"],
+            &[
+                "Confirm that kv-b and kv-c cannot",
+                "Set up a host to replace kv-b and kv-c",
+            ],
         );
         assert_recovered(&[survivor]);
-        shell(survivor, "! grep FORCE /etc/etcd.env && ls /var/lib/etcd/member.before-*/snap/db");
+        shell(
+            survivor,
+            "! grep FORCE /etc/etcd.env && ls /var/lib/etcd/member.before-*/snap/db",
+        );
     });
 }
 
@@ -45,19 +60,34 @@ fn a_snapshot_is_restored_and_the_others_join_it() {
         }
         cluster[0].wait_leaderless();
 
-        let capture = |index: usize, more| cluster[index].host.check(lab::with(&json!({"capture": true, "timeout": 2}), more))[""].clone();
+        let capture = |index: usize, more| {
+            cluster[index]
+                .host
+                .check(lab::with(&json!({"capture": true, "timeout": 2}), more))[""]
+                .clone()
+        };
         let results = json!({
             "rack-a": capture(0, json!({"snapshot": snapshot})),
             "rack-b": capture(1, json!({})),
             "rack-c": capture(2, json!({})),
         });
         let report = cluster[0].host.check(json!({"merge": results}));
-        report.state("unavailable", "lost").fails("member_data_lost");
-        follow_past(&cluster, &report, "member_data_lost", &["Confirm that kv-b and kv-c cannot"]);
+        report
+            .state("unavailable", "lost")
+            .fails("member_data_lost");
+        follow_past(
+            &cluster,
+            &report,
+            "member_data_lost",
+            &["Confirm that kv-b and kv-c cannot"],
+        );
 
         assert_recovered(&[&cluster[0], &cluster[1], &cluster[2]]);
         assert_eq!(cluster[2].etcdctl(&["get", "/registry/later"]), "");
-        shell(&cluster[0], "grep -q /registry/later /var/lib/etcd/member.before-*/wal/*.wal");
+        shell(
+            &cluster[0],
+            "grep -q /registry/later /var/lib/etcd/member.before-*/wal/*.wal",
+        );
     });
 }
 
@@ -72,7 +102,9 @@ fn members_that_are_only_stopped_are_started_and_not_restored() {
         cluster[0].wait_leaderless();
         let all = [&cluster[0], &cluster[1], &cluster[2]];
         let report = diagnose(&all, &json!({}));
-        report.state("unavailable", "lost").hides("FORCE_NEW_CLUSTER");
+        report
+            .state("unavailable", "lost")
+            .hides("FORCE_NEW_CLUSTER");
         follow_past(&cluster, report.fails("member_down"), "member_down", &[]);
         assert_recovered(&all);
     });

@@ -38,12 +38,19 @@ fn free_pages_are_given_back_with_the_leader_last() {
         lab::wait_until("every member has free pages", || {
             cluster[0].etcdctl(&["put", "/registry/tick", ""]);
             let report = check();
-            let is_hollow = |row: &serde_json::Value| row["db_in_use_bytes"].as_u64() < Some(200_000);
+            let is_hollow =
+                |row: &serde_json::Value| row["db_in_use_bytes"].as_u64() < Some(200_000);
             report.list("/members").iter().all(is_hollow)
         });
         let report = check();
-        let last = report.text.rfind("Defragment kv-").map(|at| &report.text[at..]);
-        report.ensure(last.is_some_and(|text| text.starts_with("Defragment kv-a")), "the leader last");
+        let last = report
+            .text
+            .rfind("Defragment kv-")
+            .map(|at| &report.text[at..]);
+        report.ensure(
+            last.is_some_and(|text| text.starts_with("Defragment kv-a")),
+            "the leader last",
+        );
         follow(&cluster, &report, "db_fragmented");
         assert_recovered(&cluster.members.iter().collect::<Vec<_>>());
         check().hides("db_fragmented");

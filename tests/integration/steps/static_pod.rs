@@ -37,7 +37,11 @@ fn follow(host: &Host, report: &Report, code: &str) -> Vec<String> {
         println!("# {command}");
         shell(host, command);
     }
-    steps.iter().filter_map(|step| step["do"].as_str()).map(String::from).collect()
+    steps
+        .iter()
+        .filter_map(|step| step["do"].as_str())
+        .map(String::from)
+        .collect()
 }
 
 #[test]
@@ -48,22 +52,42 @@ fn a_parked_manifest_is_put_back_and_a_failed_join_is_undone() {
         kubelet.args(["-c", KUBELET]);
         let _kubelet = host.spawn(kubelet);
         let etcdctl = |arguments: &str| host.shell(&format!("{ETCDCTL} {arguments}"));
-        lab::wait_until("etcd takes a write", || etcdctl(&format!("put {KEY} intact")) == "OK\n");
+        lab::wait_until("etcd takes a write", || {
+            etcdctl(&format!("put {KEY} intact")) == "OK\n"
+        });
         let manifest = host.shell(&format!("cat {MANIFEST}"));
 
-        shell(&host, &format!("mv {MANIFEST} /etc/kubernetes/ && flock /var/lib/etcd/member/snap/db true"));
-        let by_hand = follow(&host, host.check(json!({})).fails("member_down"), "member_down");
+        shell(
+            &host,
+            &format!("mv {MANIFEST} /etc/kubernetes/ && flock /var/lib/etcd/member/snap/db true"),
+        );
+        let by_hand = follow(
+            &host,
+            host.check(json!({})).fails("member_down"),
+            "member_down",
+        );
         assert_eq!(by_hand, [""; 0]);
 
         // A second voter that never starts takes the quorum with it.
-        etcdctl(&format!("member add spare --peer-urls=https://{}:2380", lab.host("spare").ip));
+        etcdctl(&format!(
+            "member add spare --peer-urls=https://{}:2380",
+            lab.host("spare").ip
+        ));
         let check = || host.check(json!({"timeout": 2}));
         lab::wait_until("the quorum is lost", || check()["/quorum"] == "lost");
         let by_hand = follow(&host, &check(), "member_unstarted");
-        assert!(by_hand.len() == 2 && by_hand[0].starts_with("Confirm") && by_hand[1].contains("kubeadm join"), "{by_hand:?}");
+        assert!(
+            by_hand.len() == 2
+                && by_hand[0].starts_with("Confirm")
+                && by_hand[1].contains("kubeadm join"),
+            "{by_hand:?}"
+        );
 
         check().rc(0).has("/cluster/voters", 1);
-        assert_eq!(etcdctl(&format!("get {KEY} --print-value-only")), "intact\n");
+        assert_eq!(
+            etcdctl(&format!("get {KEY} --print-value-only")),
+            "intact\n"
+        );
         assert_eq!(host.shell(&format!("cat {MANIFEST}")), manifest);
     });
 }
