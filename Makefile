@@ -92,14 +92,10 @@ test-integration: build
 			cargo test --locked --test integration -- --test-threads=$(TEST_THREADS) $(TESTS) || exit; \
 	done
 
-# Each scenario runs in namespaces of its own, and nothing outlives it.
 test-molecule: collection
 	@$(GET) net $(ETCD)
 	$(LAB) ansible-galaxy collection install --force "$(STAGE)"/*.tar.gz
-	for scenario in $(SCENARIOS); do \
-		[ $$scenario = default ] && base= || base=--base-config=molecule/lab/base.yml; \
-		$(LAB) molecule/lab/sandbox.sh molecule $$base test --scenario-name $$scenario || exit; \
-	done
+	echo $(SCENARIOS) | $(LAB) xargs -n1 -P"$$(nproc)" scripts/test_scenario.sh
 
 collection: build
 	@$(GET) dev
@@ -115,10 +111,7 @@ test-playbooks: collection
 	@$(GET) net $(ETCD)
 	$(if $(OTHER_ANSIBLES),@$(GET_RELEASE) $(OTHER_ANSIBLES))
 	$(LAB) ansible-galaxy collection install --force "$(STAGE)"/*.tar.gz
-	for ansible in $(OTHER_ANSIBLES); do \
-		echo "The example playbooks on $$ansible"; \
-		$(LAB) scripts/test_playbooks.sh "$(TOOLS)/$$ansible/bin" || exit; \
-	done
+	echo $(OTHER_ANSIBLES:%=.tools/%/bin) | $(LAB) xargs -r -n1 -P"$$(nproc)" scripts/test_playbooks.sh
 
 # RELEASE=1 fails unless all three architectures can be built. BINARIES=... packs ready ones.
 dist: protoc
