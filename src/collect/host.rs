@@ -42,6 +42,8 @@ pub fn describe() -> Host {
             .filter(|name| super::program::locate(name).is_some())
             .map(String::from)
             .collect(),
+        has_parked_manifest: std::path::Path::new("/etc/kubernetes/etcd.yaml").is_file()
+            && !std::path::Path::new("/etc/kubernetes/manifests/etcd.yaml").exists(),
         is_dialled: None,
     }
 }

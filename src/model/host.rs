@@ -29,6 +29,9 @@ pub struct Host {
     /// Those of the programs that fixes use which are installed.
     #[serde(default)]
     pub tools: Vec<String>,
+    /// kubeadm's manifest for etcd is gone from the kubelet's folder, and lies in the one above.
+    #[serde(default)]
+    pub has_parked_manifest: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -35,6 +35,7 @@ impl Outcome {
                 &[],
                 &[Heard {
                     name: &view.evidence.host.name,
+                    start_obstacles: &hosts[0].start_obstacles,
                     view,
                 }],
             )
@@ -70,6 +71,7 @@ impl Outcome {
             .zip(views)
             .map(|(host, view)| Heard {
                 name: &host.found.summary.name,
+                start_obstacles: &host.start_obstacles,
                 view,
             })
             .collect();

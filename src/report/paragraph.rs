@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use crate::analysis::MemberRef;
+use crate::analysis::{MemberRef, Quorum};
 use crate::base::text::{list, unique};
 use crate::model::Step;
 use crate::rules::{Code, Finding, Voice, Weight, Words};
@@ -50,7 +50,7 @@ pub fn all(verdict: &Verdict, heard: &[(MemberRef, String)], hosts: &[Heard]) ->
     }
     groups
         .iter()
-        .map(|group| Paragraph::of(group, heard, hosts))
+        .map(|group| Paragraph::of(group, heard, hosts, verdict.quorum))
         .collect()
 }
 
@@ -135,7 +135,12 @@ impl Sighting<'_> {
 }
 
 impl Paragraph {
-    fn of(group: &[Sighting], heard: &[(MemberRef, String)], hosts: &[Heard]) -> Self {
+    fn of(
+        group: &[Sighting],
+        heard: &[(MemberRef, String)],
+        hosts: &[Heard],
+        quorum: Quorum,
+    ) -> Self {
         let first = group[0].finding;
         let subjects: Vec<_> = group
             .iter()
@@ -167,6 +172,7 @@ impl Paragraph {
                     .map(|sighting| sighting.finding)
                     .collect::<Vec<_>>(),
                 hosts,
+                quorum,
             ),
         }
     }

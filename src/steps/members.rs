@@ -33,7 +33,11 @@ pub fn start(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     steps.extend(site.install_etcdctl());
     steps.extend(learners.iter().map(|url| check_learner(site, url)));
     if !voters.is_empty() || learners.is_empty() {
-        steps.push(site.check(if voters.is_empty() { &site.view.evidence.endpoints } else { &voters }));
+        steps.push(site.check(if voters.is_empty() {
+            &site.view.evidence.endpoints
+        } else {
+            &voters
+        }));
     }
     Some(steps)
 }
@@ -49,8 +53,15 @@ fn is_only_stopped(home: &View) -> bool {
 
 /// A learner answers no read.
 fn check_learner(site: &Site, url: &Url) -> Step {
-    let status = format!("{} endpoint status", site.etcdctl_at(std::slice::from_ref(url)));
-    Step::run(&site.here(), "Check that the learner answers", until_it_works(&status))
+    let status = format!(
+        "{} endpoint status",
+        site.etcdctl_at(std::slice::from_ref(url))
+    );
+    Step::run(
+        &site.here(),
+        "Check that the learner answers",
+        until_it_works(&status),
+    )
 }
 
 pub fn promote(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
@@ -58,7 +69,10 @@ pub fn promote(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let mut steps = Vec::from_iter(roll.site().install_etcdctl());
     for learner in named(findings) {
         let why = format!("Promote {learner}, unless it is meant to stay a learner");
-        steps.push(roll.ask(why, &format!("member promote {:x}", site.member(&learner)?.id()?)));
+        steps.push(roll.ask(
+            why,
+            &format!("member promote {:x}", site.member(&learner)?.id()?),
+        ));
         roll.expect(roll.site().client_url(&learner));
     }
     steps.push(roll.check());
@@ -98,8 +112,12 @@ pub fn start_unstarted(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> 
     };
     let (member, home) = (site.member(reference)?, site.home_of(reference)?);
     let newcomer = Newcomer::of(site, reference, None)?;
-    let is_as_announced = newcomer.peer_urls().iter().all(|url| member.listing.peer_urls.contains(url));
-    if !is_blank(home) || !is_as_announced || site.distribution().is_some() {
+    let is_as_announced = newcomer
+        .peer_urls()
+        .iter()
+        .all(|url| member.listing.peer_urls.contains(url));
+    let is_ready = member.is_unstarted() && is_blank(home) && is_as_announced;
+    if !is_ready || site.distribution().is_some() {
         return None;
     }
     let others = site.view.members.iter().filter(|other| !other.is(member));
@@ -111,14 +129,22 @@ pub fn start_unstarted(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> 
     let home = site.at(home);
     let url = home.client_url(reference)?;
     steps.extend(home.install_etcdctl());
-    steps.push(if member.listing.is_learner { check_learner(&home, &url) } else { home.check(&[url]) });
+    steps.push(if member.listing.is_learner {
+        check_learner(&home, &url)
+    } else {
+        home.check(&[url])
+    });
     Some(steps)
 }
 
 /// Undoes the addition.
 pub fn remove_unstarted(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let members = named(findings);
-    if members.iter().filter_map(|member| site.home_of(member)).any(View::local_runs) {
+    if members
+        .iter()
+        .filter_map(|member| site.home_of(member))
+        .any(View::local_runs)
+    {
         return None;
     }
     let mut roll = Roll::without(site, &members)?;
@@ -169,38 +195,63 @@ pub fn replace_dead_host(findings: &[&Finding], site: &Site) -> Option<Vec<Step>
 
 pub fn add_replacement(site: &Site, names: &str) -> Step {
     let how = match site.own_service().runner {
-        Runner::StaticPod { .. } => "Join it with kubeadm join --control-plane, which adds its member.",
+        Runner::StaticPod { .. } => {
+            "Join it with kubeadm join --control-plane, which adds its member."
+        }
         _ => {
             "Give it etcd's settings and certificates, and do not start etcd. \
              Then run etcd_health --require member there: it prints the commands that add it through a learner."
         }
     };
-    Step::by_hand(&site.here(), format!("Set up a host to replace {names}. {how}"))
+    Step::by_hand(
+        &site.here(),
+        format!("Set up a host to replace {names}. {how}"),
+    )
 }
 
 /// Without a quorum nobody can be removed, and a restore needs the word that the hosts are gone.
 pub fn bring_back(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let members = silent_members(findings, site)?;
     let may_serve = |voter: &Member| !members.iter().any(|member| member.is(voter));
-    if site.quorum == Quorum::Held || !site.view.knows_voters() || site.view.count_voters(may_serve).have_quorum() {
+    if site.quorum == Quorum::Held
+        || !site.view.knows_voters()
+        || site.view.count_voters(may_serve).have_quorum()
+    {
         return None;
     }
     let names = named(findings);
-    let flags: Vec<_> = members.iter().map(|member| format!("--assume-down={}", quote(member.reference()))).collect();
+    let flags: Vec<_> = members
+        .iter()
+        .map(|member| format!("--assume-down={}", quote(member.reference())))
+        .collect();
     let steps = [
-        format!("Bring back the host of {}, or the network to it. The cluster then recovers, and loses nothing.", list(&names)),
-        format!("Run this check again. If the host is gone for good, add {}: the check then prints the steps of a restore.", flags.join(" ")),
+        format!(
+            "Bring back the host of {}, or the network to it. The cluster then recovers, and loses nothing.",
+            list(&names)
+        ),
+        format!(
+            "Run this check again. If the host is gone for good, add {}: the check then prints the steps of a restore.",
+            flags.join(" ")
+        ),
     ];
     Some(steps.map(|what| Step::by_hand(&site.here(), what)).into())
 }
 
 /// The members that the findings name, if no host had a sign of life from any of them.
-fn silent_members<'v, 'e>(findings: &[&Finding], site: &Site<'v, 'e>) -> Option<Vec<&'v Member<'e>>> {
+fn silent_members<'v, 'e>(
+    findings: &[&Finding],
+    site: &Site<'v, 'e>,
+) -> Option<Vec<&'v Member<'e>>> {
     let silent = |reference| {
-        let member = site.member(&reference).filter(|member| member.id().is_some())?;
+        let member = site
+            .member(&reference)
+            .filter(|member| member.id().is_some())?;
         (site.home_of(&reference).is_none() && !site.is_alive(&reference)).then_some(member)
     };
-    let members: Vec<_> = named(findings).into_iter().map(silent).collect::<Option<_>>()?;
+    let members: Vec<_> = named(findings)
+        .into_iter()
+        .map(silent)
+        .collect::<Option<_>>()?;
     (!members.is_empty()).then_some(members)
 }
 
@@ -212,10 +263,20 @@ pub fn update_peer_url(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> 
     let (member, home) = (site.member(reference)?, site.home_of(reference)?);
     let evidence = home.evidence;
     let urls = evidence.advertised(Port::Peer);
-    let listens = evidence.bound(Port::Peer).iter().any(|url| url.is_wildcard() || !url.is_loopback());
-    let is_in_force = !home.local_runs() || !evidence.params.require.is_about_next_start() || !evidence.instance.next_start_differs();
+    let listens = evidence
+        .bound(Port::Peer)
+        .iter()
+        .any(|url| url.is_wildcard() || !url.is_loopback());
+    let is_in_force = !home.local_runs()
+        || !evidence.params.require.is_about_next_start()
+        || !evidence.instance.next_start_differs();
     let runs_or_would = home.local_runs() || site.would_start(reference, &[findings[0].code.name]);
-    if urls.is_empty() || urls.iter().any(Url::is_loopback) || !listens || !is_in_force || !runs_or_would {
+    if urls.is_empty()
+        || urls.iter().any(Url::is_loopback)
+        || !listens
+        || !is_in_force
+        || !runs_or_would
+    {
         return None;
     }
     let mut roll = Roll::without(site, &[])?;
@@ -225,7 +286,11 @@ pub fn update_peer_url(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> 
          If not, correct etcd's settings and stop here."
     ))];
     steps.extend(roll.site().install_etcdctl());
-    let update = format!("member update {:x} --peer-urls={}", member.id()?, quote(&urls));
+    let update = format!(
+        "member update {:x} --peer-urls={}",
+        member.id()?,
+        quote(&urls)
+    );
     steps.push(roll.ask(format!("Store the new peer URL of {reference}"), &update));
     if !home.local_runs() {
         steps.push(service.revive());

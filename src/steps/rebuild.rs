@@ -8,7 +8,10 @@ use crate::model::{Alarm, Step};
 use crate::rules::{Finding, Weight};
 
 pub fn damaged(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
-    if findings.iter().any(|finding| finding.weight != Weight::Fault) {
+    if findings
+        .iter()
+        .any(|finding| finding.weight != Weight::Fault)
+    {
         return None;
     }
     rebuild(site, &named(findings))
@@ -16,7 +19,10 @@ pub fn damaged(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 
 /// Only the finding that the data is gone has the member's ID. The others are about data that is elsewhere.
 pub fn lost(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
-    if !findings.iter().all(|finding| finding.evidence.contains_key("member_id")) {
+    if !findings
+        .iter()
+        .all(|finding| finding.evidence.contains_key("member_id"))
+    {
         return None;
     }
     let confirm = |member: &MemberRef| {
@@ -35,12 +41,33 @@ pub fn diverged(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 /// members' hashes to say whose data goes.
 pub fn corrupt(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let here = site.here();
-    if site.each_host().any(|host| host.view.divergence().is_some()) {
-        let see_there = || vec![Step::by_hand(&here, "Do not disarm the alarm yet. Follow the fix of data_diverged first.")];
-        return Some(outvoted(site).and_then(|members| rebuild(site, &members)).unwrap_or_else(see_there));
+    if site
+        .each_host()
+        .any(|host| host.view.divergence().is_some())
+    {
+        let see_there = || {
+            vec![Step::by_hand(
+                &here,
+                "Do not disarm the alarm yet. Follow the fix of data_diverged first.",
+            )]
+        };
+        return Some(
+            outvoted(site)
+                .and_then(|members| rebuild(site, &members))
+                .unwrap_or_else(see_there),
+        );
     }
-    let hashes = site.view.evidence.agreement.matching_hashes().unwrap_or_default();
-    let was_hashed = |voter: &Member| hashes.iter().any(|reading| Some(reading.member) == voter.id());
+    let hashes = site
+        .view
+        .evidence
+        .agreement
+        .matching_hashes()
+        .unwrap_or_default();
+    let was_hashed = |voter: &Member| {
+        hashes
+            .iter()
+            .any(|reading| Some(reading.member) == voter.id())
+    };
     if hashes.len() < 2 || !site.view.voters().all(was_hashed) {
         let what = "Run this check again with --require consistent. It compares the members' hashes, and then prints the \
             steps. The alarm alone does not prove whose data is wrong.";
@@ -48,18 +75,31 @@ pub fn corrupt(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     }
     let roll = Roll::without(site, &[])?;
     let mut steps = Vec::from_iter(roll.site().install_etcdctl());
-    steps.extend([roll.backup(), roll.ask("Allow writes again, since all hashes agree", "alarm disarm"), roll.check()]);
+    steps.extend([
+        roll.backup(),
+        roll.ask("Allow writes again, since all hashes agree", "alarm disarm"),
+        roll.check(),
+    ]);
     Some(steps)
 }
 
 /// The members that a majority contradicts, if all hosts that saw a difference name the same.
 fn outvoted(site: &Site) -> Option<Vec<MemberRef>> {
-    let seen: Vec<_> = site.each_host().filter_map(|host| host.view.divergence()).collect();
+    let seen: Vec<_> = site
+        .each_host()
+        .filter_map(|host| host.view.divergence())
+        .collect();
     let suspects = &seen.first()?.suspects;
-    if !seen.iter().all(|divergence| divergence.has_majority && divergence.suspects == *suspects) {
+    if !seen
+        .iter()
+        .all(|divergence| divergence.has_majority && divergence.suspects == *suspects)
+    {
         return None;
     }
-    suspects.iter().map(|id| Some(site.view.member(*id)?.reference())).collect()
+    suspects
+        .iter()
+        .map(|id| Some(site.view.member(*id)?.reference()))
+        .collect()
 }
 
 /// All are removed before any returns, so that none can lead and hand its data on.
@@ -72,21 +112,37 @@ fn rebuild(site: &Site, members: &[MemberRef]) -> Option<Vec<Step>> {
     if let Some(product) = site.distribution() {
         return Some(rejoin_server(&site, product, members));
     }
-    let listed: Vec<_> = members.iter().map(|member| site.member(member)).collect::<Option<_>>()?;
-    let newcomer = |member: &&Member| Newcomer::of(&site, &member.reference(), Some(&member.listing));
+    let listed: Vec<_> = members
+        .iter()
+        .map(|member| site.member(member))
+        .collect::<Option<_>>()?;
+    let newcomer =
+        |member: &&Member| Newcomer::of(&site, &member.reference(), Some(&member.listing));
     let newcomers: Vec<_> = listed.iter().map(newcomer).collect::<Option<_>>()?;
     // A learner would come back as a voter.
     if listed.iter().any(|member| member.listing.is_learner) {
         return None;
     }
 
-    let mut steps: Vec<_> = newcomers.iter().filter_map(|newcomer| newcomer.service.note_if_unheard()).collect();
+    let mut steps: Vec<_> = newcomers
+        .iter()
+        .filter_map(|newcomer| newcomer.service.note_if_unheard())
+        .collect();
     steps.extend(site.install_etcdctl());
     steps.push(roll.backup());
     for (member, newcomer) in listed.iter().zip(&newcomers) {
-        steps.extend([newcomer.service.stop(), newcomer.service.move_data_aside(), roll.remove(member)]);
+        steps.extend([
+            newcomer.service.stop(),
+            newcomer.service.move_data_aside(),
+            roll.remove(member),
+        ]);
     }
-    let mut alarms = site.view.members.iter().filter_map(Member::status).flat_map(|status| &status.alarms);
+    let mut alarms = site
+        .view
+        .members
+        .iter()
+        .filter_map(Member::status)
+        .flat_map(|status| &status.alarms);
     if alarms.any(|alarm| matches!(alarm, Alarm::Corrupt(_))) {
         steps.push(roll.ask("Allow writes again", "alarm disarm"));
     }
@@ -100,11 +156,19 @@ fn rebuild(site: &Site, members: &[MemberRef]) -> Option<Vec<Step>> {
 /// k3s and RKE2 keep etcd's members in step with the Kubernetes nodes.
 fn rejoin_server(site: &Site, product: &str, members: &[MemberRef]) -> Vec<Step> {
     let here = site.here();
-    let mut steps = vec![Step::by_hand(&here, format!("On a server other than {}, save a backup with {product} etcd-snapshot save.", list(members)))];
+    let mut steps = vec![Step::by_hand(
+        &here,
+        format!(
+            "On a server other than {}, save a backup with {product} etcd-snapshot save.",
+            list(members)
+        ),
+    )];
     for member in members {
         let what = [
             format!("Stop the {product} server, and see that its etcd has ended."),
-            format!("From another server, delete this node with kubectl delete node. {product} then removes its member."),
+            format!(
+                "From another server, delete this node with kubectl delete node. {product} then removes its member."
+            ),
             return_server(product),
         ];
         steps.extend(what.map(|what| site.service(member).by_hand(what)));

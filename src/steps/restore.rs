@@ -17,19 +17,27 @@ const FORCE: &str = "force-new-cluster";
 pub fn restore(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let view = site.view;
     let survives = |member: &Member| !is_gone(site, member) && !has_no_sound_data(site, member);
-    if site.quorum != Quorum::Lost || !view.knows_voters() || view.count_voters(survives).have_quorum() {
+    if site.quorum != Quorum::Lost
+        || !view.knows_voters()
+        || view.count_voters(survives).have_quorum()
+    {
         return None;
     }
     // Only the finding about a member that has yet to start knows whether a start would do.
-    let may_yet_start = |voter: &Member| voter.is_unstarted() && site.home_of(&voter.reference()).is_some();
+    let may_yet_start =
+        |voter: &Member| voter.is_unstarted() && site.home_of(&voter.reference()).is_some();
     if view.voters().any(may_yet_start) && findings[0].code.name != "member_unstarted" {
         return None;
     }
-    let snapshot = site.each_host().find_map(|host| Some((host, sound_snapshot(host.view)?)));
+    let snapshot = site
+        .each_host()
+        .find_map(|host| Some((host, sound_snapshot(host.view)?)));
     let (home, snapshot) = match snapshot {
         Some((host, file)) => match preparation(&host, file) {
             Some(what) => {
-                let what = format!("{what}, and run this check again with that file as snapshot: it prints the steps of the restore.");
+                let what = format!(
+                    "{what}, and run this check again with that file as snapshot: it prints the steps of the restore."
+                );
                 return Some(vec![Step::by_hand(&host.here(), what)]);
             }
             None => (host, Some(file)),
@@ -49,7 +57,11 @@ pub fn restore(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     if !home.would_start(&home.view.local_reference(), &FIXED_BY_A_JOIN) {
         return None;
     }
-    let lost: Vec<_> = view.voters().filter(|voter| !survives(voter)).map(Member::reference).collect();
+    let lost: Vec<_> = view
+        .voters()
+        .filter(|voter| !survives(voter))
+        .map(Member::reference)
+        .collect();
     let mut steps = vec![confirm(&home, &list(lost), snapshot)];
     steps.extend(match site.distribution() {
         Some(product) => reset_server(&home, product, snapshot),
@@ -62,14 +74,21 @@ pub fn restore(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
 fn is_gone(site: &Site, member: &Member) -> bool {
     let reference = member.reference();
     let is_given_up = site.view.is_assumed_down(member) || member.is_unstarted();
-    is_given_up && !site.is_alive(&reference) && site.home_of(&reference).is_none_or(|_| member.is_unstarted())
+    is_given_up
+        && !site.is_alive(&reference)
+        && site
+            .home_of(&reference)
+            .is_none_or(|_| member.is_unstarted())
 }
 
 /// Data in another place, or on a disk that is not mounted, can be brought back.
 fn has_no_sound_data(site: &Site, member: &Member) -> bool {
     site.home_of(&member.reference()).is_some_and(|home| {
         let (evidence, data) = (home.evidence, &home.evidence.data);
-        let is_damaged = data.contents.seen().is_some_and(|contents| contents.damage.is_some());
+        let is_damaged = data
+            .contents
+            .seen()
+            .is_some_and(|contents| contents.damage.is_some());
         let is_empty = data.is_unused() && evidence.traces.items().is_empty();
         !member.answers() && !home.local_runs() && (is_damaged || is_empty)
     })
@@ -101,9 +120,14 @@ fn newest<'v, 'e>(survivors: &[&'v Member<'e>]) -> Option<&'v Member<'e>> {
     if let [only] = survivors {
         return Some(only);
     }
-    let ranked = survivors.iter().map(|member| Some((member.status()?.raft_index, member.is_local, *member)));
+    let ranked = survivors
+        .iter()
+        .map(|member| Some((member.status()?.raft_index, member.is_local, *member)));
     let ranked: Vec<_> = ranked.collect::<Option<_>>()?;
-    ranked.into_iter().max_by_key(|(index, is_local, _)| (*index, *is_local)).map(|(.., member)| member)
+    ranked
+        .into_iter()
+        .max_by_key(|(index, is_local, _)| (*index, *is_local))
+        .map(|(.., member)| member)
 }
 
 fn no_source(site: &Site, survivors: &[&Member]) -> Step {
@@ -120,8 +144,15 @@ fn no_source(site: &Site, survivors: &[&Member]) -> Step {
 
 fn confirm(home: &Site, lost: &str, snapshot: Option<&SnapshotFile>) -> Step {
     let source = match snapshot {
-        Some(file) => format!("{}, which is {} old. All later writes are lost", file.path, span(file.age as f64)),
-        None => format!("the data of {}. Writes that did not reach it are lost", home.here()),
+        Some(file) => format!(
+            "{}, which is {} old. All later writes are lost",
+            file.path,
+            span(file.age as f64)
+        ),
+        None => format!(
+            "the data of {}. Writes that did not reach it are lost",
+            home.here()
+        ),
     };
     let what = format!(
         "Confirm that {lost} cannot be brought up with sound data. From now on, etcd must not start there with old data. \
@@ -138,7 +169,10 @@ fn found_anew(home: &Site, snapshot: Option<&SnapshotFile>) -> Option<Vec<Step>>
     let (gone, others): (Vec<_>, Vec<_>) = others.partition(|member| is_gone(home, member));
 
     let mut steps = Vec::from_iter(home.install_etcdctl());
-    for other in others.iter().map(|member| home.service(&member.reference())) {
+    for other in others
+        .iter()
+        .map(|member| home.service(&member.reference()))
+    {
         steps.extend(other.note_if_unheard());
         steps.push(other.stop());
     }
@@ -176,9 +210,16 @@ fn found_anew(home: &Site, snapshot: Option<&SnapshotFile>) -> Option<Vec<Step>>
 }
 
 /// The snapshot is unpacked beside the data first, so that nothing is touched if that fails.
-fn from_snapshot(home: &Site, service: &Service, founder: &Member, file: &SnapshotFile) -> Option<Vec<Step>> {
+fn from_snapshot(
+    home: &Site,
+    service: &Service,
+    founder: &Member,
+    file: &SnapshotFile,
+) -> Option<Vec<Step>> {
     let data = &home.view.evidence.data;
-    let files = service.files().filter(|_| data.is_certain && data.path.starts_with('/'))?;
+    let files = service
+        .files()
+        .filter(|_| data.is_certain && data.path.starts_with('/'))?;
     let release = release(home.view, founder);
     let program = match release {
         Some(release) if release < (3, 5, 0) => "etcdctl",
@@ -192,10 +233,17 @@ fn from_snapshot(home: &Site, service: &Service, founder: &Member, file: &Snapsh
         steps.push(service.by_hand(format!("Install {program}, from the same release as etcd.")));
     }
 
-    let name = if files.is_sure_of("name") { files.value("name") } else { &founder.listing.name };
+    let name = if files.is_sure_of("name") {
+        files.value("name")
+    } else {
+        &founder.listing.name
+    };
     let urls = &founder.listing.peer_urls;
     let folder = data.path.trim_end_matches('/');
-    let (unpacked, member) = (quote(format!("{folder}/restored")), quote(data.member_dir()));
+    let (unpacked, member) = (
+        quote(format!("{folder}/restored")),
+        quote(data.member_dir()),
+    );
     // The token gives the new cluster an ID of its own, so that no old member can join it by accident.
     let mut unpack = format!(
         "{program} snapshot restore {} --data-dir={unpacked} --name={} --initial-cluster={} \
@@ -205,14 +253,21 @@ fn from_snapshot(home: &Site, service: &Service, founder: &Member, file: &Snapsh
         quote(commas(urls.iter().map(|url| format!("{name}={url}")))),
         quote(commas(urls)),
     );
-    if file.content.as_ref().is_ok_and(|summary| !summary.has_checksum) {
+    if file
+        .content
+        .as_ref()
+        .is_ok_and(|summary| !summary.has_checksum)
+    {
         unpack += " --skip-hash-check";
     }
     // Watchers, such as Kubernetes' controllers, miss changes when the revision goes back.
     if program == "etcdutl" && release.is_some_and(|release| release >= (3, 5, 10)) {
         unpack += " --bump-revision=1000000000 --mark-compacted";
     }
-    let mut install = format!("chown -R --reference={} {unpacked} && mv -T {unpacked}/member {member} && rmdir {unpacked}", quote(&data.path));
+    let mut install = format!(
+        "chown -R --reference={} {unpacked} && mv -T {unpacked}/member {member} && rmdir {unpacked}",
+        quote(&data.path)
+    );
     if let Some(wal_dir) = &data.wal_dir {
         install += &format!(" && mv -T {member}/wal {}", quote(wal_dir));
     }
@@ -220,7 +275,11 @@ fn from_snapshot(home: &Site, service: &Service, founder: &Member, file: &Snapsh
         Step::run(&service.member, "Unpack the snapshot", unpack),
         service.stop(),
         service.move_data_aside(),
-        Step::run(&service.member, "Put the snapshot's data in its place", install),
+        Step::run(
+            &service.member,
+            "Put the snapshot's data in its place",
+            install,
+        ),
     ]);
     Some(steps)
 }
@@ -228,15 +287,25 @@ fn from_snapshot(home: &Site, service: &Service, founder: &Member, file: &Snapsh
 /// Of the running member, or else of the installed program.
 fn release(view: &View, member: &Member) -> Option<(u32, u32, u32)> {
     let instance = &view.evidence.instance;
-    let running = member.status().and_then(|status| version::parse_with_patch(&status.version));
-    running.or(instance.version.map(|(major, minor)| (major, minor, instance.patch.unwrap_or(0))))
+    let running = member
+        .status()
+        .and_then(|status| version::parse_with_patch(&status.version));
+    running.or(instance
+        .version
+        .map(|(major, minor)| (major, minor, instance.patch.unwrap_or(0))))
 }
 
 fn reset_server(home: &Site, product: &str, snapshot: Option<&SnapshotFile>) -> Vec<Step> {
-    let source = snapshot.map(|file| format!(" --cluster-reset-restore-path={}", quote(&file.path)));
+    let source =
+        snapshot.map(|file| format!(" --cluster-reset-restore-path={}", quote(&file.path)));
     let what = [
-        format!("Stop {product} on every server, and keep a copy of /var/lib/rancher/{product}/server/db on each."),
-        format!("Run {product} server --cluster-reset{}, and start {product} when that has ended.", source.unwrap_or_default()),
+        format!(
+            "Stop {product} on every server, and keep a copy of /var/lib/rancher/{product}/server/db on each."
+        ),
+        format!(
+            "Run {product} server --cluster-reset{}, and start {product} when that has ended.",
+            source.unwrap_or_default()
+        ),
         format!("On each other server: {}", return_server(product)),
         "Run this check again.".into(),
     ];

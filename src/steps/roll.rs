@@ -54,7 +54,11 @@ impl<'v, 'e> Roll<'v, 'e> {
             site,
             endpoint: serving.first()?.clone(),
             serving,
-            listed: view.members.iter().map(|member| member.listing.clone()).collect(),
+            listed: view
+                .members
+                .iter()
+                .map(|member| member.listing.clone())
+                .collect(),
         })
     }
 
@@ -78,10 +82,15 @@ impl<'v, 'e> Roll<'v, 'e> {
     pub fn takes_a_learner(&self, leaving: &[MemberRef]) -> bool {
         let view = self.site.view;
         let is_fit = |member: &Member| {
-            let has_learners = member.status().and_then(|status| status.release()).is_none_or(|release| release >= (3, 4));
+            let has_learners = member
+                .status()
+                .and_then(|status| status.release())
+                .is_none_or(|release| release >= (3, 4));
             has_learners && view.is_up(member) && !member.listing.is_learner
         };
-        view.members.iter().all(|member| leaving.contains(&member.reference()) || is_fit(member))
+        view.members
+            .iter()
+            .all(|member| leaving.contains(&member.reference()) || is_fit(member))
     }
 
     pub fn backup(&self) -> Step {
@@ -108,21 +117,33 @@ impl<'v, 'e> Roll<'v, 'e> {
     pub fn remove(&mut self, member: &Member) -> Step {
         let id = member.listing.id;
         self.listed.retain(|listing| listing.id != id);
-        self.ask(format!("Remove {} from the cluster", member.reference()), &format!("member remove {id:x}"))
+        self.ask(
+            format!("Remove {} from the cluster", member.reference()),
+            &format!("member remove {id:x}"),
+        )
     }
 
     /// From `member add` to the promotion. Its etcd is stopped, and its data directory empty.
     pub fn join(&mut self, newcomer: &Newcomer) -> Vec<Step> {
         let (name, urls) = (&newcomer.name, quote(commas(&newcomer.peer_urls)));
         let add = format!("member add --learner --peer-urls={urls} -- {}", quote(name));
-        let mut steps = vec![self.ask(format!("Add {name} as a learner, which does not count for the quorum"), &add)];
+        let mut steps = vec![self.ask(
+            format!("Add {name} as a learner, which does not count for the quorum"),
+            &add,
+        )];
         steps.extend(newcomer.settings(&self.listed));
         steps.push(newcomer.service.start());
 
         // The ID is only known once it has been added.
         let own_row = quote(format!("{},", newcomer.peer_urls[0]));
-        let id = format!("\"$({} member list | grep -F {own_row} | cut -d, -f1)\"", self.etcdctl());
-        steps.push(self.ask(format!("Promote {name} once it has caught up"), &format!("member promote {id}")));
+        let id = format!(
+            "\"$({} member list | grep -F {own_row} | cut -d, -f1)\"",
+            self.etcdctl()
+        );
+        steps.push(self.ask(
+            format!("Promote {name} once it has caught up"),
+            &format!("member promote {id}"),
+        ));
 
         self.listed.push(Listing {
             name: name.clone(),
@@ -144,13 +165,16 @@ impl<'e> Newcomer<'e> {
     pub fn of(site: &Site<'_, 'e>, member: &MemberRef, listing: Option<&Listing>) -> Option<Self> {
         let service = site.service(member);
         let flag = Port::Peer.advertise_flag();
-        let files = service.files().filter(|files| files.is_sure_of("name") && files.is_sure_of(flag));
+        let files = service
+            .files()
+            .filter(|files| files.is_sure_of("name") && files.is_sure_of(flag));
         let (name, peer_urls) = match files {
             Some(files) => (files.value("name").to_owned(), files.urls(flag)),
             None => (listing?.name.clone(), listing?.peer_urls.clone()),
         };
         let is_inward = |urls: &[Url]| urls.iter().all(Url::is_loopback);
-        let is_with_the_others = |other: &Member| is_inward(&other.listing.peer_urls) == is_inward(&peer_urls);
+        let is_with_the_others =
+            |other: &Member| is_inward(&other.listing.peer_urls) == is_inward(&peer_urls);
         let can_meet = !peer_urls.is_empty() && site.view.members.iter().all(is_with_the_others);
         (can_meet && !name.is_empty() && site.would_start(member, &FIXED_BY_A_JOIN)).then(|| Self {
             service,
@@ -170,7 +194,9 @@ impl<'e> Newcomer<'e> {
         let mut steps = Vec::new();
         for flag in ["discovery", "discovery-srv"] {
             if files.is_some_and(|files| files.get(flag).is_some()) {
-                steps.push(self.service.by_hand(format!("Remove {flag} from etcd's settings: it excludes initial-cluster.")));
+                steps.push(self.service.by_hand(format!(
+                    "Remove {flag} from etcd's settings: it excludes initial-cluster."
+                )));
             }
         }
         let sorted = |list: &str| {
@@ -179,7 +205,10 @@ impl<'e> Newcomer<'e> {
             entries
         };
         let cluster = self.initial_cluster(others);
-        for (flag, value) in [("initial-cluster", cluster.as_str()), ("initial-cluster-state", "existing")] {
+        for (flag, value) in [
+            ("initial-cluster", cluster.as_str()),
+            ("initial-cluster-state", "existing"),
+        ] {
             if files.is_none_or(|files| sorted(files.value(flag)) != sorted(value)) {
                 steps.push(self.service.set(flag, value));
             }
@@ -193,12 +222,23 @@ impl<'e> Newcomer<'e> {
         let mut entries = Vec::new();
         for (index, other) in others.iter().enumerate() {
             let name = &other.name;
-            let is_usable = is_plain(name) && !name.is_empty() && !name.contains([',', '=']) && !names.contains(name);
-            let name = if is_usable { name.clone() } else { format!("other-{index}") };
+            let is_usable = is_plain(name)
+                && !name.is_empty()
+                && !name.contains([',', '='])
+                && !names.contains(name);
+            let name = if is_usable {
+                name.clone()
+            } else {
+                format!("other-{index}")
+            };
             entries.extend(other.peer_urls.iter().map(|url| format!("{name}={url}")));
             names.push(name);
         }
-        entries.extend(self.peer_urls.iter().map(|url| format!("{}={url}", self.name)));
+        entries.extend(
+            self.peer_urls
+                .iter()
+                .map(|url| format!("{}={url}", self.name)),
+        );
         commas(entries)
     }
 }

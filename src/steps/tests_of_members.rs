@@ -8,9 +8,13 @@ use crate::rules::tests::fixture::Cluster;
 
 /// The finding's steps, one a line, with a $ before each command.
 fn steps(cluster: Cluster, code: &str) -> String {
-    let outcome = cluster.with(|evidence| evidence.host.tools = vec!["etcdctl".into()]).check();
+    let outcome = cluster
+        .with(|evidence| evidence.host.tools = vec!["etcdctl".into()])
+        .check();
     let entry = outcome.findings.iter().find(|entry| entry.code == code);
-    let steps = &entry.unwrap_or_else(|| panic!("no {code}: {}", outcome.msg)).steps;
+    let steps = &entry
+        .unwrap_or_else(|| panic!("no {code}: {}", outcome.msg))
+        .steps;
     let lines = steps.iter().map(|step| match &step.run {
         Some(command) => format!("{}: $ {command}\n", step.host),
         None => format!("{}: {}\n", step.host, step.by_hand.as_ref().unwrap()),
@@ -36,7 +40,10 @@ fn damaged(cluster: Cluster) -> Cluster {
             path: "/var/lib/etcd/member/snap/db".into(),
             flaw: Flaw::Database(bolt::Error::NoMeta),
         });
-        evidence.data.contents = Fact::Seen(Contents { damage, ..Contents::default() });
+        evidence.data.contents = Fact::Seen(Contents {
+            damage,
+            ..Contents::default()
+        });
     })
 }
 
@@ -51,8 +58,20 @@ fn a_start_that_would_fail_is_not_advised() {
 #[test]
 fn data_is_moved_only_after_a_backup_from_the_others() {
     let text = steps(damaged(stopped(3)), "data_damaged");
-    let order = ["snapshot save", "systemctl stop", "mv -T", "member remove c", "--learner", "systemctl start", "member promote", "endpoint health"];
-    assert!(order.map(|part| text.find(part).expect(part)).is_sorted(), "{text}");
+    let order = [
+        "snapshot save",
+        "systemctl stop",
+        "mv -T",
+        "member remove c",
+        "--learner",
+        "systemctl start",
+        "member promote",
+        "endpoint health",
+    ];
+    assert!(
+        order.map(|part| text.find(part).expect(part)).is_sorted(),
+        "{text}"
+    );
     assert!(!text.contains("rm "), "{text}");
 }
 
@@ -69,37 +88,73 @@ fn data_stays_unless_the_rest_has_quorum_and_would_take_a_learner() {
 fn k3s_changes_its_members_itself() {
     let k3s = installed_from(stopped(3), "/var/lib/rancher/k3s/server/db/etcd/config");
     let text = steps(damaged(k3s), "data_damaged");
-    assert!(text.contains("kubectl delete node") && !text.contains(": $"), "{text}");
+    assert!(
+        text.contains("kubectl delete node") && !text.contains(": $"),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_host_that_is_cut_off_is_neither_removed_nor_restored_without_a_word_that_it_is_gone() {
-    let alone = || Cluster::three().on("a").fails("b c", Failure::NoRoute).leaderless("a");
+    let alone = || {
+        Cluster::three()
+            .on("a")
+            .fails("b c", Failure::NoRoute)
+            .leaderless("a")
+    };
     let text = steps(alone(), "host_unreachable");
-    assert!(text.contains("--assume-down=b --assume-down=c") && !text.contains(": $"), "{text}");
+    assert!(
+        text.contains("--assume-down=b --assume-down=c") && !text.contains(": $"),
+        "{text}"
+    );
     let text = steps(alone().arg("assume_down", "b"), "host_unreachable");
     assert!(!text.contains("force-new-cluster"), "{text}");
     let text = steps(alone().arg("assume_down", "b,c"), "host_unreachable");
-    assert!(text.starts_with("a: Confirm") && text.find("cp -a").unwrap() < text.find("force-new-cluster").unwrap(), "{text}");
+    assert!(
+        text.starts_with("a: Confirm")
+            && text.find("cp -a").unwrap() < text.find("force-new-cluster").unwrap(),
+        "{text}"
+    );
 }
 
 #[test]
 fn a_restore_starts_from_the_newest_survivor_and_guesses_no_path_there() {
     let two_left = |on: &str| {
-        let cluster = Cluster::of(5).on(on).fails("c d e", Failure::NoRoute).leaderless("a b");
-        cluster.status("b", |status| status.raft_index += 1).arg("assume_down", "c,d,e")
+        let cluster = Cluster::of(5)
+            .on(on)
+            .fails("c d e", Failure::NoRoute)
+            .leaderless("a b");
+        cluster
+            .status("b", |status| status.raft_index += 1)
+            .arg("assume_down", "c,d,e")
     };
     let text = steps(two_left("a"), "host_unreachable");
-    assert!(text.starts_with("b: This member has the newest data") && text.lines().count() == 1, "{text}");
+    assert!(
+        text.starts_with("b: This member has the newest data") && text.lines().count() == 1,
+        "{text}"
+    );
     let text = steps(two_left("b"), "host_unreachable");
-    assert!(text.contains("a: This host was not checked") && text.contains("member promote") && !text.contains("a: $"), "{text}");
+    assert!(
+        text.contains("a: This host was not checked")
+            && text.contains("member promote")
+            && !text.contains("a: $"),
+        "{text}"
+    );
 }
 
 #[test]
 fn the_command_for_an_addition_that_was_asked_about_adds_a_learner() {
-    let newcomer = Cluster::of(4).on("d").not_added("d").no_data().set("initial-cluster-state", "existing");
+    let newcomer = Cluster::of(4)
+        .on("d")
+        .not_added("d")
+        .no_data()
+        .set("initial-cluster-state", "existing");
     let outcome = newcomer.require("safe_to_add").check();
     let fixes = outcome.findings.iter().map(|entry| &entry.fix);
     let additions: Vec<_> = fixes.filter(|fix| fix.contains("--peer-urls")).collect();
-    assert!(!additions.is_empty() && additions.iter().all(|fix| fix.contains(" --learner")), "{}", outcome.digest());
+    assert!(
+        !additions.is_empty() && additions.iter().all(|fix| fix.contains(" --learner")),
+        "{}",
+        outcome.digest()
+    );
 }

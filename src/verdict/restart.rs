@@ -18,6 +18,8 @@ const ADVISE_A_START: &[(&str, StartAdvice)] = &[
     ("cert_untrusted", StartAdvice::OneStep),
     ("client_cert_rejected", StartAdvice::OneStep),
     ("cluster_exists", StartAdvice::OneStep),
+    ("data_damaged", StartAdvice::OneStep),
+    ("data_diverged", StartAdvice::OneStep),
     ("member_data_lost", StartAdvice::OneStep),
     ("member_not_added", StartAdvice::OneStep),
     ("member_removed", StartAdvice::OneStep),

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::analysis::View;
 use crate::base::text::{commas, quote};
 use crate::base::url::Url;
-use crate::model::Port;
+use crate::model::{Port, Require};
 
 /// It prints as a line for the shell.
 #[derive(Debug)]
@@ -19,6 +19,7 @@ enum Change {
     /// What is not known prints as a word to fill in.
     Add {
         name: Option<String>,
+        is_learner: bool,
         peer_urls: Vec<Url>,
     },
     Update {
@@ -33,7 +34,16 @@ enum Change {
 impl MemberCommand {
     pub fn add(view: &View, name: Option<&str>, peer_urls: Vec<Url>) -> Self {
         let name = name.map(String::from);
-        Self::new(view, Change::Add { name, peer_urls })
+        let is_learner = view.evidence.params.learner
+            || view.evidence.params.require == Require::SafeToAdd && takes_a_learner(view);
+        Self::new(
+            view,
+            Change::Add {
+                name,
+                is_learner,
+                peer_urls,
+            },
+        )
     }
 
     /// Announces the local member as its settings describe it.
@@ -59,16 +69,34 @@ impl MemberCommand {
     }
 }
 
+/// etcd 3.3 has no learners, and later ones usually take one at a time.
+fn takes_a_learner(view: &View) -> bool {
+    view.members.iter().all(|member| {
+        let release = member.status().and_then(|status| status.release());
+        !member.listing.is_learner && release.is_none_or(|release| release >= (3, 4))
+    })
+}
+
 impl fmt::Display for MemberCommand {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} member ", self.etcdctl)?;
         match &self.change {
-            Change::Add { name, peer_urls } => {
-                let name = quote(name.as_deref().unwrap_or("NAME"));
-                if peer_urls.is_empty() {
-                    write!(f, "add {name} --peer-urls=PEER_URL")
+            Change::Add {
+                name,
+                is_learner,
+                peer_urls,
+            } => {
+                let name = name.as_deref().unwrap_or("NAME");
+                let urls = if peer_urls.is_empty() {
+                    "PEER_URL".into()
                 } else {
-                    write!(f, "add {name} --peer-urls={}", quote(commas(peer_urls)))
+                    quote(commas(peer_urls))
+                };
+                let learner = if *is_learner { " --learner" } else { "" };
+                if name.starts_with('-') {
+                    write!(f, "add --peer-urls={urls}{learner} -- {}", quote(name))
+                } else {
+                    write!(f, "add {} --peer-urls={urls}{learner}", quote(name))
                 }
             }
             Change::Update { id, peer_urls } => {

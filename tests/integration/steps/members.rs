@@ -16,7 +16,7 @@ fn a_dead_host_is_removed_and_replaced_through_a_learner() {
         cluster.lead_from_first();
         power_off(&cluster[2]);
         show(&cluster[0], "");
-        let report = cluster[0].host.check(json!({"timeout": 2}));
+        let report = cluster[0].host.check(json!({}));
         follow_past(
             &cluster,
             report.fails("host_unreachable"),
@@ -32,7 +32,7 @@ fn a_dead_host_is_removed_and_replaced_through_a_learner() {
         show(&cluster[new], "--require member");
         let report = cluster[new]
             .host
-            .check(json!({"require": "member", "timeout": 2}));
+            .check(json!({"require": "member"}));
         follow(&cluster, &report, "member_not_added");
         assert_recovered(&[&cluster[0], &cluster[1], &cluster[new]]);
     });

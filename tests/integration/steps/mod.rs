@@ -75,7 +75,7 @@ fn power_off(member: &Member) {
 fn show(member: &Member, flags: &str) {
     let report = member
         .host
-        .shell(&format!("etcd_health --timeout 1 {flags}"));
+        .shell(&format!("etcd_health {flags}"));
     println!("{}# etcd_health {flags}\n{report}", member.host.name);
 }
 
@@ -103,7 +103,7 @@ fn shell(member: &Member, line: &str) {
 
 /// What the role would report from these members' hosts.
 fn diagnose(members: &[&Member], arguments: &Value) -> Report {
-    let each = crate::lab::with(arguments, json!({"capture": true, "timeout": 2}));
+    let each = crate::lab::with(arguments, json!({"capture": true}));
     let result = |member: &&Member| {
         (
             member.host.name.clone(),

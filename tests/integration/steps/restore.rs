@@ -15,7 +15,7 @@ fn the_survivor_carries_on_with_its_own_data() {
         survivor.wait_leaderless();
 
         show(survivor, "");
-        let report = survivor.host.check(json!({"timeout": 2}));
+        let report = survivor.host.check(json!({}));
         report
             .state("unavailable", "unknown")
             .hides("FORCE_NEW_CLUSTER");
@@ -29,7 +29,7 @@ fn the_survivor_carries_on_with_its_own_data() {
         show(survivor, "--assume-down=kv-b --assume-down=kv-c");
         let report = survivor
             .host
-            .check(json!({"timeout": 2, "assume_down": ["kv-b", "kv-c"]}));
+            .check(json!({"assume_down": ["kv-b", "kv-c"]}));
         follow_past(
             &cluster,
             report.fails("host_unreachable"),
@@ -63,7 +63,7 @@ fn a_snapshot_is_restored_and_the_others_join_it() {
         let capture = |index: usize, more| {
             cluster[index]
                 .host
-                .check(lab::with(&json!({"capture": true, "timeout": 2}), more))[""]
+                .check(lab::with(&json!({"capture": true}), more))[""]
                 .clone()
         };
         let results = json!({

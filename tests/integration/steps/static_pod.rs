@@ -73,7 +73,7 @@ fn a_parked_manifest_is_put_back_and_a_failed_join_is_undone() {
             "member add spare --peer-urls=https://{}:2380",
             lab.host("spare").ip
         ));
-        let check = || host.check(json!({"timeout": 2}));
+        let check = || host.check(json!({}));
         lab::wait_until("the quorum is lost", || check()["/quorum"] == "lost");
         let by_hand = follow(&host, &check(), "member_unstarted");
         assert!(
