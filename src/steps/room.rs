@@ -2,15 +2,20 @@
 
 use super::Site;
 use crate::analysis::Member;
-use crate::base::text::size;
+use crate::base::text::{quote, size};
 use crate::base::url::Url;
-use crate::model::Step;
+use crate::model::{Alarm, Step};
 use crate::rules::Finding;
 
 /// etcdctl's own 5 s are too short for a large database.
 const PATIENT: &str = "--command-timeout=5m";
 
 pub fn nospace(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
+    // Disarming ends every alarm, and would allow writes to corrupt data.
+    let statuses = site.view.members.iter().filter_map(Member::status);
+    if statuses.flat_map(|status| &status.alarms).any(|alarm| matches!(alarm, Alarm::Corrupt(_))) {
+        return None;
+    }
     let (mut steps, urls) = shrink(site)?;
     steps.push(site.ask("Allow writes again", "alarm disarm"));
     steps.push(site.check(&urls));
@@ -33,7 +38,7 @@ pub fn fragmented(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     let urls: Vec<_> = voters.iter().map(|(_, url)| url.clone()).collect();
     let mut steps = vec![site.backup(urls.first()?)];
     for (member, url) in voters.iter().filter(|(member, _)| is_named(member)) {
-        steps.push(defragment(site, member, url));
+        steps.extend(defragment(site, member, url));
     }
     steps.push(site.check(&urls));
     Some(steps)
@@ -52,7 +57,7 @@ fn shrink(site: &Site) -> Option<(Vec<Step>, Vec<Url>)> {
     steps.extend(
         voters
             .iter()
-            .map(|(member, url)| defragment(site, member, url)),
+            .flat_map(|(member, url)| defragment(site, member, url)),
     );
 
     let quotas = voters
@@ -92,13 +97,23 @@ fn voters_in_turn<'v, 'e>(site: &Site<'v, 'e>) -> Vec<(&'v Member<'e>, Url)> {
         .collect()
 }
 
-fn defragment(site: &Site, member: &Member, url: &Url) -> Step {
+/// etcd writes a copy of its database, and some versions crash when the disk fills meanwhile.
+fn defragment(site: &Site, member: &Member, url: &Url) -> Vec<Step> {
+    let who = member.reference();
+    let needed = member.status().map_or(0, |status| status.db_in_use);
+    let mut why = format!("Defragment {who}, which does not serve meanwhile");
+    let mut steps = Vec::new();
+    if let Some(home) = site.home_of(&who) {
+        // A file system that counts no blocks cannot be judged.
+        let folder = quote(&home.evidence.data.path);
+        let command = format!("[ $(( $(stat -fc '%b == 0 || %a * %S > {needed}' {folder}) )) = 1 ]");
+        steps.push(Step::run(&who.label, format!("Check that the disk has {} free", size(needed)), command));
+    } else {
+        why += &format!(". First make sure that its disk has {} free", size(needed));
+    }
     let etcdctl = site.etcdctl_at(std::slice::from_ref(url));
-    let why = format!(
-        "Defragment {}, which does not serve meanwhile",
-        member.reference()
-    );
-    Step::run(&site.here(), why, format!("{etcdctl} {PATIENT} defrag"))
+    steps.push(Step::run(&site.here(), why, format!("{etcdctl} {PATIENT} defrag")));
+    steps
 }
 
 /// A command that prints one field of each endpoint's status.

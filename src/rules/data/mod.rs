@@ -6,6 +6,7 @@ mod ownership;
 mod removed;
 mod stale;
 mod unmounted;
+mod unverified;
 
 use super::{Code, Depth, Effect, Finding, Retry, Topic};
 use crate::analysis::View;
@@ -13,7 +14,7 @@ use crate::model::Probe;
 
 pub const TOPIC: Topic = Topic {
     check: "data",
-    codes: &[&STALE, &REMOVED, &LOST, &DAMAGED],
+    codes: &[&STALE, &REMOVED, &LOST, &DAMAGED, &unverified::DATA_UNVERIFIED],
     findings,
     skipped,
 };
@@ -82,6 +83,7 @@ const LOCAL_RULES: &[fn(&View) -> Option<Finding>] = &[
 fn findings(view: &View) -> Vec<Finding> {
     let mut findings = Vec::from_iter(local_finding(view));
     findings.extend(damaged::finding(view));
+    findings.extend(unverified::finding(view));
     for member in &view.members {
         findings.extend(stale::impersonated(view, member));
     }

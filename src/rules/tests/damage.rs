@@ -150,3 +150,10 @@ fn a_newcomer_must_not_be_older_than_every_member() {
         .says("the cluster runs version 3.5");
     joining("3.4.23").lacks("version_incompatible");
 }
+
+#[test]
+fn a_log_that_was_not_read_is_named_before_a_restart() {
+    let unread = || holding(running(), Contents { is_partial: true, ..Contents::default() });
+    unread().require("safe_to_restart").check().passes().warns("data_unverified");
+    unread().check().is_clean();
+}

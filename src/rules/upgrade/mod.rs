@@ -163,7 +163,7 @@ impl Diagnosis for Unchecked {
             ),
             Self::Data { why } => Words::new(
                 format!("etcd's data could not be checked for the new version: {why}"),
-                "Run this check as root on the member's own host, with data_dir if the data was not found.",
+                "Run this check as root on the member's own host, with a longer timeout, and with data_dir if the data was not found.",
             ),
             Self::TargetTooNew { minor } => Words::new(
                 format!(
