@@ -117,7 +117,7 @@ fn a_spent_quota_fails_health_unless_it_is_a_guess() {
 fn free_pages_warn_when_they_are_many_and_most() {
     let using = |names, size: u64, in_use: u64| {
         Cluster::three().status(names, move |status| {
-            (status.db_size, status.db_in_use) = (size << 20, in_use << 20)
+            (status.db_size, status.db_in_use) = (size << 20, in_use << 20);
         })
     };
     using("a b c", 300, 100)

@@ -98,7 +98,7 @@ fn a_first_status_only_leads_to_further_looks() {
         Cluster::three()
             .status("a b c", |status| status.revision = Some(50))
             .status("b", move |status| {
-                (status.applied_index, status.revision) = (applied, Some(revision))
+                (status.applied_index, status.revision) = (applied, Some(revision));
             })
     };
     assert!(!View::new(&with_b(9_995, 45).evidence()).revisions_are_suspect());

@@ -113,7 +113,7 @@ fn a_learner_that_has_caught_up_can_be_promoted() {
     let learning = || Cluster::of(4).learner("d");
     learning().check().is_clean().says("member promote d");
     let behind = learning().status("d", |status| {
-        (status.raft_index, status.applied_index) = (8_000, 8_000)
+        (status.raft_index, status.applied_index) = (8_000, 8_000);
     });
     behind.check().lacks("learner_unpromoted");
     learning().refuses("d").check().lacks("learner_unpromoted");
