@@ -17,13 +17,14 @@ YEAR = timedelta(days=365)
 
 
 class Authority:
-    """Keeps ca.pem in a folder, and issues NAME.pem and NAME-key.pem beside it."""
+    """Keeps its own certificate in a folder, and issues NAME.pem and NAME-key.pem beside it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, name: str = "ca") -> None:
         self.folder = folder
+        self.name = name
         self.key = ec.generate_private_key(ec.SECP256R1())
-        draft = self._draft("ca", self.key, -YEAR, YEAR)
-        self._sign("ca", draft.add_extension(x509.BasicConstraints(True, None), critical=True))
+        draft = self._draft(name, self.key, -YEAR, YEAR)
+        self._sign(name, draft.add_extension(x509.BasicConstraints(True, None), critical=True))
 
     def issue(
         self,
@@ -47,7 +48,7 @@ class Authority:
         now = datetime.now(timezone.utc)
         return (
             x509.CertificateBuilder(
-                issuer_name=subject("ca"),
+                issuer_name=subject(self.name),
                 subject_name=subject(name),
                 public_key=key.public_key(),
                 serial_number=x509.random_serial_number(),

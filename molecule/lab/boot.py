@@ -3,6 +3,7 @@
 /run/lab/NAME holds its files, `shell` for a shell there, and `exec` to run a program there.
 """
 
+import os
 import shlex
 import shutil
 import subprocess
@@ -17,6 +18,18 @@ HOSTS = {f"node{n}": f"192.0.2.1{n}" for n in (1, 2, 3)}
 ROUTER = "192.0.2.1"
 # The scenarios' wrong access_ip. Kubespray would put it into the certificates too.
 STRAY = "198.51.100.12"
+# with_systemd.sh sets it. Without it, bin/systemctl stands in for systemd.
+CGROUP = os.environ.get("LAB_CGROUP")
+# It sees only the host's own units, and cannot change the kernel's settings.
+SYSTEMD = """
+    mount -n -o remount,bind,ro /sys
+    mount -n -t cgroup2 cgroup2 /sys/fs/cgroup
+    mount -n -t tmpfs tmpfs /run/systemd
+    mount -n --bind -o ro /proc/sys /proc/sys
+    printf '[Unit]\\nDefaultDependencies=no\\n' >/etc/systemd/system/default.target
+    exec env -i container=lab SYSTEMD_UNIT_PATH=/etc/systemd/system SYSTEMD_GENERATOR_PATH=/none \\
+        SYSTEMD_ENVIRONMENT_GENERATOR_PATH=/none /lib/systemd/systemd --log-target=null
+"""
 
 
 def main() -> None:
@@ -55,10 +68,16 @@ def boot(name: str, address: str) -> None:
         mount -n -t sysfs sysfs /sys
         for top in etc var/lib run; do mount -n --bind {root}/$top /$top; done
         echo up
-        exec sleep infinity
+        {SYSTEMD if CGROUP else "exec sleep infinity"}
     """
+    command = ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-ec", script]
+    if CGROUP:
+        group = Path(CGROUP, name)
+        group.mkdir()
+        join = f'echo $$ >{group}/cgroup.procs; exec unshare --cgroup --ipc "$@"'
+        command = ["sh", "-ec", join, "join", *command]
     init = subprocess.Popen(
-        ["unshare", "--net", "--uts", "--pid", "--fork", "--mount-proc", "sh", "-ec", script],
+        command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -68,7 +87,7 @@ def boot(name: str, address: str) -> None:
     if said != b"up\n":
         sys.exit(f"{name} did not boot: {said!r}")
     enter = f"nsenter -t {init.pid} --net --uts --mount --pid=/proc/{init.pid}/ns/pid_for_children"
-    programs = shlex.quote(str(Path(__file__).resolve().with_name("bin")))
+    programs = shlex.quote("/none" if CGROUP else str(Path(__file__).resolve().with_name("bin")))
     for file, program in (("shell", "sh"), ("exec", "")):
         (root / file).write_text(f'#!/bin/sh\nPATH={programs}:$PATH exec {enter} {program} "$@"\n')
         (root / file).chmod(0o755)

@@ -20,7 +20,7 @@ def main() -> None:
     verb, *names = [word for word in sys.argv[1:] if not word.startswith("-")]
     if verb == "daemon-reload":
         return
-    unit = Unit(names[0])
+    unit = Unit(names[0].removesuffix(".service"))
     if verb == "show":
         print(f"LoadState={'loaded' if unit.file.exists() else 'not-found'}")
         print(f"ActiveState={'active' if unit.pid() else 'inactive'}")

@@ -5,6 +5,7 @@
   vars:
     etcd_health_question: {require: known}
     etcd_health_fail: false
+    etcd_health_report: false
 
 - name: Decide between a new cluster and an existing one  # noqa run-once[task]
   run_once: true

@@ -1,0 +1,13 @@
+---
+# Saves a backup, compacts, defragments one member at a time with the leader last, and ends a NOSPACE alarm.
+- name: Compact and defragment etcd
+  hosts: "{{ etcd_group | default('etcd') }}"
+  gather_facts: false
+  become: true
+  strategy: linear
+  any_errors_fatal: true
+  tasks:
+    - name: Compact and defragment etcd
+      ansible.builtin.include_role:
+        name: etcd_ops.health.operate
+        tasks_from: maintain

@@ -1,0 +1,13 @@
+---
+# Restarts one member at a time, the leader last. It can raise the quota, and end a NOSPACE alarm with that.
+- name: Restart etcd
+  hosts: "{{ etcd_group | default('etcd') }}"
+  gather_facts: false
+  become: true
+  strategy: linear
+  any_errors_fatal: true
+  tasks:
+    - name: Restart etcd
+      ansible.builtin.include_role:
+        name: etcd_ops.health.operate
+        tasks_from: rolling_restart

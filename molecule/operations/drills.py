@@ -1,0 +1,225 @@
+"""Runs the collection's playbooks while a client writes. Name drills to run only those."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import hosts
+from client import Client, wait_until
+from hosts import ETCD, HERE, HOSTS, LAB, QUOTA, path_on, shell
+
+client = Client()
+BACKUPS = "/var/lib/it's a $(backup) folder; *"
+
+
+def start(playbook: str, *flags: str, **variables: object) -> "subprocess.Popen[str]":
+    inventories = (f"--inventory={HERE}/../lab/inventory/{name}.yml" for name in ("hosts", "three"))
+    extra = json.dumps({"etcd_backup_dir": BACKUPS, "etcd_wait": 90} | variables)
+    return subprocess.Popen(
+        ["ansible-playbook", *inventories, f"etcd_ops.health.{playbook}", "-e", extra, *flags],
+        env=os.environ | {"ANSIBLE_FORCE_COLOR": "0", "PYTHONUNBUFFERED": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        start_new_session=True,
+    )
+
+
+def play(playbook: str, *flags: str, **variables: object) -> str:
+    process = start(playbook, *flags, **variables)
+    output = process.communicate()[0]
+    assert process.returncode == 0, output
+    return output
+
+
+def refused(playbook: str, **variables: object) -> list[str]:
+    """What each failure printed."""
+    process = start(playbook, **variables)
+    output = process.communicate()[0]
+    assert process.returncode == 2, output
+    return re.findall(r"(?m)^fatal: .*(?:\n[ }].*)*", output)
+
+
+def interrupt(playbook: str, after: str, **variables: object) -> None:
+    """Kills the playbook once the task with these words has made its change."""
+    output = ""
+    with start(playbook, **variables) as process:
+        for line in process.stdout or ():
+            output += line
+            if line.startswith("changed:") and after in output.rpartition("TASK [")[2]:
+                os.killpg(process.pid, signal.SIGKILL)
+                return
+    raise AssertionError(output)
+
+
+def rehearse(playbook: str, **variables: object) -> str:
+    """Check mode, which has to leave everything as it is."""
+
+    def state() -> object:
+        files = [*LAB.glob("node*/etc/**/etcd.*"), *LAB.glob("node*/var/lib/*/*.*")]
+        times = {file: file.stat().st_mtime for file in files}
+        return journal(), times, client.members(), client.is_full(), client.leader()
+
+    before = state()
+    output = play(playbook, "--check", **variables)
+    assert state() == before, output
+    return output
+
+
+def journal() -> list[tuple[str, str]]:
+    """Every start and stop so far, with its host."""
+    lines = [line for file in LAB.glob("*/run/journal") for line in file.read_text().splitlines()]
+    return [(line.split()[2], line.split()[3]) for line in sorted(lines)]
+
+
+def restarted_since(length: int) -> list[str]:
+    """The hosts in order. No two were ever stopped together."""
+    events = journal()[length:]
+    order = [host for _, host in events[::2]]
+    assert events == [(event, host) for host in order for event in ("stopped", "started")], events
+    return order
+
+
+def backups(host: str) -> list[Path]:
+    return sorted(path_on(host, BACKUPS).glob("*"))
+
+
+def backup() -> None:
+    assert "Save and verify" in rehearse("backup")
+    client.put("node1", "kept")
+    # Through crictl, since node3 has no etcdctl.
+    play("backup", etcd_backup_host="node3")
+    (saved,) = backups("node3")
+    assert saved.stat().st_mode & 0o077 == 0 and b"kept" in saved.read_bytes()
+    restorer = ETCD / ("etcdutl" if (ETCD / "etcdutl").exists() else "etcdctl")
+    restore = [str(restorer), "snapshot", "restore", str(saved), f"--data-dir={LAB}/restored"]
+    subprocess.run(restore, check=True, capture_output=True)
+
+    spoiler = f'#!/bin/sh\n{ETCD}/etcdctl "$@" && for last; do :; done && truncate -s -99 "$last"\n'
+    hosts.write("node1", "/run/bin/etcdctl", spoiler)
+    (failure,) = refused("backup", etcd_backup_host="node1")
+    path_on("node1", "/run/bin/etcdctl").unlink()
+    assert "snapshot_damaged" in failure and backups("node1") == [], failure
+
+
+def maintain() -> None:
+    client.fill()
+    assert "Disarm the NOSPACE alarm" in rehearse("maintain")
+    interrupt("maintain", after="Defragment etcd")
+    leader = client.leader()
+    output = play("maintain")
+    order = re.findall(r"Defragment etcd(\d), after", output)
+    assert sorted(order) == ["1", "2", "3"] and order[-1] == leader[-1], output
+    assert not client.is_full() and client.leader() != leader
+    assert all(int(client.status(host)["dbSize"]) < QUOTA / 2 for host in HOSTS)
+
+
+def quota() -> None:
+    client.fill()
+    raised = {"etcd_quota_bytes": 8 * QUOTA, "etcd_only_pending": True}
+    assert rehearse("rolling_restart", **raised).count("Set quota-backend-bytes") == 3
+    leader, length = client.leader(), len(journal())
+    interrupt("rolling_restart", after="Restart etcd", **raised)
+    play("rolling_restart", **raised)
+    order = restarted_since(length)
+    assert sorted(order) == list(HOSTS) and order[-1] == leader, order
+    assert not client.is_full()
+    for _ in range(QUOTA // 200_000):
+        client.put("node1", "ballast", bytes(200_000))
+
+
+def rotation() -> None:
+    length = len(journal())
+    hosts.trust("new")
+    refused("rolling_restart", etcd_wait=1)
+    assert restarted_since(length) == []
+
+    hosts.trust("old", "new")
+    play("rolling_restart", etcd_only_pending=True)
+    hosts.use_certificates_of("new")
+    client.use("new")
+    hosts.trust("new")
+    play("rolling_restart")
+    assert sorted(restarted_since(length)) == sorted([*HOSTS] * 2)
+    output = play("diagnose")
+    assert "healthy" in output and "config_drift" not in output, output
+
+
+def replace_dead() -> None:
+    old = client.members()["node1"]["ID"]
+    shell("node1", "systemctl stop etcd")
+    for log in path_on("node1", "/var/lib/etcd/member/wal").glob("*.wal"):
+        log.write_text("damaged")
+    wait_until(lambda: client.keys("node2", "none") == set())
+    (failure,) = refused("diagnose")
+    assert failure.startswith("fatal: [node1]") and len(failure) < 1000, failure
+
+    interrupt("replace_member", after="Add the new member", etcd_replace="node1")
+    learner = client.members()["node1"]
+    assert learner["isLearner"] and learner["ID"] != old
+    play("replace_member", etcd_replace="node1")
+    assert_replaced("node1", old)
+    assert client.members()["node1"]["ID"] == learner["ID"]
+    (log,) = path_on("node1", "/var/lib/etcd").glob("member.before-*/wal/*.wal")
+    assert log.read_text() == "damaged"
+
+
+def replace_leader() -> None:
+    old = client.members()["node3"]["ID"]
+    if (leader := client.leader()) != "node3":
+        client.ask(leader, "maintenance/transfer-leadership", targetID=old)
+    asked = {"etcd_replace": "node3", "etcd_old_member": f"{int(old):x}"}
+    assert "Remove member" in rehearse("replace_member", **asked)
+    interrupt("replace_member", after="start the learner", **asked)
+    play("replace_member", **asked)
+    assert_replaced("node3", old)
+    assert "nothing to do" in play("replace_member", **asked)
+
+
+def replace_host() -> None:
+    """The cluster's member is on a host that is gone, and node1 stands for its successor."""
+    old = client.members()["node1"]["ID"]
+    shell("node1", "systemctl stop etcd; rm -r /var/lib/etcd")
+    wait_until(lambda: client.keys("node2", "none") == set())
+    client.ask("node2", "cluster/member/update", ID=old, peerURLs=["https://192.0.2.14:2380"])
+    settings = path_on("node1", "/etc/etcd.env")
+    settings.write_text(settings.read_text().replace("ETCD_NAME=etcd1", "ETCD_NAME=successor"))
+    gone = f"--inventory={HERE}/inventory/gone.yml"
+    play("replace_member", gone, etcd_replace="node1", etcd_old_member="etcd1")
+    members = client.members()
+    assert sorted(members) == list(HOSTS) and members["node1"]["name"] == "successor", members
+    assert not members["node1"].get("isLearner"), members
+
+
+def assert_replaced(host: str, old: str) -> None:
+    members = client.members()
+    assert sorted(members) == list(HOSTS) and members[host]["ID"] != old, members
+    assert not any(member.get("isLearner") for member in members.values()), members
+    assert len(list(path_on(host, "/var/lib/etcd").glob("member.before-*"))) == 1
+    assert any(backups(other) for other in HOSTS if other != host)
+
+
+def main() -> None:
+    if (hosts.PKI / "old.pem").read_text() not in path_on(
+        "node1", hosts.FILES["node1"][0]
+    ).read_text():
+        client.use("new")
+    wait_until(lambda: all(client.keys(host, "none") == set() for host in HOSTS))
+    drills = (backup, maintain, quota, rotation, replace_dead, replace_leader, replace_host)
+    by_name = {drill.__name__: drill for drill in drills}
+    for name in sys.argv[1:] or by_name:
+        began = time.monotonic()
+        with client.writing() as acknowledged:
+            by_name[name]()
+        seconds = time.monotonic() - began
+        print(f"{name}: {len(acknowledged)} writes, none lost, in {seconds:.0f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
