@@ -58,7 +58,6 @@ pub struct Params {
     /// Look at everything, whatever is required, and add the evidence to the result.
     pub capture: bool,
     pub details: bool,
-    #[serde(skip)]
     pub report: bool,
     /// The names of the arguments that were not left to their defaults.
     #[serde(skip)]

@@ -31,7 +31,7 @@ impl Outcome {
             .with_snapshot(&view.evidence.scans)
             .worded(
                 &verdict,
-                params.require,
+                params,
                 &[],
                 &[Heard {
                     name: &view.evidence.host.name,
@@ -76,7 +76,7 @@ impl Outcome {
             })
             .collect();
         facts
-            .worded(&verdict, params.require, &heard, &with_evidence)
+            .worded(&verdict, params, &heard, &with_evidence)
             .with_certificates(views)
             .cleaned(&params.secrets())
     }
@@ -112,18 +112,17 @@ impl Outcome {
 
     /// Adds a verdict to the facts.
     pub fn judged(self, verdict: &Verdict, require: &str) -> Self {
-        self.worded(
-            verdict,
-            Require::parse(require).unwrap_or(Require::Healthy),
-            &[],
-            &[],
-        )
+        let params = Params {
+            require: Require::parse(require).unwrap_or(Require::Healthy),
+            ..Params::default()
+        };
+        self.worded(verdict, &params, &[], &[])
     }
 
     fn worded(
         mut self,
         verdict: &Verdict,
-        require: Require,
+        params: &Params,
         heard: &[(MemberRef, String)],
         with_evidence: &[Heard],
     ) -> Self {
@@ -138,9 +137,13 @@ impl Outcome {
             .map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped.as_deref())));
         self.checks = checks.collect();
         let paragraphs = paragraph::all(verdict, heard, with_evidence);
-        length::write_findings(&mut self, &paragraphs);
+        if params.report {
+            length::write_whole(&mut self, &paragraphs);
+        } else {
+            length::write_findings(&mut self, &paragraphs);
+        }
         if !self.failed {
-            self.msg = self.headline(verdict, require, &paragraphs, heard);
+            self.msg = self.headline(verdict, params.require, &paragraphs, heard);
         }
         self
     }

@@ -27,9 +27,9 @@ enum Cut {
     CommandInMsg,
     /// The first finding is the cause again.
     FixOfFirstFinding,
-    SummaryOfFirstFinding,
     /// Why a check was skipped seldom bears on a failure that has a cause.
     ReasonsOfSkips,
+    SummaryOfFirstFinding,
 }
 
 const CUTS: [Cut; 9] = [
@@ -40,8 +40,8 @@ const CUTS: [Cut; 9] = [
     Cut::Repeats,
     Cut::CommandInMsg,
     Cut::FixOfFirstFinding,
-    Cut::SummaryOfFirstFinding,
     Cut::ReasonsOfSkips,
+    Cut::SummaryOfFirstFinding,
 ];
 
 pub fn write_findings(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
@@ -53,6 +53,12 @@ pub fn write_findings(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
         }
         write(outcome, paragraphs, cut);
     }
+    add_steps(outcome, paragraphs);
+}
+
+/// A report for people has lines, and so needs no cuts.
+pub fn write_whole(outcome: &mut Outcome, paragraphs: &[Paragraph]) {
+    write(outcome, paragraphs, Cut::Nothing);
     add_steps(outcome, paragraphs);
 }
 

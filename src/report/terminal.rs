@@ -115,8 +115,12 @@ fn outage(outcome: &Outcome) -> String {
 
 /// Nothing where the steps only say the fix again.
 fn steps(outcome: &Outcome, entry: &Entry) -> String {
-    let adds_something = |step: &Step| step.run.is_some();
-    if !entry.steps.iter().any(adds_something) && entry.steps.len() <= 2 {
+    let repeats_fix = |step: &Step| {
+        step.by_hand
+            .as_ref()
+            .is_some_and(|what| entry.fix.ends_with(what))
+    };
+    if entry.steps.len() <= 2 && entry.steps.first().is_none_or(repeats_fix) {
         return String::new();
     }
     // A merged result has no name, and may be read anywhere.

@@ -179,7 +179,10 @@ fn unhashed_voters(view: &View) -> Option<Finding> {
         .filter(|voter| !voter.is_unstarted())
         .collect();
     // A voter that does not serve fails the check by itself, unless it only lags. One alone has nobody to differ from.
-    let is_moot = started.len() == 1 || started.iter().any(|voter| !voter.serves() && view.lag(voter).is_none());
+    let is_moot = started.len() == 1
+        || started
+            .iter()
+            .any(|voter| !voter.serves() && view.lag(voter).is_none());
     if view.roster == Roster::Live && is_moot {
         return None;
     }

@@ -137,13 +137,25 @@ fn rebuild(site: &Site, members: &[MemberRef]) -> Option<Vec<Step>> {
             roll.remove(member),
         ]);
     }
-    let mut alarms = site
-        .view
-        .members
-        .iter()
-        .filter_map(Member::status)
-        .flat_map(|status| &status.alarms);
-    if alarms.any(|alarm| matches!(alarm, Alarm::Corrupt(_))) {
+    let statuses = site.view.members.iter().filter_map(Member::status);
+    let alarms = statuses.flat_map(|status| &status.alarms);
+    let corrupt: Vec<_> = alarms
+        .filter(|alarm| matches!(alarm, Alarm::Corrupt(_)))
+        .collect();
+    if !corrupt.is_empty() {
+        // Disarming ends every alarm, so each must be about a member that is rebuilt, or be settled by a majority.
+        let is_rebuilt = |alarm: &&Alarm| {
+            listed
+                .iter()
+                .any(|member| member.id().map(Alarm::Corrupt).as_ref() == Some(*alarm))
+        };
+        let is_settled = outvoted(&site).is_some_and(|odd| {
+            odd.iter()
+                .all(|one| listed.iter().any(|member| member.reference() == *one))
+        });
+        if !is_settled && !corrupt.iter().all(is_rebuilt) {
+            return None;
+        }
         steps.push(roll.ask("Allow writes again", "alarm disarm"));
     }
     for newcomer in &newcomers {

@@ -23,6 +23,12 @@ pub fn pending(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     if members.is_empty() {
         return None;
     }
+    let would_start = members
+        .iter()
+        .all(|member| site.would_start(&member.reference(), &[]));
+    if !would_start || !site.view.has_no_broken_link() {
+        return None;
+    }
     in_turn(site, &members)
 }
 
@@ -44,7 +50,19 @@ pub fn rotate_ca(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
         steps.push(Step::by_hand(&member.reference().label, what));
     }
     let here = site.here();
-    let restarts = in_turn(site, &site.serving_in_turn());
+    // A host that has only the new CA cannot talk to the members, so the restarts are planned from another.
+    let would_start = |member: &Member| {
+        site.would_start(
+            &member.reference(),
+            &["cert_untrusted", "client_cert_rejected"],
+        )
+    };
+    let mut restarts = None;
+    if site.view.members.iter().all(would_start) {
+        restarts = site
+            .each_host()
+            .find_map(|host| in_turn(&host, &host.serving_in_turn()));
+    }
     steps.extend(
         restarts.unwrap_or_else(|| vec![Step::by_hand(&here, "Restart one member at a time.")]),
     );
@@ -58,18 +76,14 @@ pub fn rotate_ca(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     Some(steps)
 }
 
-/// None unless all members serve, one can be spared, and each would start again.
+/// None unless all members serve and one can be spared.
 fn in_turn(site: &Site, members: &[&Member]) -> Option<Vec<Step>> {
     let view = site.view;
     let voters: Vec<Url> = view
         .voters()
         .map(|voter| site.url_of(voter))
         .collect::<Option<_>>()?;
-    let is_whole = view.members.iter().all(Member::serves) && view.has_no_broken_link();
-    let would_start = members
-        .iter()
-        .all(|member| site.would_start(&member.reference(), &[]));
-    if voters.len() < 3 || !is_whole || !would_start {
+    if voters.len() < 3 || !view.members.iter().all(Member::serves) {
         return None;
     }
     let mut steps = Vec::new();

@@ -8,6 +8,7 @@ use super::service::{NOW, Service};
 use crate::analysis::{Member, Quorum, View};
 use crate::base::text::{commas, list, quote, span};
 use crate::formats::settings::version;
+use crate::formats::storage::damage::Flaw;
 use crate::model::{Backup, SnapshotFile, Step};
 use crate::rules::Finding;
 
@@ -54,7 +55,14 @@ pub fn restore(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
             (site.at(home), None)
         }
     };
-    if !home.would_start(&home.view.local_reference(), &FIXED_BY_A_JOIN) {
+    // Only a snapshot replaces the data of the member that the cluster is started from.
+    let replaced: &[&str] = if snapshot.is_some() {
+        &FIXED_BY_A_JOIN
+    } else {
+        &[]
+    };
+    let has_source = snapshot.is_some() || home.view.evidence.has_data() == Some(true);
+    if !has_source || !home.would_start(&home.view.local_reference(), replaced) {
         return None;
     }
     let lost: Vec<_> = view
@@ -85,10 +93,14 @@ fn is_gone(site: &Site, member: &Member) -> bool {
 fn has_no_sound_data(site: &Site, member: &Member) -> bool {
     site.home_of(&member.reference()).is_some_and(|home| {
         let (evidence, data) = (home.evidence, &home.evidence.data);
-        let is_damaged = data
+        let damage = data
             .contents
             .seen()
-            .is_some_and(|contents| contents.damage.is_some());
+            .and_then(|contents| contents.damage.as_ref());
+        // Without a leader that remembers its last entries, a member starts without them.
+        let is_damaged = damage.is_some_and(|damage| {
+            !matches!(damage.flaw, Flaw::LogBehindDatabase { last: 1.., .. })
+        });
         let is_empty = data.is_unused() && evidence.traces.items().is_empty();
         !member.answers() && !home.local_runs() && (is_damaged || is_empty)
     })
@@ -217,9 +229,10 @@ fn from_snapshot(
     file: &SnapshotFile,
 ) -> Option<Vec<Step>> {
     let data = &home.view.evidence.data;
-    let files = service
-        .files()
-        .filter(|_| data.is_certain && data.path.starts_with('/'))?;
+    if !data.is_certain || !data.path.starts_with('/') {
+        return None;
+    }
+    let files = service.files()?;
     let release = release(home.view, founder);
     let program = match release {
         Some(release) if release < (3, 5, 0) => "etcdctl",

@@ -1,6 +1,7 @@
 //! Making room in the database.
 
 use super::Site;
+use super::site::has_room;
 use crate::analysis::Member;
 use crate::base::text::{quote, size};
 use crate::base::url::Url;
@@ -13,7 +14,10 @@ const PATIENT: &str = "--command-timeout=5m";
 pub fn nospace(_: &[&Finding], site: &Site) -> Option<Vec<Step>> {
     // Disarming ends every alarm, and would allow writes to corrupt data.
     let statuses = site.view.members.iter().filter_map(Member::status);
-    if statuses.flat_map(|status| &status.alarms).any(|alarm| matches!(alarm, Alarm::Corrupt(_))) {
+    if statuses
+        .flat_map(|status| &status.alarms)
+        .any(|alarm| matches!(alarm, Alarm::Corrupt(_)))
+    {
         return None;
     }
     let (mut steps, urls) = shrink(site)?;
@@ -104,15 +108,21 @@ fn defragment(site: &Site, member: &Member, url: &Url) -> Vec<Step> {
     let mut why = format!("Defragment {who}, which does not serve meanwhile");
     let mut steps = Vec::new();
     if let Some(home) = site.home_of(&who) {
-        // A file system that counts no blocks cannot be judged.
-        let folder = quote(&home.evidence.data.path);
-        let command = format!("[ $(( $(stat -fc '%b == 0 || %a * %S > {needed}' {folder}) )) = 1 ]");
-        steps.push(Step::run(&who.label, format!("Check that the disk has {} free", size(needed)), command));
+        let command = has_room(&quote(&home.evidence.data.path), needed);
+        steps.push(Step::run(
+            &who.label,
+            format!("Check that the disk has {} free", size(needed)),
+            command,
+        ));
     } else {
         why += &format!(". First make sure that its disk has {} free", size(needed));
     }
     let etcdctl = site.etcdctl_at(std::slice::from_ref(url));
-    steps.push(Step::run(&site.here(), why, format!("{etcdctl} {PATIENT} defrag")));
+    steps.push(Step::run(
+        &site.here(),
+        why,
+        format!("{etcdctl} {PATIENT} defrag"),
+    ));
     steps
 }
 

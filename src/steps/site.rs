@@ -1,8 +1,8 @@
 //! The hosts that a fix is carried out on, and what is known of each.
 
 use super::service::{NOW, Runner, Service};
-use crate::analysis::{Member, MemberRef, Quorum, View};
-use crate::base::text::{commas, quote};
+use crate::analysis::{Member, MemberRef, Quorum, Roster, View};
+use crate::base::text::{commas, quote, size};
 use crate::base::url::Url;
 use crate::model::{Port, Step};
 use crate::rules::Finding;
@@ -111,7 +111,18 @@ impl<'v, 'e> Site<'v, 'e> {
     /// The view from the member's own host, if that was heard.
     pub fn home_of(&self, member: &MemberRef) -> Option<&'v View<'e>> {
         let mut views = self.hosts.iter().map(|host| host.view);
-        views.find(|view| view.is_related && view.local_reference() == *member)
+        views.find(|view| view.is_related && self.is_home(view, member))
+    }
+
+    /// A host that no member would talk to has no list to find itself in. Its log still has its ID.
+    fn is_home(&self, view: &View, member: &MemberRef) -> bool {
+        if view.local_reference() == *member {
+            return true;
+        }
+        let own_id = view.evidence.data.log.seen().map(|head| head.member_id);
+        view.roster != Roster::Live
+            && own_id.is_some()
+            && own_id == self.member(member).and_then(Member::id)
     }
 
     /// Whether nothing is known to keep the member from starting, but for the codes that the procedure fixes.
@@ -119,7 +130,7 @@ impl<'v, 'e> Site<'v, 'e> {
         let homes = self
             .hosts
             .iter()
-            .filter(|host| host.view.local_reference() == *member);
+            .filter(|host| self.is_home(host.view, member));
         let mut obstacles = homes.flat_map(|host| host.start_obstacles);
         obstacles.all(|obstacle| fixed.contains(&obstacle.code.name))
     }
@@ -222,13 +233,20 @@ impl<'v, 'e> Site<'v, 'e> {
     /// Saves a snapshot from a member that is known to be sound. The file's name has the time, so it replaces no other.
     pub fn backup(&self, from: &Url) -> Step {
         let etcdctl = self.etcdctl_at(std::slice::from_ref(from));
-        let folder = self.toolbox().backup_folder();
+        let folder = quote(self.toolbox().backup_folder());
+        // The folder may be on etcd's own disk, which must keep room for its log.
+        let statuses = self.view.members.iter().filter_map(Member::status);
+        let needed = statuses
+            .map(|status| status.db_size)
+            .max()
+            .unwrap_or(0)
+            .saturating_add(128 << 20);
         Step::run(
             &self.here(),
-            "Save a backup",
+            format!("Save a backup, which needs {} free", size(needed)),
             format!(
-                "mkdir -p {0} && {etcdctl} snapshot save {0}/etcd-{NOW}.db",
-                quote(folder)
+                "mkdir -p {folder} && {} && {etcdctl} snapshot save {folder}/etcd-{NOW}.db",
+                has_room(&folder, needed)
             ),
         )
     }
@@ -247,4 +265,9 @@ impl<'v, 'e> Site<'v, 'e> {
 /// Tries a command for about two minutes, and has its exit status.
 pub fn until_it_works(command: &str) -> String {
     format!("(for try in $(seq 60); do {command} && exit; sleep 2; done; false)")
+}
+
+/// A test that a folder, already quoted, has this many bytes free. A file system that counts no blocks passes.
+pub fn has_room(folder: &str, bytes: u64) -> String {
+    format!("[ $(( $(stat -fc '%b == 0 || %a * %S > {bytes}' {folder}) )) = 1 ]")
 }

@@ -120,7 +120,7 @@ fn a_slow_link_between_members_is_named() {
             .members
             .iter()
             .for_each(|member| delay(member, 2380, 120));
-        cluster.install().up();
+        cluster.install().up().lead_from_first();
         blaming(&cluster, &json!({"max_latency": 0.05}), "link")
             .mentions("member_slow", "the link between kv-");
     });

@@ -30,7 +30,7 @@ options:
     description: PEM file of the CA that signed the members' certificates.
     type: path
   client_cert:
-    description: PEM file of the certificate to show to etcd.
+    description: PEM file of the client certificate for etcd.
     type: path
   client_key:
     description: PEM file of that certificate's key, unencrypted.
@@ -69,11 +69,11 @@ options:
       The controller's Unix time, which the collection fills in. It reveals only a skew of over two minutes.
     type: float
   cert_warn_days:
-    description: Warn this many days before a certificate ends.
+    description: Warn this many days before a certificate expires.
     type: float
     default: 30
   max_latency:
-    description: Seconds that a read may take on a member, the way there aside.
+    description: Seconds that a read may take on a member, not counting the round trip to it.
     type: float
     default: 0.5
   sample:
@@ -83,7 +83,7 @@ options:
     type: float
     default: 0
   require:
-    description: What must hold for the check to pass.
+    description: What must be true for the check to pass.
     type: str
     default: healthy
     choices:
@@ -99,7 +99,7 @@ options:
         It is proved that no majority can be serving, and it stays so through wait_timeout. Restore from a snapshot only
         then.
       startable: >-
-        Nothing visible from this host would keep its etcd from starting with the files on disk and meeting its peers.
+        Nothing visible from this host would keep its etcd from starting with the files on disk and reaching its peers.
         Peers may be down.
       safe_to_restart: The quorum survives without the member. On its own host, it is startable too.
       safe_to_remove: The quorum survives the member's removal.
@@ -140,7 +140,7 @@ options:
     type: list
     elements: str
   wait_timeout:
-    description: Check again for up to this many seconds, stopping at once on a cause that waiting cannot mend.
+    description: Check again for up to this many seconds, stopping at once on a cause that waiting cannot fix.
     type: float
     default: 0
   timeout:
@@ -166,8 +166,8 @@ options:
     type: str
   snapshot:
     description: >-
-      A snapshot file, plain or zipped, or a directory whose newest snapshot at any depth is meant. Its faults only warn
-      unless restorable is required.
+      A snapshot file, plain or zipped, or a directory, of which the newest snapshot at any depth is used. Its faults
+      only warn unless restorable is required.
     type: path
   max_snapshot_age:
     description: Seconds for which that snapshot is recent enough.
@@ -187,6 +187,10 @@ options:
     description: List every certificate that was seen, under certificates. Add each member's timings and counters too.
     type: bool
     default: false
+  report:
+    description: Add the report for people to the result, as a list of lines. The findings are then not shortened.
+    type: bool
+    default: false
   capture:
     description: >-
       Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With it,
@@ -204,7 +208,7 @@ EXAMPLES = r'''
   etcd_ops.health.etcd_health:
   become: true
 
-- name: Wait for a new cluster, but stop at once on a fault that waiting cannot mend
+- name: Wait for a new cluster, but stop at once on a fault that waiting cannot fix
   etcd_ops.health.etcd_health:
     wait_timeout: 120
   become: true
@@ -217,7 +221,7 @@ EXAMPLES = r'''
     client_key: /etc/ssl/etcd/ssl/client-key.pem
     require: quorum
 
-- name: Fail on a wrong clock or a certificate near its end, before either does harm
+- name: Fail on a wrong clock or a certificate that expires soon, before either does harm
   etcd_ops.health.etcd_health:
     ntp_servers: ntp.example.com
     fail_on: clock_skew,cert_expiring
@@ -461,6 +465,10 @@ members:
       description: The last raft entry that it knows to be committed.
       type: int
       returned: always, and may be null
+    reports_no_leader:
+      description: True if it answers and has no leader. Present only then.
+      type: bool
+      returned: when it applies
     details:
       description: "With C(details): its timings and counters, as the page on slowness lists them."
       type: dict
@@ -503,6 +511,32 @@ local:
       description: The file or process that etcd's settings were read from.
       type: str
       returned: always, and may be null
+    service:
+      description: "With C(capture) or C(details): how this host's etcd is run and reached."
+      type: dict
+      returned: always, and may be null
+      contains:
+        unit:
+          description: Its systemd unit.
+          type: str
+          returned: always, and may be null
+        manifest:
+          description: Its static pod's manifest.
+          type: str
+          returned: always, and may be null
+        data_dir:
+          description: Its data directory.
+          type: str
+          returned: always
+        etcdctl:
+          description: etcdctl's flags for the credentials that were used.
+          type: list
+          elements: str
+          returned: always
+        endpoint:
+          description: A client URL of it.
+          type: str
+          returned: always
     facts:
       description: What C(merge) compares between hosts. Its keys may change between releases.
       type: dict
@@ -637,6 +671,11 @@ keyspace:
       type: list
       elements: str
       returned: always
+report:
+  description: With C(report), the lines of the report for people.
+  type: list
+  elements: str
+  returned: always
 capture:
   description: >-
     This host's evidence, which C(merge) and C(etcd_health diagnose) can judge for any requirement. Null unless

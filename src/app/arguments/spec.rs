@@ -100,7 +100,7 @@ pub const ARGUMENTS: &[Argument] = &[
     argument("details", Kind::Switch, Some("false"),
         "List every certificate that was seen, under certificates. Add each member's timings and counters too."),
     argument("report", Kind::Switch, Some("false"),
-        "Add the report for people to the result, as a list of lines."),
+        "Add the report for people to the result, as a list of lines. The findings are then not shortened."),
     argument("capture", Kind::Switch, Some("false"),
         "Look at everything, whatever is required, and add this host's evidence to the result. It holds no secret. With it, merge sees all that the hosts saw."),
 ];

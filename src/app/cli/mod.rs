@@ -28,7 +28,12 @@ pub fn is_meant(words: &[OsString]) -> bool {
 }
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
-    let (format, command) = flags::parse(words);
+    let (format, mut command) = flags::parse(words);
+    if let Ok(Command::Check(arguments) | Command::Diagnose { arguments, .. }) = &mut command
+        && format == Format::Report
+    {
+        arguments.insert("report".into(), true.into());
+    }
     if format != Format::Nagios {
         crate::collect::scan::show_progress_on_a_terminal();
     }

@@ -10,6 +10,7 @@ use crate::rules;
 /// The arguments that bear only on the judgement, and not on what is gathered. [`ask`] takes over each.
 pub const ARGUMENTS: &[&str] = &[
     "details",
+    "report",
     "require",
     "member",
     "learner",
@@ -33,6 +34,7 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
     let mut evidence = capture.into_evidence_for(require);
     let params = &mut evidence.params;
     params.require = require;
+    params.report = given.report;
     for name in &given.given {
         match name.as_str() {
             "member" => params.member.clone_from(&given.member),

@@ -14,7 +14,13 @@ use crate::model::Probe;
 
 pub const TOPIC: Topic = Topic {
     check: "data",
-    codes: &[&STALE, &REMOVED, &LOST, &DAMAGED, &unverified::DATA_UNVERIFIED],
+    codes: &[
+        &STALE,
+        &REMOVED,
+        &LOST,
+        &DAMAGED,
+        &unverified::DATA_UNVERIFIED,
+    ],
     findings,
     skipped,
 };

@@ -38,7 +38,10 @@ impl Diagnosis for Unread {
 
     fn words(&self, _: &Voice) -> Words {
         Words::new(
-            format!("the log in {} could not be read in time, so it was not checked for damage", self.path),
+            format!(
+                "the log in {} could not be read in time, so it was not checked for damage",
+                self.path
+            ),
             "Run this check again with a longer timeout.",
         )
     }

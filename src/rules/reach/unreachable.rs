@@ -249,7 +249,7 @@ impl Diagnosis for Fault {
                 Words::new(
                     format!("{places} cannot be reached: the host {why}"),
                     format!(
-                        "Check that {} is the right address and is powered on. A firewall can also cause this.",
+                        "Check the address and the power of {}. A firewall can also cause this.",
                         places.hosts()
                     ),
                 )

@@ -83,6 +83,9 @@ fn client_trust(subject: &Subject) -> Option<Finding> {
         let (Some(roots), Some(chain)) = (judge.roots(), holder.chain()) else {
             return false;
         };
+        if pki::old_go_accepts(chain, Some(roots), None, usage, evidence.now) {
+            return false;
+        }
         let faults = pki::verify(chain, Some(roots), None, usage, evidence.now);
         faults
             .iter()
@@ -125,7 +128,13 @@ fn computed(subject: &Subject, flag: &str) -> Option<Finding> {
     let has_worked = subject
         .running()
         .is_some_and(|running| running.get(flag).is_some() || running.unresolved.contains(flag));
-    if has_worked {
+    // A directory in no volume has a finding of its own.
+    let is_unmounted = subject
+        .files
+        .start
+        .place(flag)
+        .is_some_and(|place| place.volume.is_none());
+    if has_worked || is_unmounted {
         return None;
     }
     let finding = finding(subject, flag, Doubt::ComputedValue)?;

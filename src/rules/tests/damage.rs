@@ -95,6 +95,7 @@ fn a_sample_does_not_rule_damage_out() {
             stopped(),
             Contents {
                 is_partial: true,
+                v2_in_snapshot: Some(false),
                 ..of_3_5()
             },
         )
@@ -153,7 +154,19 @@ fn a_newcomer_must_not_be_older_than_every_member() {
 
 #[test]
 fn a_log_that_was_not_read_is_named_before_a_restart() {
-    let unread = || holding(running(), Contents { is_partial: true, ..Contents::default() });
-    unread().require("safe_to_restart").check().passes().warns("data_unverified");
+    let unread = || {
+        holding(
+            running(),
+            Contents {
+                is_partial: true,
+                ..Contents::default()
+            },
+        )
+    };
+    unread()
+        .require("safe_to_restart")
+        .check()
+        .passes()
+        .warns("data_unverified");
     unread().check().is_clean();
 }

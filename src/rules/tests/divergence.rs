@@ -180,7 +180,11 @@ fn consistent_needs_health_and_every_voter_s_hash() {
         .says("root")
         .retries(false);
     Cluster::of(1).require("consistent").check().is_clean();
-    Cluster::three().lags("c", 6000).require("consistent").check().cannot_tell("hash_unchecked");
+    Cluster::three()
+        .lags("c", 6000)
+        .require("consistent")
+        .check()
+        .cannot_tell("consistency_unchecked");
 
     let healthy = json!([Cluster::three().on("a").check()]);
     let arguments = json!({"merge": healthy, "require": "consistent"});

@@ -244,5 +244,5 @@ fn a_member_that_fell_back_on_localhost_is_not_where_the_cluster_has_it() {
     let outcome = inward().set("listen-peer-urls", "").leaderless("b").check();
     outcome
         .fails("peer_url_stale")
-        .says("Have http://10.0.0.2:2380 in listen-peer-urls");
+        .says("Put http://10.0.0.2:2380 in listen-peer-urls");
 }

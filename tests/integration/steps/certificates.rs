@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use serde_json::json;
 use time::Duration;
 
-use super::{assert_recovered, diagnose, follow, run_as_services, shell};
+use super::{assert_recovered, diagnose, follow, run_as_services, shell, show};
 use crate::kubeadm;
 use crate::lab::{self, CA_FILE, Certificate, Cluster, Member, Role, Template};
 
@@ -83,6 +83,7 @@ fn a_ca_is_rotated_in_the_printed_order() {
         // The mistake: the old CA is replaced at once.
         trust(members[1], &new.pem);
         let report = drifts();
+        show(members[1], "");
         let mut findings = report.list("/findings").iter();
         let steps = &findings
             .find(|finding| finding["code"] == "config_drift")
@@ -98,7 +99,7 @@ fn a_ca_is_rotated_in_the_printed_order() {
             ) {
                 (Some(line), _) => shell(member, line),
                 (_, what) if what.starts_with("Put both") => {
-                    trust(member, &format!("{}{}", cluster.ca.pem, new.pem))
+                    trust(member, &format!("{}{}", cluster.ca.pem, new.pem));
                 }
                 (_, what) if what.starts_with("Give every member") => {
                     for (index, member) in members.iter().enumerate() {
@@ -108,7 +109,7 @@ fn a_ca_is_rotated_in_the_printed_order() {
                     }
                 }
                 (_, what) if what.starts_with("Remove the old CA") => {
-                    members.iter().for_each(|member| trust(member, &new.pem))
+                    members.iter().for_each(|member| trust(member, &new.pem));
                 }
                 _ => panic!("an unexpected step: {step}"),
             }

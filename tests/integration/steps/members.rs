@@ -30,9 +30,7 @@ fn a_dead_host_is_removed_and_replaced_through_a_learner() {
         // Its settings still have the dead member, and say that the cluster is new.
         let new = prepare_host(&mut cluster, lab);
         show(&cluster[new], "--require member");
-        let report = cluster[new]
-            .host
-            .check(json!({"require": "member"}));
+        let report = cluster[new].host.check(json!({"require": "member"}));
         follow(&cluster, &report, "member_not_added");
         assert_recovered(&[&cluster[0], &cluster[1], &cluster[new]]);
     });

@@ -73,9 +73,7 @@ fn power_off(member: &Member) {
 
 /// Prints the terminal report, which the docs quote.
 fn show(member: &Member, flags: &str) {
-    let report = member
-        .host
-        .shell(&format!("etcd_health {flags}"));
+    let report = member.host.shell(&format!("etcd_health {flags}"));
     println!("{}# etcd_health {flags}\n{report}", member.host.name);
 }
 

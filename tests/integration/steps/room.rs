@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{assert_recovered, follow, run_as_services};
+use super::{assert_recovered, follow, run_as_services, show};
 use crate::lab::{self, Cluster};
 
 #[test]
@@ -17,6 +17,7 @@ fn nospace_from_old_revisions() {
                 .is_err_and(|why| why.contains("space exceeded"))
         });
         let report = cluster[1].host.check(json!({}));
+        show(&cluster[1], "");
         follow(&cluster, report.fails("alarm_nospace"), "alarm_nospace");
         assert_recovered(&cluster.members.iter().collect::<Vec<_>>());
     });

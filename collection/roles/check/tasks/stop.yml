@@ -1,4 +1,9 @@
 ---
+# The task that registers it must not fail, or Ansible would print all of it on one line.
+- name: Mark the diagnosis as failed  # noqa var-naming[no-role-prefix]
+  ansible.builtin.set_fact:
+    etcd_health_diagnosis: "{{ etcd_health_diagnosis | combine({'failed': true}) }}"
+
 - name: Fix this host
   ansible.builtin.fail:
     msg: "{{ etcd_health_diagnosis.msg }}"
