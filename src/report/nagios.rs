@@ -56,7 +56,7 @@ mod tests {
         let full = || {
             Cluster::three()
                 .tls()
-                .status("a", |status| status.alarms = vec![Alarm::NoSpace(0xa)])
+                .status("a", |status| status.alarms = vec![Alarm::Corrupt(0xa)])
         };
         assert!(nagios(&full().check()).0.contains("alarm disarm"));
 

@@ -42,7 +42,6 @@ enum Fault {
     NoSpace {
         members: Vec<String>,
         largest_database: u64,
-        etcdctl: String,
     },
 }
 
@@ -70,7 +69,6 @@ fn findings(view: &View) -> Vec<Finding> {
         let fault = Fault::NoSpace {
             members: full.clone(),
             largest_database: sizes.max().unwrap_or_default(),
-            etcdctl: view.etcdctl(),
         };
         findings.push(raised(fault, &full));
     }
@@ -126,16 +124,14 @@ impl Diagnosis for Fault {
             Self::NoSpace {
                 members,
                 largest_database,
-                etcdctl,
             } => Words::new(
                 format!(
                     "the NOSPACE alarm is raised for {} (database {}), so the cluster refuses writes",
                     list(members),
                     size(*largest_database)
                 ),
-                "Compact to the current revision and defrag each member, or raise quota-backend-bytes. Then",
-            )
-            .command(format!("{etcdctl} alarm disarm")),
+                "Compact and defragment each member, or raise quota-backend-bytes; alarm disarm alone does not help. The steps have the commands.",
+            ),
         }
     }
 }

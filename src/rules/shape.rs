@@ -223,7 +223,7 @@ impl Diagnosis for Fault {
                     format!(
                         "the cluster has {voters} voters, which survive no more failures than {fewer} would"
                     ),
-                    format!("Go to {fewer} voters, or to {more}."),
+                    format!("Use an odd number of voters: {fewer} or {more}."),
                 )
             }
         }
