@@ -3,7 +3,8 @@
 set -eu
 cd "$(dirname "$0")/.."
 scenario=$1
-[ "$scenario" = default ] && set -- || set -- --base-config=molecule/lab/base.yml
+shift
+[ "$scenario" = default ] || set -- --base-config=molecule/lab/base.yml
 
 # Several scenarios run at once, so each prints its report in one piece.
 status=0

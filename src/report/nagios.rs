@@ -56,6 +56,7 @@ mod tests {
         let full = || {
             Cluster::three()
                 .tls()
+                .arg("report", true)
                 .status("a", |status| status.alarms = vec![Alarm::Corrupt(0xa)])
         };
         assert!(nagios(&full().check()).0.contains("alarm disarm"));

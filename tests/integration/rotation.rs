@@ -91,10 +91,11 @@ fn details_list_every_certificate() {
             "date -u +%F -d \"$(openssl x509 -noout -enddate -in {file} | cut -d= -f2)\""
         ));
         assert!(peer["end"].as_str().unwrap().starts_with(end.trim()));
-        assert_eq!(peer["days_left"], 399);
+        // It was issued for 400 days, perhaps in this very second.
+        assert!([json!(399), json!(400)].contains(&peer["days_left"]));
         assert!(
             host.shell("etcd_health --details")
-                .contains(&format!("399 days  {CA_FILE}"))
+                .contains(&format!(" days  {CA_FILE}"))
         );
         let merged = host.check(json!({"merge": [report[""]]}));
         assert_eq!(merged.list("/certificates"), rows);

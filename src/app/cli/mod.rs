@@ -30,8 +30,9 @@ pub fn is_meant(words: &[OsString]) -> bool {
 pub fn main(words: Vec<OsString>) -> ExitCode {
     let (format, mut command) = flags::parse(words);
     if let Ok(Command::Check(arguments) | Command::Diagnose { arguments, .. }) = &mut command
-        && format == Format::Report
+        && format != Format::Json
     {
+        // Only JSON is shortened.
         arguments.insert("report".into(), true.into());
     }
     if format != Format::Nagios {

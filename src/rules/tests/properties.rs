@@ -71,7 +71,13 @@ fn case() -> impl Strategy<Value = Case> {
         fate.prop_map(|(role, client, peer)| Fate { role, client, peer }),
         1..=5,
     );
-    let require = select(Require::ALL).prop_map(|(_, name, _)| name);
+    // `restorable` probes no port.
+    let names = Require::ALL.iter().map(|(_, name, _)| *name);
+    let require = select(
+        names
+            .filter(|name| *name != "restorable")
+            .collect::<Vec<_>>(),
+    );
     (members, prop::option::of(0..5usize), any::<bool>(), require).prop_map(
         |(members, here, has_data, require)| Case {
             here: here.map(|index| index % members.len()),
@@ -107,11 +113,9 @@ impl Case {
                 cluster.peer_fails(name, failure.clone())
             });
         }
-        cluster = if self.require == "safe_to_remove" {
-            cluster.arg("member", "a")
-        } else {
-            cluster
-        };
+        if self.require == "safe_to_remove" {
+            cluster = cluster.arg("member", "a");
+        }
         cluster = if self.has_data {
             cluster
         } else {
