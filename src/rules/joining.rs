@@ -84,7 +84,7 @@ pub fn finding(view: &View) -> Option<Finding> {
     let causes_failure = if view.roster == Roster::Live {
         is_asked || !view.serves()
     } else {
-        configured_peers(view).len() == 1
+        configured_peers(view).len() <= 1
     };
     let source = settings.source_of(misfit.flag());
     Some(
@@ -149,7 +149,15 @@ fn nothing_to_join(view: &View, settings: &Settings) -> Option<Misfit> {
     let none_answers = others
         .iter()
         .all(|member| member.refuses() || is_silent(member));
-    if settings.get(CLUSTER).is_none() || view.local().is_none() || !none_answers {
+    // Without a list or a way to discover one, etcd's default lists only itself.
+    let discovers = ["discovery", "discovery-srv", "discovery-endpoints"]
+        .iter()
+        .any(|flag| settings.get(flag).is_some());
+    let knows_peers = match settings.get(CLUSTER) {
+        Some(_) => view.local().is_some(),
+        None => !discovers,
+    };
+    if !knows_peers || !none_answers {
         return None;
     }
     Some(Misfit::NothingToJoin {

@@ -1,9 +1,12 @@
 //! Mounts that keep etcd from writing its data or from making its log.
 
+use std::path::Path;
+
 use super::weight;
 use crate::analysis::View;
 use crate::formats::settings::Settings;
 use crate::formats::settings::start::Place;
+use crate::rules::settings::CONFIG_CONFLICT;
 use crate::rules::writable::UNWRITABLE;
 use crate::rules::{Code, Diagnosis, Finding, Voice, Words};
 
@@ -11,12 +14,15 @@ use crate::rules::{Code, Diagnosis, Finding, Voice, Words};
 enum Fault {
     ReadOnlyVolume { path: String, source: String },
     LogDirIsMountPoint { path: String },
+    LogDirHoldsDatabase { path: String },
 }
 
 pub fn findings(view: &View, files: &Settings) -> Vec<Finding> {
     let mut places = files.start.places.iter();
     let read_only = places.find_map(|place| read_only_volume(view, files, place));
-    Vec::from_iter(read_only.or_else(|| log_dir_is_mount_point(view, files)))
+    let log_dir =
+        || log_dir_is_mount_point(view, files).or_else(|| log_dir_holds_database(view, files));
+    Vec::from_iter(read_only.or_else(log_dir))
 }
 
 fn read_only_volume(view: &View, files: &Settings, place: &Place) -> Option<Finding> {
@@ -57,9 +63,27 @@ fn log_dir_is_mount_point(view: &View, files: &Settings) -> Option<Finding> {
     Some(finding.subject(path).source(files.source_of("wal-dir")))
 }
 
+/// Before that renaming, etcd deletes whatever is in the log's place.
+fn log_dir_holds_database(view: &View, files: &Settings) -> Option<Finding> {
+    let data = &view.evidence.data;
+    let path = data.wal_dir.clone()?;
+    if !view.start_matters() || !data.is_unused() || !Path::new(&data.database()).starts_with(&path)
+    {
+        return None;
+    }
+    let finding = Finding::new(
+        weight(view),
+        Fault::LogDirHoldsDatabase { path: path.clone() },
+    );
+    Some(finding.subject(path).source(files.source_of("wal-dir")))
+}
+
 impl Diagnosis for Fault {
     fn code(&self) -> &'static Code {
-        &UNWRITABLE
+        match self {
+            Self::LogDirHoldsDatabase { .. } => &CONFIG_CONFLICT,
+            _ => &UNWRITABLE,
+        }
     }
 
     fn words(&self, _: &Voice) -> Words {
@@ -67,6 +91,12 @@ impl Diagnosis for Fault {
             Self::ReadOnlyVolume { path, source } => Words::new(
                 format!("etcd cannot write to {path}, which its container mounts read-only"),
                 format!("In {source}, mount that volume for writing."),
+            ),
+            Self::LogDirHoldsDatabase { path } => Words::new(
+                format!(
+                    "the WAL directory {path} would hold the database too, and etcd empties it at its first start"
+                ),
+                "Remove wal-dir, or set it to a directory of its own.",
             ),
             Self::LogDirIsMountPoint { path } => Words::new(
                 format!(

@@ -80,7 +80,9 @@ fn outputs<'a>(subject: &Subject<'_, 'a>, flag: &str) -> Vec<Output<'a>> {
 
 /// capnslog, the default of 3.4, writes to one stream.
 fn old_logger(subject: &Subject, flag: &str, outputs: &[Output]) -> Option<Finding> {
-    if matches!(outputs, [Output::Default | Output::Stream]) {
+    // A flag or a variable drops a repeated item, and a config file keeps it.
+    let repeats = subject.files.config_file.is_some() && subject.value(flag).contains(',');
+    if matches!(outputs, [Output::Default | Output::Stream]) && !repeats {
         return None;
     }
     let fault = Fault::NeedsZap {

@@ -188,3 +188,48 @@ fn rotation_takes_a_url_for_the_name_of_a_file() {
     with("syslog://localhost", "false").fails("config_invalid");
     with("stderr,", "true").fails("config_invalid");
 }
+
+#[test]
+fn the_log_needs_a_directory_without_the_database() {
+    let with = |path: &'static str| {
+        on(5, 16)
+            .with(move |evidence| evidence.data.wal_dir = Some(path.into()))
+            .check()
+    };
+    with("/var/lib/etcd").fails("config_conflict");
+    with("/var/lib/").fails("config_conflict");
+    with("/var/lib/etcd/wal").is_clean();
+    with("/var/lib/et").is_clean();
+}
+
+#[test]
+fn a_member_cannot_join_without_a_list_of_members() {
+    let unlisted = || {
+        on(5, 16).with(|evidence| {
+            evidence
+                .instance
+                .files
+                .as_mut()
+                .unwrap()
+                .values
+                .remove("initial-cluster");
+        })
+    };
+    unlisted().check().passes();
+    unlisted()
+        .set("initial-cluster-state", "existing")
+        .check()
+        .fails("member_not_added");
+}
+
+#[test]
+fn only_a_config_file_keeps_a_repeated_log_output() {
+    let twice = || on(4, 23).set("log-outputs", "stderr,stderr");
+    twice().check().is_clean();
+    twice()
+        .with(|evidence| {
+            evidence.instance.files.as_mut().unwrap().config_file = Some("/etc/etcd.yml".into())
+        })
+        .check()
+        .fails("config_invalid");
+}
