@@ -264,6 +264,8 @@ fn clear(host: &Host, with_data: bool) {
     };
     for directory in [data, "/var/lib/other", "/var/lib/other.tmp", "/var/log"] {
         let _ = fs::remove_dir_all(host.path(directory));
+        // The last etcd may have put its log file there.
+        let _ = fs::remove_file(host.path(directory));
     }
     host.write("/var/log/file", "in the way");
 }
