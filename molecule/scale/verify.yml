@@ -26,7 +26,7 @@
       ansible.builtin.command: "{{ ansible_playbook }} {{ with_three }} upgrade.yml -e etcd_version=3.7.1"
       register: skip
       changed_when: false
-      failed_when: "skip.rc == 0 or 'version_incompatible' not in skip.stdout"
+      failed_when: "skip.rc == 0 or 'version_incompatible' not in skip.stdout + skip.stderr"
 
     - name: Stop another
       ansible.builtin.raw: /run/lab/node2/shell -c 'systemctl stop etcd'
