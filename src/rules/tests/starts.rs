@@ -228,7 +228,7 @@ fn only_a_config_file_keeps_a_repeated_log_output() {
     twice().check().is_clean();
     twice()
         .with(|evidence| {
-            evidence.instance.files.as_mut().unwrap().config_file = Some("/etc/etcd.yml".into())
+            evidence.instance.files.as_mut().unwrap().config_file = Some("/etc/etcd.yml".into());
         })
         .check()
         .fails("config_invalid");
