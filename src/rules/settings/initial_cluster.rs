@@ -88,9 +88,12 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
     if !is_read || !subject.is_known(&[CLUSTER, "initial-cluster-state"]) {
         return None;
     }
-    let text = files
-        .get(CLUSTER)
-        .map_or(DEFAULT_CLUSTER, |setting| &setting.value);
+    let text = match files.get(CLUSTER) {
+        Some(setting) => &setting.value,
+        // An empty variable is unset, and an empty flag is an empty list.
+        None if files.config_file.is_none() && subject.is_on_command_line(CLUSTER) => "",
+        None => DEFAULT_CLUSTER,
+    };
     let entries = entries(text);
     // Left at its default, it follows a name that was changed.
     let is_derived = text == DEFAULT_CLUSTER && files.value("name") != "default";

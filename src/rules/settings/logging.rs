@@ -41,7 +41,8 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let (new, old) = (outputs(subject, OUTPUTS), outputs(subject, OLD_OUTPUT));
-    if subject.minor == Some(4) && old.len() == new.len() {
+    // 3.4 copies a longer old list over the new one, and then refuses the two as both set.
+    if subject.minor == Some(4) && old.len() >= new.len() {
         let is_repeated = subject.value(OLD_OUTPUT) == subject.value(OUTPUTS)
             && old == new
             && old != [Output::Default];

@@ -233,3 +233,23 @@ fn only_a_config_file_keeps_a_repeated_log_output() {
         .check()
         .fails("config_invalid");
 }
+
+#[test]
+fn the_old_log_output_takes_no_list() {
+    let with = |flag| {
+        on(4, 23)
+            .set("logger", "zap")
+            .set(flag, "stderr,stdout")
+            .check()
+    };
+    with("log-outputs").is_clean();
+    with("log-output").fails("config_conflict");
+}
+
+#[test]
+fn an_empty_flag_is_a_cluster_without_members() {
+    on(5, 16)
+        .set("initial-cluster", "")
+        .check()
+        .fails("initial_cluster_mismatch");
+}
