@@ -8,7 +8,7 @@ export ANSIBLE_VERSION="$1" PYTHONPATH=examples:tests/collection
 if [ "$ANSIBLE_VERSION" = 2.18 ]; then
     set -- discover -s tests/collection
 else
-    set -- test_git test_piped test_tarball
+    set -- test_copy test_git test_piped test_tarball
 fi
 for pattern in ${TESTS:-}; do
     set -- "$@" -k "$pattern"

@@ -26,7 +26,7 @@ class Piping(Controller):
     def assert_steps(self, *expected: str) -> list[str]:
         """What the target was asked to do, and that nothing of it is left. Returns the commands."""
         commands = self.target.commands()
-        marks = {"uname": "uname -sm", "pipe": "wc -c", "upload": "chmod u+"}
+        marks = {"uname": "uname -sm", "copy": "sha256sum", "pipe": "wc -c", "upload": "chmod u+"}
         steps = [step for line in commands for step, mark in marks.items() if mark in line]
         self.assertEqual(steps, list(expected), commands)
         if "upload" not in expected:

@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import gzip
-import hashlib
-import os
 from pathlib import Path
 
-from ansible import constants
+from . import notes
 
 # One line, which a login shell such as csh can hand on. `environment` applies to the binary alone.
 SCRIPT = " ".join(
@@ -41,8 +39,7 @@ def command(
     It makes no parent: under `become` that would stay behind, perhaps as root's in a user's home.
     """
     script = SCRIPT.format(
-        # As in Ansible's own commands, the target expands `~` and variables.
-        parents=" ".join(f'"$(echo {parent})"' for parent in parents),
+        parents=expanded(parents),
         name=name,
         size=binary.stat().st_size + len(arguments),
         arguments_size=len(arguments),
@@ -51,13 +48,13 @@ def command(
     return script, compressed(binary) + gzip.compress(arguments, compresslevel=1)
 
 
+def expanded(parents: list[str]) -> str:
+    """As in Ansible's own commands, the target expands `~` and variables."""
+    return " ".join(f'"$(echo {parent})"' for parent in parents)
+
+
 def compressed(binary: Path) -> bytes:
     """Made once a run. Ansible's default `ssh -C` would spend 0.3 s on the plain file each task."""
-    identity = hashlib.sha256(b"%s %d" % (binary, binary.stat().st_ctime_ns)).hexdigest()
-    # Ansible removes its local directory when it exits. Its forks share it.
-    kept = Path(constants.DEFAULT_LOCAL_TMP, f"etcd_health_{identity}.gz")
-    if not kept.exists():
-        draft = kept.with_suffix(f".{os.getpid()}")
-        draft.write_bytes(gzip.compress(binary.read_bytes(), compresslevel=1))
-        draft.replace(kept)
+    key = ("gzip", binary, binary.stat().st_ctime_ns)
+    kept = notes.made_once(key, lambda: gzip.compress(binary.read_bytes(), compresslevel=1))
     return kept.read_bytes()
