@@ -1,7 +1,7 @@
 # make build   the static module, at library/etcd_health
 # make demo    a real cluster on loopback, broken in four ways
-# make test    unit tests, integration tests on each of ETCD_VERSIONS, the collection, Molecule
-# make dist    the collection, the static binaries and their checksums, in dist/ (see docs/install.md)
+# make test    unit tests, integration tests on each of ETCD_VERSIONS, the collection, monitoring, Molecule
+# make dist    the collection, the static binaries, completions, the manual page and checksums, in dist/ (see docs/install.md)
 # make bench   the release binary against etcdctl, side by side (see docs/performance.md)
 # make soak    the long forms of the tests for false verdicts; SEED=n varies them
 # make fuzz    libFuzzer on every parser, for SECONDS=120 on each target in src/fuzz, or on TARGETS="pki yaml";
@@ -54,7 +54,7 @@ export PROTOC := $(TOOLS)/protoc/bin/protoc
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: build demo docs test test-unit test-integration test-molecule lint tools protoc clean
-.PHONY: bench soak fuzz collection dist test-collection test-playbooks test-dist tools-cross
+.PHONY: bench soak fuzz collection dist test-collection test-monitoring test-playbooks test-dist tools-cross
 .NOTPARALLEL:
 
 build: protoc
@@ -72,7 +72,7 @@ demo: build
 	@$(GET) ansible $(ETCD)
 	@PATH="$(TOOLS)/ansible/bin:$(TOOLS)/$(ETCD)/bin:$$PATH" PYTHONPATH=examples exec python -m demo
 
-test: test-unit test-integration test-collection test-playbooks test-molecule
+test: test-unit test-integration test-collection test-monitoring test-playbooks test-molecule
 
 test-unit: protoc
 	cargo test --locked --lib --bins --test reference
@@ -104,8 +104,14 @@ collection: build
 
 test-collection: collection
 	@$(GET) $(ETCD)
-	@$(GET_RELEASE) sshd $(OTHER_ANSIBLES)
+	@$(GET_RELEASE) sshd systemd $(OTHER_ANSIBLES)
 	echo $(ANSIBLE_VERSIONS) | $(DEV) DIST="$(STAGE)" TESTS="$(TESTS)" xargs -n1 -P"$$(nproc)" scripts/test_collection.sh
+
+# promtool on the output and the alert rules, and the timer's file through node_exporter and Prometheus.
+test-monitoring: collection
+	@$(GET) $(ETCD)
+	@$(GET_RELEASE) sshd prometheus
+	$(DEV) PYTHONPATH=examples DIST="$(STAGE)" python -m unittest discover -s tests/collection -p monitoring.py
 
 # What Molecule's scenario `examples` does on 2.18, on the other series.
 test-playbooks: collection

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes a release: a static binary for each architecture, the collection, and their checksums."""
+"""Writes a release: the static binaries, the collection, the files in share/, and checksums."""
 
 from __future__ import annotations
 
@@ -22,7 +22,9 @@ sys.path.append(str(PROJECT / "collection/plugins"))
 from plugin_utils.binaries import RELEASED, file_name, machine_of  # noqa: E402
 
 # What the tarball holds besides collection/ and the binaries.
-EXTRAS = ("docs", "examples/kubespray", "examples/playbooks")
+EXTRAS = ("docs", "examples/kubespray", "examples/playbooks", "examples/prometheus")
+# The shell completions and the manual page, which `make docs` writes.
+SHARE = "share/*/*"
 DEBIAN_NAMES = {"x86_64": "amd64", "aarch64": "arm64", "ppc64le": "ppc64el"}
 
 
@@ -119,6 +121,7 @@ def write(binaries: dict[str, Path], output: Path) -> None:
         for earlier in [*output.glob(file_name("*")), *output.glob("etcd_ops-health-*.tar.gz")]:
             earlier.unlink()
         made = [*sorted((stage / "bin").iterdir()), *packed.iterdir()]
+        made += sorted(PROJECT.glob(SHARE))
         files = [Path(shutil.copy(file, output)) for file in made]
     sums = (f"{hashlib.sha256(file.read_bytes()).hexdigest()}  {file.name}\n" for file in files)
     (output / "SHA256SUMS").write_text("".join(sums))

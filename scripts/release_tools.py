@@ -77,6 +77,38 @@ def kubernetes(home: Path) -> None:
     shutil.rmtree(home / "root")
 
 
+def prometheus(home: Path) -> None:
+    """Prometheus, promtool and node_exporter: Debian 12's, or on other systems the host's."""
+    if not tools.host_is_debian():
+        for program in ("prometheus", "promtool", "node_exporter"):
+            found = shutil.which(program) or shutil.which(f"prometheus-{program.replace('_', '-')}")
+            if not found:
+                raise ToolError(f"install {program} with this host's package manager")
+            (home / "bin" / program).symlink_to(found)
+        return
+    tools.unpack_debian("bookworm", ["prometheus", "prometheus-node-exporter"], home / "root")
+    programs = home / "root/usr/bin"
+    for program in ("prometheus", "promtool"):
+        (programs / program).rename(home / "bin" / program)
+    (programs / "prometheus-node-exporter").rename(home / "bin/node_exporter")
+    shutil.rmtree(home / "root")
+
+
+def systemd(home: Path) -> None:
+    """systemd-analyze, which checks units without a running systemd."""
+    if found := shutil.which("systemd-analyze"):
+        (home / "bin/systemd-analyze").symlink_to(found)
+        return
+    program = shlex.quote(str(unpacked(home, "systemd", "systemd-analyze")))
+    libraries = ":".join(sorted({str(file.parent) for file in home.rglob("lib*.so*")}))
+    # The targets that every unit depends on. The last colon keeps the usual places.
+    units = next(home.rglob("sysinit.target")).parent
+    variables = (
+        f"LD_LIBRARY_PATH={shlex.quote(libraries)} SYSTEMD_UNIT_PATH={shlex.quote(f'{units}:')}"
+    )
+    tools.write_script(home / "bin/systemd-analyze", f'{variables} exec {program} "$@"')
+
+
 def unpacked(home: Path, package: str, program: str) -> Path:
     if not tools.host_is_debian():
         raise ToolError(f"install {package} with this host's package manager")
@@ -122,8 +154,10 @@ def unpack_conda(packages: list[str], into: Path) -> None:
 RECIPES: dict[str, Callable[[Path], None]] = {
     "rust-cross": rust_cross,
     "kubernetes": kubernetes,
+    "prometheus": prometheus,
     "qemu": qemu,
     "sshd": sshd,
+    "systemd": systemd,
     **{f"ansible-{series}": partial(ansible, series) for series in ANSIBLE},
 }
 

@@ -47,7 +47,19 @@ class Dist(Script):
         with tarfile.open(next(output.glob("*.tar.gz"))) as tarball:
             files = {entry.name for entry in tarball if entry.isfile()}
         wanted = {"LICENSE", "bin/etcd_health-linux-aarch64", "examples/kubespray/adopt.py"}
-        self.assertLessEqual(wanted, files)
+        self.assertLessEqual(wanted | {"examples/prometheus/alerts.yml"}, files)
+
+    def test_the_completions_and_the_manual_page_are_published_with_checksums(self) -> None:
+        output = self.folder / "dist"
+        run = self.call(PACK, "--output", output, self.header(62))
+        self.assertEqual(run.returncode, 0, run.stderr)
+        check = ["sha256sum", "--check", "--strict", "SHA256SUMS"]
+        checked = subprocess.check_output(check, cwd=output, text=True).splitlines()
+        sources = list(PROJECT.glob("share/*/*"))
+        self.assertEqual(len(sources), 4)
+        for source in sources:
+            self.assertIn(f"{source.name}: OK", checked)
+            self.assertEqual((output / source.name).read_bytes(), source.read_bytes())
 
     def test_a_release_needs_all_three(self) -> None:
         run = self.call(PACK, "--output", self.folder / "dist", "--release", self.header(62))

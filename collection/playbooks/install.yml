@@ -1,0 +1,8 @@
+---
+# Installs the collection's own binary on each host, and with `etcd_health_timer` a timer for Prometheus.
+- name: Install etcd_health
+  hosts: "{{ etcd_group | default('etcd') }}"
+  gather_facts: false
+  become: true
+  roles:
+    - etcd_ops.health.install
