@@ -7,6 +7,7 @@
 mod lab;
 
 mod broken;
+mod crowded;
 mod delay;
 mod measure;
 mod scale;

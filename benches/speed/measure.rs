@@ -13,9 +13,13 @@ use crate::lab::{CA_FILE, Cluster, Host, Lab, Role, Template};
 pub const ETCDCTL: &str = "set -o pipefail && etcdctl endpoint --cluster status && \
     etcdctl endpoint --cluster health 2>&1 | grep -v 'Error: unhealthy cluster' >/dev/null";
 
-/// With RSA-2048 keys throughout, as Kubespray makes them.
 pub fn kubespray_cluster(lab: &Lab, size: usize) -> Cluster {
-    let mut cluster = Cluster::plan(lab, size);
+    as_kubespray_installs(Cluster::plan(lab, size))
+}
+
+/// Starts a planned cluster with RSA-2048 keys throughout.
+pub fn as_kubespray_installs(mut cluster: Cluster) -> Cluster {
+    let size = cluster.members.len();
     cluster.ca = Template {
         algorithm: &rcgen::PKCS_RSA_SHA256,
         ..Template::authority("etcd-ca")

@@ -29,16 +29,19 @@ pub enum Quorum {
 }
 
 impl View<'_> {
+    /// The local member's, or etcd's default.
+    pub(crate) fn election_timeout(&self) -> Duration {
+        let settings = self.evidence.settings();
+        let configured =
+            settings.and_then(|settings| settings.value("election-timeout").parse().ok());
+        Duration::from_millis(configured.unwrap_or(1000))
+    }
+
     /// How long the voters that answer may take to elect a leader. Zero if they are too few.
     pub fn election_time(&self) -> Duration {
-        let configured = self
-            .evidence
-            .settings()
-            .and_then(|settings| settings.value("election-timeout").parse().ok());
-        // Each waits a random time of up to twice the timeout before it stands.
-        let longest = Duration::from_millis(configured.unwrap_or(1000u64).saturating_mul(2));
         if self.count_voters(|member| member.answers()).have_quorum() {
-            longest
+            // Each waits a random time of up to twice the timeout before it stands.
+            self.election_timeout().saturating_mul(2)
         } else {
             Duration::ZERO
         }

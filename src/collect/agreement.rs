@@ -15,8 +15,6 @@ use crate::model::{Evidence, Probe, Read, Require};
 
 /// Bytes. A status and a hash are far smaller.
 const MAX_ANSWER: usize = 16 << 10;
-/// For the revisions, even when the probes have used up the round.
-const MIN_TIME: Duration = Duration::from_secs(1);
 /// Under writes a look may be too blurred to show anything. After this many such looks, no more are taken.
 const MAX_BLURRED_LOOKS: usize = 3;
 /// Before hashes that differ are asked for again.
@@ -35,9 +33,8 @@ pub async fn look(evidence: &Evidence, round_ends: Instant) -> Agreement {
     let view = View::new(evidence);
     let mut agreement = Agreement::default();
     if view.revisions_are_suspect() {
-        let left = round_ends.saturating_duration_since(Instant::now());
         let looking = Box::pin(compare_revisions(&view, &mut agreement));
-        let _ = tokio::time::timeout(left.max(MIN_TIME), looking).await;
+        let _ = tokio::time::timeout_at(round_ends.into(), looking).await;
     }
     let is_hash_wanted = evidence.params.require == Require::Consistent
         && agreement.revision_conflicts().is_empty()

@@ -13,7 +13,7 @@ use crate::model::{Contents, DataDir, DataError, DataFault, Evidence, Fact};
 
 /// Of `timeout`, for one pass. Damage is read twice while etcd runs.
 const SHARE_OF_TIMEOUT: f64 = 0.3;
-/// Even when the probes have used up the round.
+/// Of a short `timeout`, as far as the round lasts.
 const MIN_TIME: Duration = Duration::from_millis(750);
 /// Of the database, for each second of `timeout`.
 const BYTES_A_SECOND: f64 = 100e6;
@@ -22,7 +22,6 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// etcd keeps five files of each kind, unless it is told to keep all.
 const MAX_NAMES: usize = 20_000;
 
-/// All that the reading needs, so that it can go on beside the probes.
 pub struct Reading {
     data: DataDir,
     program: Option<(u32, u32)>,
@@ -72,13 +71,8 @@ impl Reading {
     }
 
     fn pass(&self) -> Result<Contents, DataError> {
-        let left = self.round_ends.saturating_duration_since(Instant::now());
-        let deadline = Instant::now()
-            + self
-                .timeout
-                .mul_f64(SHARE_OF_TIMEOUT)
-                .min(left)
-                .max(MIN_TIME);
+        let share = self.timeout.mul_f64(SHARE_OF_TIMEOUT).max(MIN_TIME);
+        let deadline = self.round_ends.min(Instant::now() + share);
         let startup = Startup {
             files: &Disk,
             log_dir: &self.data.log_dir(),

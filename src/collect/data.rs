@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::Read;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use nix::fcntl::{FcntlArg, fcntl};
 
@@ -116,7 +117,7 @@ pub fn holds_data(directory: &Path) -> Result<bool, FileError> {
 }
 
 /// Whose log a process has open, wherever that is mounted.
-pub fn log_opened_by(pid: u32) -> Option<Head> {
+pub fn log_opened_by(pid: u32, deadline: Instant) -> Option<Head> {
     let is_log = |descriptor: &PathBuf| {
         fs::read_link(descriptor).is_ok_and(|file| {
             file.to_string_lossy()
@@ -129,6 +130,7 @@ pub fn log_opened_by(pid: u32) -> Option<Head> {
         .flatten()
         .map(|entry| entry.path());
     descriptors
+        .take_while(|_| Instant::now() < deadline)
         .filter(is_log)
         .find_map(|descriptor| read_head(&descriptor).ok())
 }

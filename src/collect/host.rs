@@ -3,11 +3,14 @@
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, ErrorKind};
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::time::Instant;
 
 use ipnet::IpNet;
 
-use crate::model::Fact;
-use crate::model::{Host, Interface, Listener};
+use super::instance::process::etcd_pids;
+#[doc(hidden)]
+pub use crate::compat::items::host::*;
+use crate::model::{Fact, Host, Interface, Listener};
 
 const TOOLS: [&str; 4] = ["etcdctl", "etcdutl", "crictl", "kubeadm"];
 
@@ -70,10 +73,10 @@ pub fn start_of(pid: u32) -> Option<f64> {
     Some(((super::clock::now() - uptime) * TICKS + started).round() / TICKS)
 }
 
-/// The sockets that listen on `ports`, with their processes. None if the kernel does not show them.
-pub fn listeners(ports: &[u16]) -> Option<Vec<Listener>> {
+/// The sockets that listen on `ports`, with the processes that are found in time. None if the kernel does not show them.
+pub(crate) fn listeners_until(ports: &[u16], deadline: Instant) -> Option<Vec<Listener>> {
     let listener = |socket: Socket| {
-        let owner = owner(socket.inode);
+        let owner = owner(socket.inode, deadline);
         let groups = owner
             .as_ref()
             .and_then(|(pid, _)| fs::read_to_string(format!("/proc/{pid}/cgroup")).ok());
@@ -98,15 +101,20 @@ pub fn listening(ports: &[u16]) -> impl Iterator<Item = Socket> {
     listening.filter(|socket| ports.contains(&socket.local.port()))
 }
 
-/// Whether anyone is connected to one of these local ports. None if nobody is, and the peers may not have tried yet.
-pub fn is_dialled(ports: &[u16], started: f64) -> Option<bool> {
+/// Whether anyone is connected to one of these local ports. None if the time is up first; or if nobody is, and the peers
+/// may not have tried yet.
+pub(crate) fn is_dialled_until(ports: &[u16], started: f64, deadline: Instant) -> Option<bool> {
     /// A peer gives up a dial after this many seconds, and makes the next at once.
     const REDIAL: f64 = 2.5;
-    let mut all = TABLES.iter().flat_map(|table| sockets(table));
-    let is_dialled =
-        all.any(|socket| socket.is_established && ports.contains(&socket.local.port()));
-    (is_dialled || listening(ports).next().is_some() && super::clock::now() - started > REDIAL)
-        .then_some(is_dialled)
+    if sockets_until(deadline)
+        .any(|socket| socket.is_established && ports.contains(&socket.local.port()))
+    {
+        return Some(true);
+    }
+    let is_complete = Instant::now() < deadline;
+    let peers_have_tried =
+        listening(ports).next().is_some() && super::clock::now() - started > REDIAL;
+    (is_complete && peers_have_tried).then_some(false)
 }
 
 /// The table does not show `IPV6_V6ONLY`. A socket that is bound for reuse and never listens is in nobody's way.
@@ -148,6 +156,12 @@ pub fn sockets(table: &str) -> impl Iterator<Item = Socket> {
     lines.filter_map(|line| socket(&line))
 }
 
+/// The kernel takes about a second to list 100,000 sockets.
+pub(super) fn sockets_until(deadline: Instant) -> impl Iterator<Item = Socket> {
+    let all = TABLES.iter().flat_map(|table| sockets(table));
+    all.take_while(move |_| Instant::now() < deadline)
+}
+
 pub(crate) fn socket(line: &str) -> Option<Socket> {
     let fields: Vec<_> = line.split_whitespace().collect();
     let [_, local, remote, state, _, _, _, _, _, inode, ..] = fields[..] else {
@@ -180,22 +194,24 @@ fn address(text: &str) -> Option<SocketAddr> {
     Some(SocketAddr::new(ip, u16::from_str_radix(port, 16).ok()?))
 }
 
-fn owner(inode: u64) -> Option<(u32, String)> {
+fn owner(inode: u64, deadline: Instant) -> Option<(u32, String)> {
     let link = format!("socket:[{inode}]");
+    let is_it = |entry: fs::DirEntry| {
+        fs::read_link(entry.path()).is_ok_and(|target| target.as_os_str() == link.as_str())
+    };
     let holds = |pid: &u32| {
-        let mut descriptors = fs::read_dir(format!("/proc/{pid}/fd"))
+        let descriptors = fs::read_dir(format!("/proc/{pid}/fd"))
             .into_iter()
             .flatten()
             .flatten();
-        descriptors.any(|entry| {
-            fs::read_link(entry.path()).is_ok_and(|target| target.as_os_str() == link.as_str())
-        })
+        descriptors
+            .take_while(|_| Instant::now() < deadline)
+            .any(is_it)
     };
-    let mut pids = fs::read_dir("/proc")
-        .ok()?
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    let pid = pids.find(holds)?;
+    let entries = fs::read_dir("/proc").ok()?.flatten();
+    let all = entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    // Mostly it is etcd's, and then the descriptors of the other processes need not be read.
+    let pid = etcd_pids().chain(all).find(holds)?;
     Some((
         pid,
         fs::read_to_string(format!("/proc/{pid}/comm"))
@@ -215,7 +231,11 @@ mod tests {
     fn a_listener_is_found_with_its_process() {
         let socket = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         let address = socket.local_addr().unwrap();
-        let found = listeners(&[address.port()]).unwrap();
+        let found = listeners_until(
+            &[address.port()],
+            Instant::now() + std::time::Duration::from_secs(60),
+        )
+        .unwrap();
         let own = found
             .iter()
             .find(|listener| listener.address == address)

@@ -59,10 +59,10 @@ pub async fn second_look<'a>(
 }
 
 /// Rejected connections leave no trace in the socket table, so it is watched until a stranger shows.
-pub async fn stranger(ports: &[u16], known: &[IpAddr]) -> Option<IpAddr> {
-    let start = Instant::now();
-    while start.elapsed() < WATCH {
-        let sockets = host::TABLES.iter().flat_map(|table| host::sockets(table));
+pub async fn stranger(ports: &[u16], known: &[IpAddr], deadline: Instant) -> Option<IpAddr> {
+    let end = deadline.min(Instant::now() + WATCH);
+    while Instant::now() < end {
+        let sockets = host::sockets_until(end);
         let mut callers =
             sockets.filter(|socket| !socket.listens && ports.contains(&socket.local.port()));
         if let Some(socket) = callers.find(|socket| {

@@ -3,12 +3,15 @@
 use std::fs;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Map, Value};
 
 use super::{files, program};
 use crate::base::secrets::Secrets;
 use crate::base::text::{clip, printable};
+#[doc(hidden)]
+pub use crate::compat::items::log::*;
 use crate::formats::settings::Log;
 use crate::model::FatalLogLine;
 
@@ -40,7 +43,11 @@ const FATAL_STARTS: [&str; 5] = [
     "flag needs an argument",
 ];
 
-pub fn last_words(log: &Log, secrets: &Secrets) -> Option<FatalLogLine> {
+pub(crate) fn last_words_within(
+    log: &Log,
+    secrets: &Secrets,
+    time_left: Duration,
+) -> Option<FatalLogLine> {
     let found = match log {
         Log::File(path) => in_file(Path::new(path))?,
         Log::Pod {
@@ -48,7 +55,7 @@ pub fn last_words(log: &Log, secrets: &Secrets) -> Option<FatalLogLine> {
             name,
             container,
         } => in_file(&newest_of_pod(&format!("{namespace}_{name}"), container)?)?,
-        Log::Unit(unit) => in_journal(unit)?,
+        Log::Unit(unit) => in_journal(unit, time_left.min(program::MIN_TIMEOUT))?,
     };
     Some(FatalLogLine {
         line: quotable(&found.line, secrets),
@@ -63,7 +70,7 @@ fn in_file(path: &Path) -> Option<FatalLogLine> {
     })
 }
 
-fn in_journal(unit: &str) -> Option<FatalLogLine> {
+fn in_journal(unit: &str, timeout: Duration) -> Option<FatalLogLine> {
     let options = [
         &format!("--unit={unit}"),
         "--reverse",
@@ -73,7 +80,7 @@ fn in_journal(unit: &str) -> Option<FatalLogLine> {
         "--no-pager",
     ];
     let journalctl = program::locate("journalctl")?;
-    let text = program::output(&journalctl, &options, TAIL, program::MIN_TIMEOUT)?;
+    let text = program::output(&journalctl, &options, TAIL, timeout)?;
     Some(FatalLogLine {
         line: last_fatal(text.lines())?,
         source: format!("The journal of {unit}"),
@@ -251,7 +258,7 @@ mod tests {
             fs::write(&file, format!("panic: {before}hunter2\u{1b}[2J{after}\n")).unwrap();
             let mut secrets = Secrets::default();
             secrets.add("hunter2");
-            let words = last_words(&Log::File(file.path().display().to_string()), &secrets).unwrap();
+            let words = last_words_within(&Log::File(file.path().display().to_string()), &secrets, program::MIN_TIMEOUT).unwrap();
             prop_assert!(words.line.chars().count() <= MAX_LENGTH + 3);
             prop_assert!(!words.line.contains("hunter2") && !words.line.contains(char::is_control));
         }

@@ -9,6 +9,7 @@ pub mod clock;
 mod contents;
 mod credentials;
 mod data;
+mod deadline;
 pub(crate) mod discovery;
 pub(crate) mod dns;
 pub(crate) mod files;
@@ -17,6 +18,7 @@ mod inquiry;
 pub(crate) mod instance;
 mod keyspace;
 pub mod log;
+mod member;
 mod metrics;
 mod mounts;
 mod named_files;
@@ -42,13 +44,14 @@ use std::time::Instant;
 
 use anyhow::Context;
 
+use self::deadline::Deadline;
 pub use self::discovery::Memory;
 use crate::analysis::View;
 use crate::base::file_error::FileError;
 use crate::base::lists::split_urls;
 use crate::base::secrets::Secrets;
 use crate::base::url::{CLIENT_PORT, Url};
-use crate::formats::settings::{Settings, version};
+use crate::formats::settings::Settings;
 use crate::model::capture::Capture;
 use crate::model::{Clock, Evidence, Fact, Failure, Instance, Login, Params, Port, Require};
 
@@ -58,7 +61,7 @@ pub fn round(
     controller: Option<f64>,
     memory: &Memory,
 ) -> anyhow::Result<Evidence> {
-    let deadline = Instant::now() + params.timeout;
+    let deadline = Deadline::after(params.timeout);
     let mut evidence = local(params, controller);
     if params.require != Require::Restorable {
         evidence = look(evidence, deadline, memory)?;
@@ -73,7 +76,7 @@ pub(crate) fn capture(
     controller: Option<f64>,
     memory: &Memory,
 ) -> anyhow::Result<Capture> {
-    let deadline = Instant::now() + params.timeout;
+    let deadline = Deadline::after(params.timeout);
     let start = local(params, controller);
     if !start.instance.next_start_differs() {
         let mut evidence = look(start, deadline, memory)?;
@@ -116,36 +119,36 @@ pub(crate) fn capture(
 }
 
 /// Adds the network's answers to what the host says, and then whatever can explain them.
-fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::Result<Evidence> {
+fn look(
+    mut evidence: Evidence,
+    mut deadline: Deadline,
+    memory: &Memory,
+) -> anyhow::Result<Evidence> {
     let ports = own_ports(&evidence);
     let process = evidence.instance.process.as_ref();
     evidence.host.etcd_started = process.and_then(|process| host::start_of(process.pid));
     evidence.host.rewritten_cas = credentials::rewritten_cas(&evidence);
-    if needs_version_first(&evidence) {
-        ask_version(&mut evidence);
+    if member::needs_version_first(&evidence) {
+        member::ask_version(&mut evidence, deadline);
     }
+    let mut examination = None;
     if evidence.input_is_usable() {
-        let clients = clients::Survey::start(&evidence.params, evidence.now, deadline);
+        let clients = clients::Survey::start(&evidence.params, evidence.now, deadline.probes);
         data::prepare_for_start(&mut evidence, &ports);
         evidence.limits.disks = room::look(&evidence);
         // Before the probes add connections of their own.
-        evidence.limits.open_files = open_files::look(&evidence);
+        evidence.limits.open_files = open_files::look(&evidence, deadline.probes);
         // Dropping the runtime closes every connection that is still open.
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
             .context("cannot start the event loop")?;
-        let mut reader = None;
-        if evidence.params.looks_at_next_start()
-            && let Some(reading) = contents::Reading::of(&evidence, deadline)
-        {
-            let spawned = thread::Builder::new().spawn(move || reading.run());
-            reader = Some(spawned.context("cannot start a thread")?);
-        }
-        evidence = runtime.block_on(probes::run(evidence, deadline, memory));
-        evidence.agreement = runtime.block_on(agreement::look(&evidence, deadline));
-        if let Some(reader) = reader {
-            evidence.data.contents = reader.join().ok().context("a thread has panicked")?;
+        examination = member::Examination::start(&evidence, &ports, deadline)?;
+        evidence = runtime.block_on(probes::run(evidence, deadline.probes, memory));
+        deadline = deadline.later_by(evidence.params.sampling_time());
+        evidence.agreement = runtime.block_on(agreement::look(&evidence, deadline.all));
+        if evidence.params.require == Require::Consistent {
+            deadline = deadline.later_by(evidence.params.scan_timeout);
         }
         evidence.clients = clients.finish();
     }
@@ -166,61 +169,36 @@ fn look(mut evidence: Evidence, deadline: Instant, memory: &Memory) -> anyhow::R
         evidence.host.routes = Fact::Seen(routes::read());
     }
     if some_failed || evidence.params.looks_at_next_start() {
-        evidence.host.listeners = host::listeners(&ports).ok_or(FileError::Missing).into();
+        evidence.host.listeners = host::listeners_until(&ports, deadline.all)
+            .ok_or(FileError::Missing)
+            .into();
         evidence.surroundings = Fact::Seen(surroundings::survey(&evidence));
         evidence.pem_inodes = Fact::Seen(access::survey_pem_files(&evidence));
         let files = evidence.instance.files.iter();
         evidence.named_files = Fact::Seen(files.flat_map(named_files::survey).collect());
+        if let Some(examination) = examination {
+            examination.finish(&mut evidence)?;
+        }
     }
     if some_failed {
-        explain_failures(&mut evidence);
-        if let Some(reading) = contents::Reading::of(&evidence, deadline)
-            && View::new(&evidence).files_matter()
-        {
-            evidence.data.contents = reading.run();
-        }
+        member::examine(&mut evidence, deadline);
+        explain_failures(&mut evidence, deadline.all);
     }
     evidence.ended = clock::now() as i64;
     Ok(evidence)
 }
 
-fn own_ports(evidence: &Evidence) -> Vec<u16> {
-    let mut urls = evidence.sockets();
-    if evidence.instance.process.is_some() {
-        // It may have ports that its config file no longer names.
-        urls.extend(evidence.advertised(Port::Client));
-        urls.extend(evidence.advertised(Port::Peer));
-    }
-    urls.iter().map(|url| url.port).collect()
-}
-
-/// Asking etcd for its version takes longer than a whole healthy check, so it waits until a rule can need it.
-fn needs_version_first(evidence: &Evidence) -> bool {
-    let uses_srv = evidence
-        .settings()
-        .is_some_and(|own| own.get("discovery-srv").is_some());
-    evidence.params.looks_at_next_start() || uses_srv && evidence.data.has_wal != Ok(true)
-}
-
-fn ask_version(evidence: &mut Evidence) {
-    let params = &evidence.params;
-    // A verdict on the next start may hang on it, so it then gets most of the round.
-    let timeout = if params.require.is_about_next_start() {
-        params.timeout * 2 / 3
-    } else {
-        (params.timeout / 2).min(program::USUAL_TIMEOUT)
-    };
-    let answer = program::etcd_version(&evidence.instance, timeout.max(program::MIN_TIMEOUT));
-    evidence.instance.version_gap = answer.clone().and_then(Result::err);
-    let text = answer.and_then(Result::ok).unwrap_or_default();
-    evidence.instance.version = version::parse(&text);
-    evidence.instance.patch = version::parse_with_patch(&text).map(|(_, _, patch)| patch);
-}
-
 /// Looks at what matters only once a probe has failed, whatever is required.
-fn explain_failures(evidence: &mut Evidence) {
-    if !evidence.limits.files_are_exhausted() {
-        evidence.limits.open_files = open_files::look(evidence);
+fn explain_failures(evidence: &mut Evidence, deadline: Instant) {
+    if !View::new(evidence).serves() {
+        evidence.other_processes = Fact::Seen(traces::other_processes(evidence, deadline));
+    }
+    let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
+    if nothing_answered && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none()
+    {
+        let params = &evidence.params;
+        let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
+        evidence.traces = Fact::Seen(traces::find(evidence, port_is_named));
     }
     let is_translated = evidence
         .advertised(Port::Peer)
@@ -232,30 +210,25 @@ fn explain_failures(evidence: &mut Evidence) {
             .iter()
             .map(|url| url.port)
             .collect();
-        evidence.host.is_dialled = host::is_dialled(&peer_ports, started);
+        evidence.host.is_dialled = host::is_dialled_until(&peer_ports, started, deadline);
     }
-    if !View::new(evidence).serves() {
-        evidence.other_processes = Fact::Seen(traces::other_processes(evidence));
+    if !evidence.limits.files_are_exhausted() {
+        let second_look = open_files::look(evidence, deadline);
+        let is_complete = Instant::now() < deadline;
+        if is_complete {
+            evidence.limits.open_files = second_look;
+        }
     }
-    let nothing_answered = evidence.probes.iter().all(|probe| probe.answer().is_none());
-    if nothing_answered && evidence.data.has_wal == Ok(false) && evidence.instance.process.is_none()
-    {
-        let params = &evidence.params;
-        let port_is_named = !named_endpoints(params).is_empty() || params.config.is_some();
-        evidence.traces = Fact::Seen(traces::find(evidence, port_is_named));
+}
+
+fn own_ports(evidence: &Evidence) -> Vec<u16> {
+    let mut urls = evidence.sockets();
+    if evidence.instance.process.is_some() {
+        // It may have ports that its config file no longer names.
+        urls.extend(evidence.advertised(Port::Client));
+        urls.extend(evidence.advertised(Port::Peer));
     }
-    if !View::new(evidence).local_runs() {
-        let log = evidence
-            .instance
-            .files
-            .as_ref()
-            .and_then(|files| files.log.as_ref());
-        evidence.last_words =
-            Fact::Seen(log.and_then(|log| log::last_words(log, &evidence.secrets)));
-    }
-    if !needs_version_first(evidence) && !View::new(evidence).local_serves() {
-        ask_version(evidence);
-    }
+    urls.iter().map(|url| url.port).collect()
 }
 
 /// What this host says, before anything is asked.

@@ -6,7 +6,7 @@ use std::fs;
 use std::net::{IpAddr, SocketAddr};
 use std::time::{Duration, Instant};
 
-use super::host::{self, TABLES};
+use super::host;
 use super::net::http::Reply;
 use crate::base::url::Url;
 use crate::model::limits::{FileCount, FileUse, Holder, ListenerUse, is_near};
@@ -19,7 +19,7 @@ const MAX_TRACKED: usize = 65_536;
 const MAX_NAMED: usize = 3;
 
 /// Far from the limit, this reads one or two small files.
-pub fn look(evidence: &Evidence) -> Fact<FileUse> {
+pub fn look(evidence: &Evidence, deadline: Instant) -> Fact<FileUse> {
     let Some(pid) = evidence
         .instance
         .process
@@ -50,7 +50,7 @@ pub fn look(evidence: &Evidence) -> Fact<FileUse> {
         usage.open = fs::read_dir(&directory).ok().map(|all| all.count() as u64);
     }
     if may_be_near(usage.open) {
-        count_connections(evidence, &mut usage);
+        count_connections(evidence, &mut usage, deadline);
     }
     Fact::Seen(usage)
 }
@@ -69,7 +69,7 @@ fn number_after(text: &str, label: &str) -> Option<u64> {
     (number.is_finite() && number >= 0.0).then_some(number as u64)
 }
 
-fn count_connections(evidence: &Evidence, usage: &mut FileUse) {
+fn count_connections(evidence: &Evidence, usage: &mut FileUse, deadline: Instant) {
     let Some(settings) = evidence.instance.current() else {
         return;
     };
@@ -87,9 +87,8 @@ fn count_connections(evidence: &Evidence, usage: &mut FileUse) {
     };
     let mut by_address: BTreeMap<IpAddr, u64> = BTreeMap::new();
     let mut local_clients = BTreeSet::new();
-    let end = Instant::now() + MAX_TIME;
-    let sockets = TABLES.iter().flat_map(|table| host::sockets(table));
-    for socket in sockets.take_while(|_| Instant::now() < end) {
+    let end = deadline.min(Instant::now() + MAX_TIME);
+    for socket in host::sockets_until(end) {
         // A socket has an inode only while a process holds it.
         let is_held = socket.inode != 0;
         if socket.listens || !is_held && !socket.is_established {
@@ -114,7 +113,7 @@ fn count_connections(evidence: &Evidence, usage: &mut FileUse) {
         usage.by_address = by_address.into_iter().collect();
         usage.by_address.sort_by_key(|(_, count)| Reverse(*count));
         usage.by_address.truncate(MAX_NAMED);
-        usage.by_process = holders(&local_clients, usage.pid);
+        usage.by_process = holders(&local_clients, usage.pid, deadline);
         let groups = fs::read_to_string(format!("/proc/{}/cgroup", usage.pid)).unwrap_or_default();
         usage.service = host::service(&groups).map(String::from);
     }
@@ -138,8 +137,8 @@ fn takes(listener: SocketAddr, end: SocketAddr) -> bool {
 }
 
 /// The processes that hold most of these sockets. etcd's own connections, for its JSON gateway, are left out.
-fn holders(sockets: &BTreeSet<u64>, etcd: u32) -> Vec<Holder> {
-    let end = Instant::now() + MAX_TIME;
+fn holders(sockets: &BTreeSet<u64>, etcd: u32, deadline: Instant) -> Vec<Holder> {
+    let end = deadline.min(Instant::now() + MAX_TIME);
     let inode = |descriptor: fs::DirEntry| -> Option<u64> {
         let target = fs::read_link(descriptor.path()).ok()?;
         let number = target.to_str()?.strip_prefix("socket:[")?;

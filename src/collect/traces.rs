@@ -3,6 +3,7 @@
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use super::instance::neighbours::{self, Neighbour};
 use super::{data, mounts};
@@ -59,7 +60,7 @@ pub fn find(evidence: &Evidence, port_is_named: bool) -> Vec<Trace> {
 }
 
 /// The etcd processes of all namespaces, but for the local member's.
-pub fn other_processes(evidence: &Evidence) -> Vec<OtherProcess> {
+pub fn other_processes(evidence: &Evidence, deadline: Instant) -> Vec<OtherProcess> {
     let own = evidence
         .instance
         .process
@@ -71,7 +72,7 @@ pub fn other_processes(evidence: &Evidence) -> Vec<OtherProcess> {
     pids.filter(|pid| Some(*pid) != own)
         .map(|pid| OtherProcess {
             pid,
-            log: data::log_opened_by(pid),
+            log: data::log_opened_by(pid, deadline),
         })
         .collect()
 }

@@ -30,6 +30,35 @@ pub mod clock {
     }
 }
 
+pub mod host {
+    use std::time::{Duration, Instant};
+
+    use crate::collect::host;
+    use crate::model::Listener;
+
+    const AMPLE: Duration = Duration::from_secs(3600);
+
+    pub fn listeners(ports: &[u16]) -> Option<Vec<Listener>> {
+        host::listeners_until(ports, Instant::now() + AMPLE)
+    }
+
+    pub fn is_dialled(ports: &[u16], started: f64) -> Option<bool> {
+        host::is_dialled_until(ports, started, Instant::now() + AMPLE)
+    }
+}
+
+pub mod log {
+    use std::time::Duration;
+
+    use crate::base::secrets::Secrets;
+    use crate::formats::settings::Log;
+    use crate::model::FatalLogLine;
+
+    pub fn last_words(log: &Log, secrets: &Secrets) -> Option<FatalLogLine> {
+        crate::collect::log::last_words_within(log, secrets, Duration::MAX)
+    }
+}
+
 pub mod pki {
     use crate::formats::pki::{self, Certificate, PrivateKey};
 

@@ -42,14 +42,14 @@ pub struct RoundTrips {
 }
 
 /// One line of Prometheus's text format.
-struct Line<'a> {
-    name: &'a str,
+pub(super) struct Line<'a> {
+    pub name: &'a str,
     labels: &'a str,
-    value: f64,
+    pub value: f64,
 }
 
 impl<'a> Line<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
+    pub fn parse(text: &'a str) -> Option<Self> {
         let (series, value) = text.rsplit_once(' ')?;
         let (name, labels) = series.split_once('{').unwrap_or((series, ""));
         let value = value.parse().ok()?;
@@ -65,8 +65,13 @@ impl<'a> Line<'a> {
             && self.labels.contains("grpc_code=\"OK\"")
     }
 
-    fn peer(&self) -> Option<u64> {
-        let (id, _) = self.labels.split_once("To=\"")?.1.split_once('"')?;
+    /// The member ID in this label.
+    pub fn member(&self, label: &str) -> Option<u64> {
+        let (id, _) = self
+            .labels
+            .split_once(&format!("{label}=\""))?
+            .1
+            .split_once('"')?;
         u64::from_str_radix(id, 16).ok()
     }
 }
@@ -111,7 +116,7 @@ impl Counters {
 
     /// A peer's sum comes right before its count.
     fn add_round_trips(&mut self, line: &Line) {
-        let Some(peer) = line.peer() else {
+        let Some(peer) = line.member("To") else {
             return;
         };
         if line.name == ROUND_TRIP_SUM && self.round_trips.len() < Listing::MAX {

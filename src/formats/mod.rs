@@ -5,6 +5,7 @@ pub mod dns;
 pub(crate) mod elf;
 pub mod listing;
 pub mod metrics;
+pub(crate) mod peer_traffic;
 pub mod pki;
 pub(crate) mod pressure;
 pub mod proxy;

@@ -318,6 +318,15 @@ impl Evidence {
             && (is_plain || self.dialer.trusts_any || self.dialer.key_matches() == Some(true))
     }
 
+    /// What peer ports are dialled with.
+    pub(crate) fn peer_credentials(&self) -> &Credentials {
+        if self.dials_as_member() {
+            &self.dialer
+        } else {
+            &self.client
+        }
+    }
+
     pub fn probe(&self, port: Port, url: &Url) -> Option<&Probe> {
         self.probes
             .iter()

@@ -16,6 +16,18 @@ pub struct Pace {
     /// Of the members whose first read took longer than `max_latency`.
     pub second_reads: Vec<(Url, SecondRead)>,
     pub sample: Option<Sample>,
+    /// Members that hung, and that the leader did not hear from either.
+    pub unheard: Vec<Unheard>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Unheard {
+    #[serde(with = "crate::base::hex_id")]
+    pub member: u64,
+    /// The time between two readings of the leader's metrics, in which it heard from other members.
+    pub during: Duration,
+    /// The leader has given up its connections to the member, which it does after 5 s of silence.
+    pub is_disconnected: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -22,6 +22,12 @@ pub enum Inquiry {
         client: Url,
         pid: Option<u32>,
     },
+    /// Does the leader, at this client URL, hear from this member?
+    Heartbeats {
+        member: u64,
+        leader: Url,
+        during: Duration,
+    },
     /// Do the members at these client URLs still disagree?
     SecondLook(Vec<Url>),
     /// Where does the gRPC proxy on this local port send its requests?
@@ -38,6 +44,9 @@ impl Inquiry {
             | (Self::SecondLook(_), Self::SecondLook(_)) => true,
             (Self::Metrics { member, .. }, Self::Metrics { member: other, .. })
             | (Self::SecondRead { member, .. }, Self::SecondRead { member: other, .. }) => {
+                member == other
+            }
+            (Self::Heartbeats { member, .. }, Self::Heartbeats { member: other, .. }) => {
                 member == other
             }
             (Self::PeerRead { url, .. }, Self::PeerRead { url: other, .. }) => url == other,

@@ -1,22 +1,24 @@
 //! Decides what to probe next, and when the answer is certain enough to stop.
 
 mod inquiry;
+#[cfg(test)]
+mod tests;
+mod waiting;
 
 pub use self::inquiry::Inquiry;
 use std::time::Duration;
 
+use self::waiting::{GRACE, is_given_up, is_met_anyway};
 use crate::analysis::{Member, Roster, View};
 use crate::base::url::Url;
-use crate::model::{Failure, Origin, Port, Probe, Require, Stage};
+use crate::model::{Evidence, Failure, Origin, Port, Probe, Stage};
 
 /// The most probes beyond the endpoints, however many URLs the servers name.
 const MAX_FOLLOWED: usize = 128;
 /// After this long a pending probe is suspect, and others are sent to explain it.
 const SUSPECT: Duration = Duration::from_millis(200);
-/// For a probe that can only add a warning. It outlasts the first retransmission of a lost SYN.
-const GRACE: Duration = Duration::from_millis(1200);
-/// For an etcd that is seen to be at its limit of open files, in case a client leaves.
-const CROWDED: Duration = Duration::from_millis(500);
+/// With more endpoints than a cluster has members, their peer ports are not dialled ahead.
+const MAX_AHEAD: usize = 9;
 
 pub struct Plan {
     /// To be started now.
@@ -46,6 +48,7 @@ pub fn next(view: &View) -> Plan {
         .chain(metrics(view))
         .chain(second_reads(view))
         .chain(second_look(view))
+        .chain(heartbeats(view))
         .chain(out_of_sight(view))
         .collect();
     Plan {
@@ -55,13 +58,26 @@ pub fn next(view: &View) -> Plan {
     }
 }
 
+/// The peer ports that the member list is likely to name. Dialled at once, they are ready three round trips sooner.
+/// On a member's host the settings name them anyway.
+pub fn likely_peer_ports(evidence: &Evidence) -> Vec<Url> {
+    if evidence.settings().is_some() || evidence.endpoints.len() > MAX_AHEAD {
+        return Vec::new();
+    }
+    let elsewhere = evidence
+        .endpoints
+        .iter()
+        .filter(|url| !evidence.is_this_host(url));
+    elsewhere.filter_map(Url::usual_peer).collect()
+}
+
 /// Whether the round lasts until this inquiry has ended. The others matter only while their probe is pending.
 pub fn awaits(view: &View, inquiry: &Inquiry) -> bool {
     match inquiry {
         Inquiry::Callers { .. } | Inquiry::SecondLook(_) | Inquiry::BehindProxy(_) => true,
         Inquiry::PeerRead { .. } | Inquiry::SecondRead { .. } => view.serves(),
         Inquiry::Metrics { .. } => view.serves() || view.answered().any(depends_on_go),
-        Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) => false,
+        Inquiry::SignOfLife(_) | Inquiry::SmallSegments(_) | Inquiry::Heartbeats { .. } => false,
     }
 }
 
@@ -135,6 +151,26 @@ fn second_reads(view: &View) -> Vec<Inquiry> {
         })
     };
     view.members.iter().filter_map(inquiry).collect()
+}
+
+/// A slow member still answers the leader's heartbeats, and a frozen one does not.
+fn heartbeats(view: &View) -> Vec<Inquiry> {
+    let leader = view.leader().filter(|leader| leader.serves());
+    let Some(leader) = leader.and_then(|leader| view.metrics_client(leader)) else {
+        return Vec::new();
+    };
+    let inquiry = |member: &Member| {
+        Some(Inquiry::Heartbeats {
+            member: member.id()?,
+            leader: leader.clone(),
+            during: waiting::patience(view) - SUSPECT,
+        })
+    };
+    let silent = view
+        .members
+        .iter()
+        .filter(|member| waiting::is_mute(member, SUSPECT));
+    silent.filter_map(inquiry).collect()
 }
 
 /// Whether its certificate is at fault depends on the Go version in the metrics.
@@ -325,102 +361,6 @@ fn goes_well(view: &View) -> bool {
 
 fn is_suspect(probe: &Probe) -> bool {
     probe.answer().is_none() && (probe.done || probe.elapsed > SUSPECT)
-}
-
-/// Whether a pending probe has had as long as its answer is worth.
-fn is_given_up(view: &View, probe: &Probe) -> bool {
-    // On a slow network or a busy host everything takes longer, so waits grow with what the others took.
-    let answered = view
-        .evidence
-        .probes
-        .iter()
-        .filter(|other| other.done && other.connected() && !other.is_dropped_after_handshake());
-    let pace = answered
-        .map(|other| other.elapsed)
-        .max()
-        .unwrap_or_default()
-        * 3;
-    let member = view.owner(probe);
-    let is_on_narrow_path = view
-        .evidence
-        .small_segments_work
-        .iter()
-        .any(|url| url.host == probe.url.host);
-    // A capture may be asked another question, so its own requirement shortens no wait.
-    let params = &view.evidence.params;
-    let is_joining = view.is_joining() && !params.capture;
-    let peers_may_be_down = params.require == Require::Startable && !params.capture;
-    let worth_waiting = match probe.port {
-        _ if view.evidence.limits.files_are_exhausted() && view.evidence.is_bound(probe) => CROWDED,
-        _ if is_on_narrow_path || view.evidence.unknown_peer_ip.is_some() => GRACE,
-        Port::Peer if is_joining || member.is_some_and(Member::is_private) => GRACE,
-        Port::Client if member.is_none() && view.evidence.behind_proxy.contains(&probe.url) => {
-            GRACE
-        }
-        _ if view.serves() && !view.failure_is_conclusive(probe) => Duration::from_millis(50),
-        _ if view.serves() && member.is_none() && !probe.is_endpoint() => Duration::from_millis(50),
-        Port::Peer
-            if member.is_some_and(Member::serves) && view.local().is_none_or(Member::serves) =>
-        {
-            GRACE
-        }
-        Port::Client if member.is_some_and(Member::is_private) && view.serves() => GRACE,
-        _ if view.evidence.awaits_discovery(probe) => SUSPECT,
-        Port::Client if member.is_some_and(|member| view.lag(member).is_some()) => GRACE,
-        Port::Client if probe.hangs() && waits_for_quorum(view, probe, member) => SUSPECT,
-        _ if !probe.connected() && !view.local_runs() && view.evidence.is_bound(probe) => SUSPECT,
-        Port::Client if peers_may_be_down && !probe.connected() => GRACE,
-        _ if is_met_anyway(view) || probe.origin == Origin::Guessed => GRACE,
-        _ => return false,
-    };
-    probe.elapsed > worth_waiting + pace
-}
-
-/// A member keeps its client port waiting until it has joined a quorum, and then no wait of ours will get an answer.
-fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool {
-    let Some(member) = member else {
-        return view.evidence.is_bound(probe)
-            && view
-                .local()
-                .is_some_and(|local| waits_for_quorum(view, probe, Some(local)));
-    };
-    let is_barred = |member: &Member| {
-        member
-            .peer
-            .iter()
-            .any(|peer| peer.done && peer.answer().is_none() && view.failure_is_conclusive(peer))
-    };
-    let is_out = |member: &&Member| !member.answers() && (is_barred(member) || member.refuses());
-    let no_majority = view.voters().filter(is_out).count() * 2 >= view.voters().count();
-    let never_joined = view.roster == Roster::Live && member.listing.client_urls.is_empty();
-    let is_not_frozen = member.peer.iter().any(|peer| peer.spoke() || peer.done);
-    is_not_frozen && (never_joined || no_majority || is_barred(member))
-}
-
-fn is_met_anyway(view: &View) -> bool {
-    if view.evidence.params.capture || view.evidence.params.details {
-        return false;
-    }
-    let targets = || view.targets().unwrap_or_default();
-    match view.evidence.params.require {
-        Require::Quorum
-        | Require::Usable
-        | Require::Known
-        | Require::Absent
-        | Require::Listed
-        | Require::QuorumLost => view.serves(),
-        Require::SafeToRestart | Require::SafeToRemove | Require::SafeToAdd => view
-            .forecast()
-            .is_some_and(|forecast| forecast.is_safe() && forecast.is_safe_if_misnamed()),
-        Require::Member => targets()
-            .iter()
-            .all(|target| target.member.is_some_and(Member::serves)),
-        Require::Restorable
-        | Require::Healthy
-        | Require::Startable
-        | Require::SafeToUpgrade
-        | Require::Consistent => false,
-    }
 }
 
 /// Whether the round should go on for an answer that is still missing.

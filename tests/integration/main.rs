@@ -33,6 +33,7 @@ mod membership;
 mod merging;
 mod old_releases;
 mod pace;
+mod poor_conditions;
 mod proxy;
 mod quorum;
 mod reaching;

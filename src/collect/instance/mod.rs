@@ -17,7 +17,7 @@ pub mod launch;
 pub(crate) mod neighbours;
 mod pairing;
 pub mod pod;
-mod process;
+pub(super) mod process;
 mod systemd;
 #[cfg(test)]
 mod tests;

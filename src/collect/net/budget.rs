@@ -21,6 +21,8 @@ pub const MAX_ANSWER: usize = 64 << 10;
 pub const MAX_BYTES: usize = 1 << 20;
 /// The most connections that talk at once. The buffers of TLS, HTTP/2 and gRPC come to about 150 KB for each.
 const MAX_OPEN: usize = 48;
+/// The most redials at once. Each takes two file descriptors.
+const MAX_REDIALS: usize = 96;
 const FREE: usize = 8 << 10;
 const POOL: usize = 2 << 20;
 
@@ -28,6 +30,7 @@ const POOL: usize = 2 << 20;
 pub struct Budget {
     drawn: Arc<AtomicUsize>,
     seats: Arc<Semaphore>,
+    redials: Arc<Semaphore>,
     /// For one connection to a member that has served, whose answers are not kept.
     is_unmetered: bool,
 }
@@ -37,6 +40,7 @@ impl Default for Budget {
         Self {
             drawn: Arc::default(),
             seats: Arc::new(Semaphore::new(MAX_OPEN)),
+            redials: Arc::new(Semaphore::new(MAX_REDIALS)),
             is_unmetered: false,
         }
     }
@@ -67,6 +71,10 @@ impl Budget {
             received: 0,
             _seat: self.seats.clone().acquire_owned().await.ok(),
         }
+    }
+
+    pub(super) fn permit_redial(&self) -> Option<OwnedSemaphorePermit> {
+        self.redials.clone().try_acquire_owned().ok()
     }
 
     fn draw(&self, size: usize) -> bool {

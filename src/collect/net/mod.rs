@@ -4,6 +4,7 @@ mod budget;
 pub mod grpc;
 pub mod handshake;
 pub mod http;
+mod redial;
 mod tap;
 pub mod tcp;
 
@@ -39,7 +40,7 @@ pub struct Dialer<'a> {
     pub segment: Option<u32>,
 }
 
-/// DiscoveryReply of each stage as it begins, so that a connection abandoned at the deadline still shows how far it got.
+/// Is told of each stage as it begins, so that a connection abandoned at the deadline still shows how far it got.
 pub type Progress<'a> = &'a dyn Fn(Stage, &Link);
 
 pub trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
@@ -86,7 +87,20 @@ impl Dialer<'_> {
             ..Link::default()
         };
         progress(Stage::Tcp, &link);
-        let stream = tcp::connect_any(&addresses, self.segment).await?;
+        let note_silence = |unanswered_redials| {
+            progress(
+                Stage::Tcp,
+                &Link {
+                    unanswered_redials,
+                    ..link.clone()
+                },
+            );
+        };
+        let stream = tokio::select! {
+            biased;
+            first = tcp::connect_any(&addresses, self.segment) => first?,
+            spare = redial::until_answered(&addresses, self, &note_silence) => spare?,
+        };
         link.remote = stream.peer_addr().ok().or(link.remote);
         link.local = stream.local_addr().ok().map(|address| address.ip());
         Ok((stream, link))

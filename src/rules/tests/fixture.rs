@@ -510,13 +510,12 @@ impl Cluster {
             };
         }
         let link = Link {
-            tolerated: Vec::new(),
-            trusted_names: None,
             remote: ip
                 .filter(|_| stage > Stage::Dns)
                 .map(|ip| SocketAddr::new(ip, probe.url.port)),
             local: (stage > Stage::Tcp).then(|| evidence.host.interfaces[0].address.addr()),
             chain,
+            ..Link::default()
         };
         let done = !matches!(outcome, Err(Failure::Silent(_)));
         Probe {

@@ -6,6 +6,7 @@
 
 mod cluster;
 pub mod disk;
+pub mod distance;
 pub mod files;
 mod host;
 pub mod hostile;
