@@ -22,6 +22,7 @@ pub(crate) use self::divergence::{Divergence, Proof};
 pub use self::hearsay::exchange;
 pub use self::key::{MemberKey, MemberRef};
 pub use self::member::{Health, Member};
+pub(crate) use self::quota::NEAR_FROM_PERCENT;
 pub use self::standing::{Quorum, State};
 pub use self::summary::{Bootstrap, HostSummary, MemberSummary, SilentAddress, Sourced, Timings};
 pub use self::survey::{MissingHost, NoResult, Survey};

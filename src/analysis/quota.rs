@@ -3,7 +3,7 @@
 use super::{Member, View};
 
 const DEFAULT_QUOTA: u64 = 2 << 30;
-const NEAR_FROM_PERCENT: u128 = 80;
+pub const NEAR_FROM_PERCENT: u128 = 80;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Quota {

@@ -24,14 +24,23 @@ const PAUSE: Duration = Duration::from_millis(500);
 const OVERRUN: Duration = Duration::from_secs(5);
 
 /// `progress` is told of each round that another will follow, and of the time left.
-pub fn check(arguments: Map<String, Value>, progress: impl FnMut(&Outcome, Duration)) -> Outcome {
-    let params = match Params::parse(arguments) {
-        Ok(params) => params,
-        Err(why) => return Outcome::refused(invalid_argument(&why), &Secrets::default()),
-    };
+pub fn check(
+    arguments: Map<String, Value>,
+    mut progress: impl FnMut(&Outcome, Duration),
+) -> Outcome {
+    match Params::parse(arguments) {
+        Ok(params) => check_parsed(&params, &mut progress),
+        Err(why) => Outcome::refused(invalid_argument(&why), &Secrets::default()),
+    }
+}
+
+pub(super) fn check_parsed(
+    params: &Params,
+    progress: &mut dyn FnMut(&Outcome, Duration),
+) -> Outcome {
     let mut outcome = match &params.merge {
-        Some(results) => merge::diagnose(&params, results),
-        None => look_at_this_host(&params, progress),
+        Some(results) => merge::diagnose(params, results),
+        None => look_at_this_host(params, progress),
     };
     if params.report {
         outcome.report = terminal::render(&outcome, false)
@@ -151,10 +160,10 @@ fn round(
 fn read_back(capture: &Capture) -> anyhow::Result<Evidence> {
     let document = serde_json::value::to_raw_value(&capture.to_json()?)?;
     let read = Capture::read(&document).map_err(|error| anyhow::anyhow!("it {error}"))?;
-    Ok(Evidence {
-        secrets: capture.evidence.secrets.clone(),
-        ..read.evidence
-    })
+    let mut evidence = read.evidence;
+    evidence.secrets = capture.evidence.secrets.clone();
+    evidence.params.uncut = capture.evidence.params.uncut;
+    Ok(evidence)
 }
 
 fn judged(evidence: &Evidence) -> Round {

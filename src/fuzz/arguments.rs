@@ -11,7 +11,7 @@ use crate::app::cli::flags::{self, Command};
 use crate::base::secrets::Secrets;
 use crate::model::{Failure, Params, Require, Stage};
 use crate::report::outcome::Outcome;
-use crate::report::terminal;
+use crate::report::{prometheus, terminal};
 use crate::rules::input::invalid_argument;
 use crate::rules::tests::fixture::Cluster;
 
@@ -33,6 +33,8 @@ pub const ARGUMENTS: &[Parser] = &[
             seeds([
                 "--cacert\0a\0--client-key=b\0--endpoints\0c,d\0--learner\0--json\0--wait_timeout=3",
                 "--user=root:pw\0--require\0member\0--ignore=clock_skew\0--nagios\0--check\0--cert-warn-days=7",
+                "--watch=0.5\0--require=quorum",
+                "--prometheus\0--snapshot\0a",
                 "explain\0clock_skew",
             ])
         },
@@ -119,6 +121,7 @@ fn flags(bytes: &[u8]) -> Option<()> {
         .map(|word| OsString::from_vec(word.into()));
     match flags::parse(words.collect()).1.ok()? {
         Command::Check(arguments)
+        | Command::Watch { arguments, .. }
         | Command::Capture(arguments)
         | Command::Diagnose { arguments, .. } => params(arguments),
         _ => Some(()),
@@ -184,6 +187,7 @@ pub fn check_output(outcome: &Outcome) {
         "{outcome:?}"
     );
     assert_printable(&terminal::nagios(outcome).0);
+    prometheus::tests::read(&prometheus::render(outcome, "healthy", None));
     terminal::render(outcome, false)
         .split('\n')
         .for_each(assert_printable);

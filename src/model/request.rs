@@ -59,6 +59,12 @@ pub struct Params {
     pub capture: bool,
     pub details: bool,
     pub report: bool,
+    /// The command prints it, and not as JSON: nothing is cut, and what monitoring needs is added.
+    #[serde(skip)]
+    pub uncut: bool,
+    /// `--watch` shows every member, so a round does not end as soon as the requirement is met.
+    #[serde(skip)]
+    pub awaits_all: bool,
     /// The names of the arguments that were not left to their defaults.
     #[serde(skip)]
     pub given: BTreeSet<String>,
@@ -112,6 +118,8 @@ impl Default for Params {
             capture: false,
             details: false,
             report: false,
+            uncut: false,
+            awaits_all: false,
             given: BTreeSet::new(),
         }
     }

@@ -398,7 +398,8 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
 }
 
 fn is_met_anyway(view: &View) -> bool {
-    if view.evidence.params.capture || view.evidence.params.details {
+    let params = &view.evidence.params;
+    if params.capture || params.details || params.awaits_all {
         return false;
     }
     let targets = || view.targets().unwrap_or_default();

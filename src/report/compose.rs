@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::facts::Facts;
+use super::monitored::Monitored;
 use super::outcome::{Advice, Cluster, Local, Outcome, Row, word};
 use super::paragraph::{self, Paragraph};
 use super::scans::Snapshot;
@@ -25,6 +26,7 @@ impl Outcome {
         let facts = Self {
             targets: targets(view),
             local: local(view, &survey, &verdict),
+            monitored: Monitored::of(params, &hosts, std::slice::from_ref(view)),
             ..Self::of_survey(&survey)
         };
         facts
@@ -61,6 +63,7 @@ impl Outcome {
             .collect();
         let mut facts = Self::of_survey(&survey);
         facts.local.hostname = own_hostname;
+        facts.monitored = Monitored::of(params, hosts, views);
         for row in views.iter().flat_map(targets) {
             if !facts.targets.iter().any(|known| known.id == row.id) {
                 facts.targets.push(row);
@@ -137,7 +140,7 @@ impl Outcome {
             .map(|(name, skipped)| (name.to_string(), check(verdict, name, skipped.as_deref())));
         self.checks = checks.collect();
         let paragraphs = paragraph::all(verdict, heard, with_evidence);
-        if params.report {
+        if params.report || params.uncut {
             length::write_whole(&mut self, &paragraphs);
         } else {
             length::write_findings(&mut self, &paragraphs);

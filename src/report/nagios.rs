@@ -1,6 +1,11 @@
 //! A result as a monitoring plugin gives it.
 
 use super::outcome::Outcome;
+use super::performance_data;
+use crate::base::text::clip;
+
+/// In characters. Nagios reads 8 KB of a line, and the performance data come last.
+const MAX_TEXT: usize = 1_500;
 
 /// The line and the exit status.
 pub fn nagios(outcome: &Outcome) -> (String, u8) {
@@ -11,17 +16,19 @@ pub fn nagios(outcome: &Outcome) -> (String, u8) {
         _ => (3, "UNKNOWN", failure(outcome)),
     };
     // What follows a bar is taken for performance data.
-    let mut line = format!("ETCD {name} - {}", text.replace('|', "\\u{7c}"));
-    if let Some((voters, tolerance)) = outcome.cluster.voters.zip(outcome.cluster.fault_tolerance) {
-        line += &format!(" | voters={voters} fault_tolerance={tolerance}");
+    let text = clip(&text.replace('|', "\\u{7c}"), MAX_TEXT);
+    let mut line = format!("ETCD {name} - {text}");
+    let data = performance_data::of(outcome);
+    if !data.is_empty() {
+        line += &format!(" | {}", data.join(" "));
     }
     (line, status)
 }
 
-/// A fix with a bar in it is left out, since a command that is altered does something else.
+/// A fix that has a bar in it or is too long is left out, since a command that is altered does something else.
 fn failure(outcome: &Outcome) -> String {
     match &outcome.cause {
-        Some(cause) if cause.fix.contains('|') => {
+        Some(cause) if cause.fix.contains('|') || outcome.msg.len() > MAX_TEXT => {
             format!(
                 "{}: {}. Run etcd_health without --nagios for the fix.",
                 cause.code, cause.summary

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 
 use super::facts::Facts;
 use super::inventory::SeenCertificate;
+use super::monitored::Monitored;
 use super::scans::{Keyspace, Snapshot};
 use super::service::Service;
 use crate::analysis::pace::Figures;
@@ -40,6 +41,8 @@ pub struct Outcome {
     /// Added last, like `capture`, when it is asked for.
     pub report: Vec<String>,
     pub capture: Option<Map<String, Value>>,
+    #[serde(skip)]
+    pub monitored: Monitored,
 }
 
 /// A finding.
@@ -144,13 +147,16 @@ impl Outcome {
         for step in entries.flat_map(|entry| &mut entry.steps) {
             leave_to_a_person_if_altered(step, secrets);
         }
+        let monitored = std::mem::take(&mut self.monitored).cleaned(secrets);
         let mut value = serde_json::to_value(self).unwrap_or_default();
         clean(&mut value, secrets);
-        serde_json::from_value(value).unwrap_or_else(|_| Self {
+        let mut cleaned = serde_json::from_value(value).unwrap_or_else(|_| Self {
             failed: true,
             rc: Rc::CannotTell as u8,
             ..Self::default()
-        })
+        });
+        cleaned.monitored = monitored;
+        cleaned
     }
 }
 
@@ -173,6 +179,12 @@ impl Row {
             .or(self.peer_urls.first())
             .cloned()
             .unwrap_or_default()
+    }
+
+    /// Rounded, since dividing leaves a long tail of digits.
+    pub(super) fn latency_seconds(&self) -> Option<f64> {
+        let seconds = (self.latency_ms? * 10.0).round() / 1e4;
+        seconds.is_finite().then_some(seconds)
     }
 
     pub(super) fn of(member: &MemberSummary) -> Self {

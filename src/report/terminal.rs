@@ -6,13 +6,13 @@ use super::outcome::{Entry, Outcome};
 use crate::analysis::{Quorum, State};
 use crate::base::text::unique;
 use crate::model::Step;
-use crate::rules;
+use crate::rules::{self, backups::NONE_NAMED};
 use crate::verdict::{NOT_ASKED, NOT_RUN, Severity};
 
 const WIDTH: usize = 110;
 
 #[derive(Clone, Copy)]
-enum Colour {
+pub(super) enum Colour {
     Bold = 1,
     Faint = 2,
     Red = 31,
@@ -51,12 +51,12 @@ pub fn render(outcome: &Outcome, coloured: bool) -> String {
 }
 
 #[derive(Clone, Copy)]
-struct Pen {
-    coloured: bool,
+pub(super) struct Pen {
+    pub coloured: bool,
 }
 
 impl Pen {
-    fn paint(self, colour: Colour, text: &str) -> String {
+    pub fn paint(self, colour: Colour, text: &str) -> String {
         if self.coloured {
             format!("\x1b[{}m{text}\x1b[0m", colour as u8)
         } else {
@@ -177,7 +177,11 @@ fn checks(outcome: &Outcome, pen: Pen) -> String {
                 passed.push(name.as_str());
                 continue;
             }
-            _ if reason.is_some_and(|reason| [NOT_RUN, NOT_ASKED].contains(&reason)) => continue,
+            _ if reason
+                .is_some_and(|reason| [NOT_RUN, NOT_ASKED, NONE_NAMED].contains(&reason)) =>
+            {
+                continue;
+            }
             "warned" => Colour::Yellow,
             "failed" => Colour::Red,
             _ => Colour::Faint,
@@ -254,7 +258,8 @@ mod tests {
             "{report}"
         );
         assert!(
-            report.contains("\nfailed   alarms        alarm_nospace\n"),
+            report.contains("\nfailed   alarms        alarm_nospace\n")
+                && !report.contains(NONE_NAMED),
             "{report}"
         );
     }

@@ -131,9 +131,11 @@ fn faults(file: &SnapshotFile, max_age: Option<f64>) -> Vec<Fault> {
     faults
 }
 
+pub(crate) const NONE_NAMED: &str = "none was named";
+
 fn skipped(view: &View) -> Option<String> {
     match &view.evidence.scans.backup {
-        None => Some("none was named".into()),
+        None => Some(NONE_NAMED.into()),
         Some(Backup::Unreadable { path, why }) => Some(format!("{path} {why}")),
         Some(_) => None,
     }

@@ -1,13 +1,15 @@
-//! Makes the reference pages from the code's own tables, and fails when a committed one is stale.
+//! Makes the reference pages, the manual page and the completions from the code's own tables, and fails when a committed one is stale.
 //!
 //! `make docs` rewrites them. A new argument, requirement or code needs nothing here; a new result key needs a row in
 //! [`keys`].
 
 mod ansible_doc;
 mod collection;
+mod completions;
 mod conformance;
 mod keys;
 mod layers;
+mod manual;
 mod pages;
 mod released_paths;
 mod schema;
@@ -42,6 +44,16 @@ fn files() -> Vec<(&'static str, String)> {
             "docs/result.schema.json",
             format!("{:#}\n", schema::result()),
         ),
+        (
+            "share/completions/etcd_health.bash",
+            completions::bash::script(),
+        ),
+        ("share/completions/_etcd_health", completions::zsh::script()),
+        (
+            "share/completions/etcd_health.fish",
+            completions::fish::script(),
+        ),
+        ("share/man/etcd_health.1", manual::page()),
     ]
 }
 

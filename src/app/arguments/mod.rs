@@ -80,6 +80,8 @@ impl Params {
             capture: raw.switch("capture")?,
             details: raw.switch("details")?,
             report: raw.switch("report")?,
+            uncut: false,
+            awaits_all: false,
             given,
         };
         check_endpoints("endpoints", &params.endpoints)?;

@@ -2,30 +2,35 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use lexopt::Arg::{Long, Short, Value as Word};
 use lexopt::{Parser, ValueExt};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::spec::{self, ALIASES};
 use crate::app::arguments::spec::{ARGUMENTS, Kind};
 use crate::app::input;
 use crate::base::json::{self, JsonError};
 use crate::base::secrets::name_only;
 use crate::base::text::nearest;
+use crate::model::Require;
 
-pub const COMMANDS: [&str; 6] = ["capture", "diagnose", "diff", "explain", "help", "version"];
-/// etcdctl's spellings.
-pub const ALIASES: [(&str, &str); 3] = [
-    ("cacert", "ca_cert"),
-    ("cert", "client_cert"),
-    ("key", "client_key"),
+const USUAL_INTERVAL: Duration = Duration::from_secs(2);
+const FORMATS: [(&str, Format); 3] = [
+    ("--nagios", Format::Nagios),
+    ("--prometheus", Format::Prometheus),
+    ("--json", Format::Json),
 ];
-const OWN: [&str; 5] = ["json", "nagios", "check", "help", "version"];
 
 #[derive(Debug, PartialEq)]
 pub enum Command {
     Check(Map<String, Value>),
+    Watch {
+        arguments: Map<String, Value>,
+        interval: Duration,
+    },
     Capture(Map<String, Value>),
     Diagnose {
         arguments: Map<String, Value>,
@@ -42,26 +47,59 @@ pub enum Format {
     Report,
     Json,
     Nagios,
+    Prometheus,
+}
+
+impl Format {
+    /// Whether a monitoring system reads it, and nobody is there to see progress.
+    pub fn is_for_monitoring(self) -> bool {
+        matches!(self, Self::Nagios | Self::Prometheus)
+    }
 }
 
 /// The format is found even among wrong flags, so that a program gets the error in the form that it reads.
 pub fn parse(words: Vec<OsString>) -> (Format, Result<Command, String>) {
-    let has = |flag: &str| words.iter().any(|word| word == flag);
-    match (has("--json"), has("--nagios")) {
-        (true, true) => (
-            Format::Nagios,
-            Err("--json and --nagios exclude each other".into()),
-        ),
-        (true, _) => (Format::Json, command(Parser::from_args(words))),
-        (_, true) => (Format::Nagios, command(Parser::from_args(words))),
-        _ => (Format::Report, command(Parser::from_args(words))),
+    let mut given = FORMATS
+        .iter()
+        .filter(|(flag, _)| words.iter().any(|word| word == flag));
+    let (first, second) = (given.next(), given.next());
+    let Some((flag, format)) = first else {
+        return (Format::Report, command(Parser::from_args(words)));
+    };
+    if let Some((other, _)) = second {
+        return (
+            *format,
+            Err(format!("{other} and {flag} exclude each other")),
+        );
     }
+    match command(Parser::from_args(words)) {
+        Ok(Command::Watch { .. }) => (
+            *format,
+            Err(format!("--watch and {flag} exclude each other")),
+        ),
+        command => (*format, command),
+    }
+}
+
+/// The requirement's name, found even among wrong flags: a refusal must show in the same series as a verdict.
+pub fn requirement(words: &[OsString]) -> &'static str {
+    let mut given = "healthy";
+    let mut words = words.iter().map(|word| word.to_str().unwrap_or_default());
+    while let Some(word) = words.next() {
+        if word == "--require" {
+            given = words.next().unwrap_or_default();
+        } else if let Some(attached) = word.strip_prefix("--require=") {
+            given = attached;
+        }
+    }
+    Require::parse(given).map_or("unknown", Require::name)
 }
 
 fn command(mut parser: Parser) -> Result<Command, String> {
     let mut arguments = Map::new();
     // The command, and its files.
     let mut words: Vec<OsString> = Vec::new();
+    let mut interval = None;
     // lexopt's own messages repeat the value, which may be a password.
     while let Some(word) = parser
         .next()
@@ -87,7 +125,8 @@ fn command(mut parser: Parser) -> Result<Command, String> {
             Word(_) => {
                 return Err("a word is not a flag; write each argument as --name=value".into());
             }
-            Long("json" | "nagios") => {}
+            Long("json" | "nagios" | "prometheus") => {}
+            Long("watch") => interval = Some(read_interval(parser.optional_value())?),
             Long("check") => drop(arguments.insert("_ansible_check_mode".into(), true.into())),
             Short(letter) => return Err(format!("there is no flag -{letter}")),
             Long(flag) => {
@@ -95,6 +134,15 @@ fn command(mut parser: Parser) -> Result<Command, String> {
                 add(&mut arguments, &flag, &mut parser)?;
             }
         }
+    }
+    if let Some(interval) = interval {
+        return match words.first() {
+            Some(command) => Err(format!("{} does not take --watch", command.display())),
+            None => Ok(Command::Watch {
+                arguments,
+                interval,
+            }),
+        };
     }
     Ok(match words.split_first() {
         None => Command::Check(arguments),
@@ -112,6 +160,16 @@ fn command(mut parser: Parser) -> Result<Command, String> {
     })
 }
 
+fn read_interval(seconds: Option<OsString>) -> Result<Duration, String> {
+    let Some(seconds) = seconds else {
+        return Ok(USUAL_INTERVAL);
+    };
+    match seconds.to_str().map(str::parse) {
+        Some(Ok(seconds @ 0.1..=3_600.0)) => Ok(Duration::from_secs_f64(seconds)),
+        _ => Err("--watch takes a number of seconds from 0.1 to 3600".into()),
+    }
+}
+
 fn takes_files(command: &OsString) -> bool {
     command == "diagnose" || command == "diff"
 }
@@ -122,11 +180,7 @@ fn add(arguments: &mut Map<String, Value>, flag: &str, parser: &mut Parser) -> R
         .find(|(alias, _)| *alias == flag)
         .map_or(flag.replace('-', "_"), |(_, name)| (*name).into());
     let Some(argument) = ARGUMENTS.iter().find(|argument| argument.name == name) else {
-        let right = nearest(
-            flag,
-            ARGUMENTS.iter().map(|argument| argument.name).chain(OWN),
-        )
-        .replace('_', "-");
+        let right = nearest(flag, spec::names()).replace('_', "-");
         return Err(format!(
             "there is no flag --{}; did you mean --{right}?",
             name_only(flag)
@@ -203,12 +257,49 @@ mod tests {
             ("--json=hunter2", "takes no value"),
             ("--member --json", "--member needs a value"),
             ("--json --nagios", "exclude"),
+            ("--prometheus --json", "--json and --prometheus exclude"),
+            ("--watch --prometheus", "--watch and --prometheus exclude"),
+            ("--watch=hunter2", "a number of seconds"),
+            ("--watch=0", "a number of seconds"),
+            ("--watch=NaN", "a number of seconds"),
+            ("capture --watch", "capture does not take --watch"),
+            ("--promethues", "--prometheus?"),
         ] {
             let error = read(line).unwrap_err();
             assert!(
                 error.contains(wanted) && !error.contains("hunter2"),
                 "{error}"
             );
+        }
+    }
+
+    #[test]
+    fn every_listed_flag_and_command_is_read() {
+        let flags = spec::OWN_FLAGS
+            .iter()
+            .map(|flag| format!("--{}", flag.name));
+        let letters = spec::OWN_FLAGS
+            .iter()
+            .filter_map(|flag| Some(format!("-{}", flag.letter?)));
+        let commands = spec::COMMANDS.iter().map(|command| command.name.to_owned());
+        for word in flags.chain(letters).chain(commands) {
+            assert!(read(&word).is_ok(), "{word}");
+        }
+    }
+
+    #[test]
+    fn the_requirement_is_found_among_wrong_flags() {
+        for (line, wanted) in [
+            ("--wrong", "healthy"),
+            ("--wrong --require quorum", "quorum"),
+            (
+                "--require=quorum --require=safe-to-add --wrong",
+                "safe_to_add",
+            ),
+            ("--require=hunter2", "unknown"),
+        ] {
+            let words: Vec<_> = line.split(' ').map(OsString::from).collect();
+            assert_eq!(requirement(&words), wanted);
         }
     }
 

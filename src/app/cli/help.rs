@@ -1,75 +1,46 @@
 //! `--help` and `explain`, from the same lists that the reference pages are made from.
 
-use super::flags::ALIASES;
-use crate::app::arguments::spec::{ARGUMENTS, Argument, Kind};
+use super::spec::{ABOUT, COMMANDS, OWN_FLAGS};
+use crate::app::arguments::spec::ARGUMENTS;
 use crate::base::text::{clip, nearest};
 use crate::model::Require;
 use crate::report::terminal::paragraph;
 use crate::rules;
 
-const HEAD: &str = "\
-Says what is wrong with an etcd cluster, how to fix it, and whether a retry can help. It changes nothing.
-
-Usage: etcd_health [FLAGS]                   on an etcd host, as root, it needs none
-       etcd_health capture [FLAGS]           this host's evidence as JSON, without secrets
-       etcd_health diagnose FILE... [FLAGS]  judges captures, anywhere and offline
-       etcd_health diff OLD NEW              what changed between two captures
-       etcd_health explain [CODE]            what a code means, or a list of all
-       etcd_health FILE                      as an Ansible module, with a file of JSON arguments
-
-Exit status: 0 the requirement holds, 1 it does not, 2 it could not be judged.
-
-Output:
-  --json                    The module's result.
-  --nagios                  One line. Exits with 0 if fine, 1 on warnings, 2 if not met, 3 if it cannot tell.
-  --check                   As Ansible's check mode: no discovery token is made.
-  -h, --help; -V, --version
-";
 const INDENT: usize = 28;
 
 pub fn usage() -> String {
-    let flags: String = ARGUMENTS.iter().map(flag).collect();
-    let requirement =
-        |(_, name, holds): &(Require, &str, &str)| paragraph(&format!("  {name}"), INDENT, holds);
-    let requirements: String = Require::ALL.iter().map(requirement).collect();
-    format!(
-        "{HEAD}\nArguments. A list is separated by commas, or its flag is repeated:\n{flags}\nRequirements:\n{requirements}"
-    )
-}
-
-fn flag(argument: &Argument) -> String {
-    let (value, note) = match argument.kind {
-        Kind::Text if argument.name == "password" => (
-            " TEXT",
-            " ETCDCTL_PASSWORD keeps it out of the process list.",
-        ),
-        Kind::Text => (" TEXT", ""),
-        Kind::Path => (" PATH", ""),
-        Kind::Number => (" N", ""),
-        Kind::Switch => ("", ""),
-        Kind::List => (" LIST", ""),
-        Kind::Results => (
-            " FILE",
-            " Each file has such a list or mapping, or what --json printed; - is stdin.",
-        ),
-    };
-    let mut text = format!("{}{note}", argument.help);
-    text.extend(
-        ALIASES
-            .iter()
-            .filter(|(_, name)| *name == argument.name)
-            .map(|(alias, _)| format!(" Also --{alias}.")),
-    );
-    if let Some(default) = argument.default
-        && argument.kind != Kind::Switch
-    {
-        text += &format!(" Default: {default}.");
+    let form = |words: &str, help: &str| format!("etcd_health {words:<25} {help}\n");
+    let mut forms = vec![form("[FLAGS]", "on an etcd host, as root, it needs none")];
+    for command in COMMANDS {
+        let words = format!("{} {}", command.name, command.operands);
+        forms.push(form(&words, command.help));
     }
-    paragraph(
-        &format!("  --{}{value}", argument.name.replace('_', "-")),
-        INDENT,
-        &text,
-    )
+    forms.push(form(
+        "FILE",
+        "as an Ansible module, with a file of JSON arguments",
+    ));
+    let mut text = format!("{ABOUT}\n\nUsage: {}", forms.join("       "));
+    text += "\nExit status: 0 the requirement holds, 1 it does not, 2 it could not be judged.\n";
+
+    let entry = |head: &str, help: &str| paragraph(&format!("  {head}"), INDENT, help);
+    text += "\nOutput:\n";
+    for flag in OWN_FLAGS {
+        text += &entry(&flag.synopsis(), flag.help);
+    }
+    text += "\nArguments. A list is separated by commas, or its flag is repeated:\n";
+    for argument in ARGUMENTS {
+        let head = match argument.value_name() {
+            Some(value) => format!("{} {value}", argument.flag()),
+            None => argument.flag(),
+        };
+        text += &entry(&head, &argument.flag_help());
+    }
+    text += "\nRequirements:\n";
+    for (_, name, holds) in Require::ALL {
+        text += &entry(name, holds);
+    }
+    text
 }
 
 pub fn explain(name: Option<&str>) -> Result<String, String> {

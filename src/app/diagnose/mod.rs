@@ -23,8 +23,9 @@ use crate::rules::input::invalid_argument;
 /// For all files together, since every capture is in memory while they are judged.
 const MAX_BYTES: usize = 64 << 20;
 
-pub fn files(arguments: Map<String, Value>, paths: &[PathBuf]) -> Outcome {
-    let outcome = params(arguments).and_then(|params| judge(&params, read(paths)?));
+pub fn files(arguments: Map<String, Value>, paths: &[PathBuf], uncut: bool) -> Outcome {
+    let outcome =
+        params(arguments).and_then(|params| judge(&Params { uncut, ..params }, read(paths)?));
     outcome.unwrap_or_else(|error| {
         Outcome::refused(invalid_argument(&error.to_string()), &Secrets::default())
     })

@@ -78,6 +78,7 @@ pub(crate) fn judge_together(
             .map(|host| saved::testimony(host.result, params).named(&host.name)),
     );
     let mut outcome = Outcome::of_hosts(params, &hosts, missing, &views, host::name());
+    outcome.monitored.add_listed(&listed);
     outcome.certificates.extend(listed);
     if outcome.certificates.is_empty() {
         return outcome;

@@ -35,6 +35,7 @@ pub fn ask(capture: Capture, given: &Params) -> Result<Evidence, MergeError> {
     let params = &mut evidence.params;
     params.require = require;
     params.report = given.report;
+    params.uncut = given.uncut;
     for name in &given.given {
         match name.as_str() {
             "member" => params.member.clone_from(&given.member),
