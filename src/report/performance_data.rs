@@ -93,7 +93,7 @@ mod tests {
     use crate::model::{Failure, Stage};
     use crate::report::nagios::nagios;
     use crate::report::scans::Snapshot;
-    use crate::rules::tests::fixture::{Cluster, NOW};
+    use crate::rules::tests::fixture::Cluster;
 
     fn check(cluster: Cluster) -> Outcome {
         cluster
@@ -106,7 +106,7 @@ mod tests {
         let cluster = Cluster::three().tls().on("a").refuses("c");
         let mut outcome = check(
             cluster
-                .certificate("b", |request| request.ends = NOW + 40 * SECONDS_PER_DAY)
+                .certificate("b", |request| request.ends = 40 * SECONDS_PER_DAY)
                 .time_server(0.25),
         );
         outcome.snapshot = Some(Snapshot {

@@ -7,13 +7,13 @@ use serde_json::Value;
 
 use crate::lab::{self, Cluster, Host};
 
-struct Run {
+pub struct Run {
     status: i32,
-    out: String,
-    err: String,
+    pub out: String,
+    pub err: String,
 }
 
-fn run(host: &Host, flags: &str) -> Run {
+pub fn run(host: &Host, flags: &str) -> Run {
     let mut command = host.command("etcd_health");
     command.args(flags.split_whitespace());
     let output = host.run(command);
@@ -27,7 +27,7 @@ fn run(host: &Host, flags: &str) -> Run {
 
 impl Run {
     #[track_caller]
-    fn shows(&self, status: i32, text: &str) -> &Self {
+    pub fn shows(&self, status: i32, text: &str) -> &Self {
         assert!(
             self.status == status && self.out.contains(text),
             "{}\n{}\n{}",

@@ -31,6 +31,7 @@ mod launching;
 mod limits;
 mod membership;
 mod merging;
+mod monitoring;
 mod old_releases;
 mod pace;
 mod proxy;

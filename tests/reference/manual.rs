@@ -60,7 +60,10 @@ pub fn page() -> String {
 
     page += &format!(".SH DESCRIPTION\n{}", text(ABOUT));
     page += &format!(".PP\n{}", text(DISCOVERY));
-    page += ".PP\nOne word that is neither a flag nor a command is taken for Ansible's file of JSON arguments.\n";
+    page += ".PP\n";
+    page += &text(
+        "One word that is neither a flag nor a command is taken for Ansible's file of JSON arguments.",
+    );
 
     page += ".SH COMMANDS\n";
     for command in COMMANDS {

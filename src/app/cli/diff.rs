@@ -15,10 +15,7 @@ pub fn compare(files: &[PathBuf], format: Format) -> anyhow::Result<(String, u8)
     let [old, new] = files else {
         bail!("diff needs two files that etcd_health capture has written: OLD and NEW");
     };
-    ensure!(
-        !format.is_for_monitoring(),
-        "diff takes neither --nagios nor --prometheus"
-    );
+    ensure!(format != Format::Nagios, "diff does not take --nagios");
     let (old, new) = (only_capture(old)?, only_capture(new)?);
     let differences = difference::between(&old, &new);
     let (from, to) = (old.now, new.now);

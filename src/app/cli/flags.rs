@@ -77,6 +77,9 @@ pub fn parse(words: Vec<OsString>) -> (Format, Result<Command, String>) {
             *format,
             Err(format!("--watch and {flag} exclude each other")),
         ),
+        Ok(Command::Capture(_) | Command::Diff(_)) if *format == Format::Prometheus => {
+            (*format, Err(format!("capture and diff do not take {flag}")))
+        }
         command => (*format, command),
     }
 }
@@ -263,6 +266,7 @@ mod tests {
             ("--watch=0", "a number of seconds"),
             ("--watch=NaN", "a number of seconds"),
             ("capture --watch", "capture does not take --watch"),
+            ("capture --prometheus", "do not take --prometheus"),
             ("--promethues", "--prometheus?"),
         ] {
             let error = read(line).unwrap_err();

@@ -9,7 +9,7 @@ pub mod spec;
 mod watch;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write};
+use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -94,8 +94,8 @@ fn refusal(why: &str) -> Outcome {
 
 /// Prints the capture whatever the verdict is, and nothing on stdout without one.
 fn capture(mut arguments: Map<String, Value>, format: Format) -> u8 {
-    if format.is_for_monitoring() || arguments.contains_key("merge") {
-        return refuse("capture takes none of --merge, --nagios and --prometheus".into());
+    if format == Format::Nagios || arguments.contains_key("merge") {
+        return refuse("capture takes neither --merge nor --nagios".into());
     }
     arguments.insert("capture".into(), true.into());
     let print_capture = |outcome: &Outcome| {
@@ -173,7 +173,11 @@ fn wants_colour() -> bool {
 
 /// A reader that has left, as `head` does, does not change the status.
 fn print(text: &str, status: u8) -> u8 {
-    let _ = writeln!(std::io::stdout(), "{}", text.trim_end());
+    if let Err(error) = writeln!(std::io::stdout(), "{}", text.trim_end())
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        let _ = writeln!(std::io::stderr(), "etcd_health: cannot write: {error}");
+    }
     status
 }
 

@@ -160,7 +160,7 @@ fn of_too_many_certificates_those_that_end_first_are_kept() {
         members: vec![Row::default(); 1000],
         ..Outcome::default()
     };
-    let certificate = |end| CertificateEnd {
+    let certificate = |end: i64| CertificateEnd {
         source: (end / 2).to_string(),
         subject: "same".into(),
         end,

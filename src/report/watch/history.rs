@@ -1,6 +1,6 @@
 //! Says what has changed since the last result. Figures that merely move are no change.
 
-use crate::analysis::Health;
+use crate::analysis::{Health, State};
 use crate::base::text::clip;
 use crate::report::members;
 use crate::report::outcome::{Entry, Outcome, Row, word};
@@ -12,6 +12,7 @@ const MAX_NAME: usize = 80;
 pub struct History {
     /// None before the first result.
     last: Option<Outcome>,
+    verdict: String,
     /// As they were last shown.
     members: Vec<Row>,
     /// They came from a running member, and not from a file.
@@ -39,15 +40,21 @@ impl History {
             lines.extend(leader_change(last, outcome));
         }
         self.note_versions(&members, &mut lines);
-        if self.last.as_ref().map(verdict) != Some(verdict(outcome)) {
-            lines.push(verdict(outcome));
+        let verdict = verdict(outcome, self.members_are_sure);
+        if verdict != self.verdict {
+            lines.push(verdict.clone());
         }
         finding_changes(self.last.as_ref(), outcome, &mut lines);
 
         self.last = Some(outcome.clone());
+        self.verdict = verdict;
         self.members = members;
         self.members_are_sure |= is_sure;
         lines
+    }
+
+    pub(super) fn verdict(&self) -> &str {
+        &self.verdict
     }
 
     /// They keep their names while nothing answers.
@@ -78,17 +85,22 @@ impl History {
     }
 }
 
-pub(super) fn verdict(outcome: &Outcome) -> String {
+fn verdict(outcome: &Outcome, has_seen_cluster: bool) -> String {
     let verdict = match outcome.rc {
         0 => "met",
         1 => "not met",
         _ => "cannot be judged",
     };
+    // One round cannot tell a cluster that is all down from none at all. A watch that has seen it can.
+    let state = match outcome.state {
+        State::Absent if has_seen_cluster && outcome.failed => State::Unknown,
+        state => state,
+    };
     let require = outcome.monitored.require;
     format!(
         "{}: {verdict}; state {}, quorum {}",
         require.map_or("the requirement", |require| require.name()),
-        word(outcome.state),
+        word(state),
         word(outcome.quorum)
     )
 }
@@ -172,7 +184,8 @@ fn finding_changes(before: Option<&Outcome>, after: &Outcome, lines: &mut Vec<St
     for (position, old) in earlier.iter().enumerate() {
         let has_code = |entry: &Entry| entry.code == old.code;
         if !after.findings.iter().any(has_code) && !earlier[..position].iter().any(has_code) {
-            lines.push(format!("cleared {}", old.code));
+            // It may be mended, or only hidden by a worse fault.
+            lines.push(format!("no longer seen: {}", old.code));
         }
     }
     let old_cause = before.and_then(|before| before.cause.as_ref());

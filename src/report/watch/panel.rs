@@ -2,7 +2,7 @@
 //!
 //! The cursor is never hidden and no mode is set, so the terminal is sound however the program ends.
 
-use super::history::{self, History};
+use super::history::History;
 use crate::report::members;
 use crate::report::outcome::Outcome;
 use crate::report::terminal::{Colour, Pen};
@@ -78,7 +78,7 @@ impl Panel {
 }
 
 fn lines(history: &History, outcome: &Outcome, time: &str, room: usize) -> Vec<String> {
-    let mut lines = vec![String::new(), history::verdict(outcome)];
+    let mut lines = vec![String::new(), history.verdict().into()];
     if let Some(cause) = &outcome.cause {
         lines.push(format!("cause {}: {}", cause.code, cause.summary));
     }

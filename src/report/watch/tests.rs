@@ -23,7 +23,7 @@ fn after(cluster: Cluster) -> History {
 /// Without the findings' summaries.
 fn changes(history: &mut History, cluster: Cluster) -> Vec<String> {
     let short = |line: String| match line.split_once(": ") {
-        Some((head, _)) if head.contains(' ') => head.to_owned(),
+        Some((head, _)) if head.contains('_') => head.to_owned(),
         _ => line,
     };
     let lines = history.note(&check(cluster));
@@ -55,8 +55,8 @@ fn an_upgrade_is_logged_step_by_step() {
             "c is up",
             "c runs 3.5.2, and ran 3.5.1",
             "healthy: met; state healthy, quorum held",
-            "cleared member_down",
-            "cleared quorum_at_risk"
+            "no longer seen: member_down",
+            "no longer seen: quorum_at_risk"
         ]
     );
 }
@@ -83,7 +83,7 @@ fn the_member_list_and_the_leader_are_followed() {
     has(Cluster::of(4), "d was promoted to a voter");
     has(Cluster::three(), "d (d) was removed");
     has(
-        Cluster::three().status("a b c", |status| status.leader = 0xb),
+        Cluster::three().status("a b c", |status| status.leader = Some(0xb)),
         "the leader is b, and was a",
     );
     has(Cluster::three().leaderless("a b c"), "no leader is known");
@@ -108,6 +108,17 @@ fn members_keep_their_names_while_nothing_answers() {
             "{lines:?}"
         );
     }
+}
+
+#[test]
+fn a_cluster_that_was_seen_is_not_called_absent() {
+    let gone = || Cluster::three().refuses("a b c");
+    let verdict = |mut history: History| {
+        history.note(&check(gone()));
+        history.verdict().to_owned()
+    };
+    assert!(verdict(History::default()).contains("state absent"));
+    assert!(verdict(after(Cluster::three())).contains("state unknown"));
 }
 
 fn draw(panel: &mut Panel, outcome: &Outcome, columns: usize, rows: usize) -> String {
