@@ -143,11 +143,12 @@ fn waits_for_quorum(view: &View, probe: &Probe, member: Option<&Member>) -> bool
 }
 
 pub fn is_met_anyway(view: &View) -> bool {
-    if view.evidence.params.capture || view.evidence.params.details {
+    let params = &view.evidence.params;
+    if params.capture || params.details || params.awaits_all {
         return false;
     }
     let targets = || view.targets().unwrap_or_default();
-    match view.evidence.params.require {
+    match params.require {
         Require::Quorum
         | Require::Usable
         | Require::Known
