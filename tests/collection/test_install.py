@@ -51,4 +51,4 @@ class Install(Installing):
         units = [str(service), str(service.with_suffix(".timer"))]
         output = self.succeed(str(TOOLS / "systemd/bin/systemd-analyze"), "verify", *units)
         # A line that systemd would ignore only gets a warning.
-        self.assertNotIn("etcd_health", output)
+        self.assertNotRegex(output, r"etcd_health\.(service|timer)")

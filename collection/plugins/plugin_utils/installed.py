@@ -28,7 +28,7 @@ CHECK = " ".join(
         '[d-]????-??-?:0 | [d-]????-??-?:"$me") shift;;',
         '*) refuse "another user can change ${{1%/.}} ($entry)";; esac; done;',
         '[ $# -eq 0 ] || refuse "stat does not show who can change it";',
-        # Many builds of sha256sum lack OpenSSL's assembly, and take up to five times as long.
+        # Many builds of sha256sum lack OpenSSL's assembly, and are slower for it.
         'sum=$(openssl dgst -sha256 -r <"$program" 2>/dev/null || sha256sum <"$program");',
         '[ "${{sum%% *}}" = {digest} ] || refuse "its SHA-256 is not that of the controller\'s"',
     ]
