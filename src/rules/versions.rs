@@ -1,4 +1,4 @@
-//! A program that is older than its data or its cluster.
+//! A program that is older than its data or its cluster, or that no longer takes the data's v2 keys.
 
 use super::{Code, Depth, Diagnosis, Effect, Finding, Retry, Topic, Voice, Weight, Words};
 use crate::analysis::{Member, Roster, View};
@@ -8,7 +8,12 @@ use crate::model::Contents;
 pub const TOPIC: Topic = Topic {
     check: "config",
     codes: &[&INCOMPATIBLE],
-    findings: |view| Vec::from_iter(too_old(view)),
+    findings: |view| {
+        too_old(view)
+            .into_iter()
+            .chain(refused_v2_keys(view))
+            .collect()
+    },
     skipped: super::never_skipped,
 };
 
@@ -20,7 +25,8 @@ pub(crate) static INCOMPATIBLE: Code = Code {
     meaning: "The etcd that would start cannot open this data or join this cluster, or etcd does not support the step \
         to the version that is asked about.",
     detection: "The version of the program, or the image's tag, is compared with the cluster version in the data \
-        directory. Without one there, it is compared with the versions that the members report.",
+        directory. Without one there, it is compared with the versions that the members report. The newest snapshot is \
+        searched for keys of the v2 API.",
     remedy: "Run the version that the finding names. Go up one minor version at a time, and down only by etcd's \
         downgrade procedure or from a snapshot.",
 };
@@ -34,6 +40,12 @@ struct TooOld {
     needed: Minor,
     /// The data directory, unless the running members gave the version.
     data: Option<String>,
+}
+
+#[derive(Debug)]
+struct RefusedV2Keys {
+    /// The setting that forbids them. None for 3.6, which always does.
+    setting: Option<String>,
 }
 
 fn too_old(view: &View) -> Option<Finding> {
@@ -74,6 +86,30 @@ fn too_old(view: &View) -> Option<Finding> {
         Finding::new(Weight::fault_if(is_certain), diagnosis)
             .about([view.local_reference()])
             .source(settings.source_of("data-dir")),
+    )
+}
+
+fn refused_v2_keys(view: &View) -> Option<Finding> {
+    const STAGE: &str = "v2-deprecation";
+    let evidence = view.evidence;
+    let (version, settings) = (evidence.instance.version?, evidence.settings()?);
+    let has_keys = evidence.data.contents.seen()?.v2_in_snapshot == Some(true);
+    if !has_keys || !super::data::is_for_here(view) || !view.files_matter() {
+        return None;
+    }
+    let setting = match (version, settings.value(STAGE)) {
+        (_, "write-only-skip-check") => return None,
+        ((3, 5), stage @ ("write-only" | "write-only-drop-data" | "gone")) => {
+            Some(format!("{}={stage}", settings.spelling(STAGE)))
+        }
+        ((3, 6), _) => None,
+        _ => return None,
+    };
+    let finding = Finding::new(Weight::Fault, RefusedV2Keys { setting });
+    Some(
+        finding
+            .about([view.local_reference()])
+            .source(settings.source_of(STAGE)),
     )
 }
 
@@ -118,6 +154,25 @@ impl Diagnosis for TooOld {
             format!("{program} is etcd {version}, which exits because {obstacle}"),
             format!(
                 "{verb} etcd {needed}. To go back to an older version, follow etcd's downgrade procedure, or restore a snapshot from before the upgrade."
+            ),
+        )
+    }
+}
+
+impl Diagnosis for RefusedV2Keys {
+    fn code(&self) -> &'static Code {
+        &INCOMPATIBLE
+    }
+
+    fn words(&self, _: &Voice) -> Words {
+        let (program, first) = match &self.setting {
+            Some(setting) => (format!("etcd with {setting}"), "Remove that setting"),
+            None => ("etcd 3.6".into(), "Run etcd 3.5"),
+        };
+        Words::new(
+            format!("the newest snapshot has keys of the v2 API, and {program} exits on them"),
+            format!(
+                "{first} until the v2 keys are deleted, and every member has written a snapshot without them."
             ),
         )
     }

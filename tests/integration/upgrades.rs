@@ -118,6 +118,11 @@ fn keys_of_the_v2_api_stop_the_step_to_3_6() {
         // etcd 3.6 always behaves as 3.5 does with this setting.
         cluster[0].set("V2_DEPRECATION", "write-only");
         cluster[0].set("ENABLE_V2", "false");
+        cluster[0].write_env_file();
+        cluster
+            .check(0, json!({"require": "startable"}))
+            .fails("version_incompatible")
+            .names("ETCD_V2_DEPRECATION=write-only");
         cluster[0].restart();
         wait_until_ended(&mut cluster[0]);
         assert!(cluster[0].log().contains("disallowed"));
