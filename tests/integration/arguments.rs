@@ -48,6 +48,17 @@ fn a_malformed_value_names_its_argument() {
     });
 }
 
+/// The release binary cannot walk its own stack.
+#[test]
+fn an_error_is_reported_where_backtraces_are_turned_on() {
+    lab::run(|lab| {
+        lab.host("desk")
+            .check_file("{", &[("RUST_BACKTRACE", "1")])
+            .fails("invalid_argument")
+            .rc(2);
+    });
+}
+
 #[test]
 fn a_broken_arguments_file_still_gets_a_whole_result() {
     lab::run(|lab| {
