@@ -26,7 +26,7 @@ fn a_round_ends_in_time() {
 
         let time = |cluster: &Cluster, case: &str, require: &str| {
             let arguments = cluster.arguments(0, json!({"require": require}));
-            host.check(arguments.clone()).rc(1);
+            host.check(arguments.clone()).has("/failed", true);
             let [times] = race(&host, 3, [Contender::module(&host, arguments)]);
             let sockets = HOLDERS * CONNECTIONS_EACH * 2;
             print(&format!("{sockets} sockets, {case}"), times);

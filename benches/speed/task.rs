@@ -22,7 +22,8 @@ fn local_connection() {
     });
 }
 
-/// With pipelining, as Kubespray sets it. The collection then pipes the binary; from `library/` it is uploaded.
+/// With pipelining, as Kubespray sets it. The collection then runs the copy that every lab host has in `/usr/local/bin`,
+/// or else pipes the binary. From `library/` it is uploaded.
 #[test]
 fn over_ssh() {
     lab::run(|lab| {
@@ -64,6 +65,7 @@ fn play(cluster: &Cluster, connection: &str, mut variables: Value) {
     let tasks = [
         json!({"shell": {"cmd": ETCDCTL, "executable": "/bin/bash"}, "environment": environment}),
         json!({"etcd_health": arguments}),
+        json!({"etcd_ops.health.etcd_health": arguments, "vars": {"etcd_health_installed_path": ""}}),
         json!({"etcd_ops.health.etcd_health": arguments}),
     ];
     variables["ansible_python_interpreter"] = json!(tool("ansible/bin/python"));
@@ -121,9 +123,12 @@ fn play(cluster: &Cluster, connection: &str, mut variables: Value) {
                 .collect(),
         )
     };
-    times(1).print_against(&format!("task from library/, {connection}"), &times(0));
-    times(2).print_against(
-        &format!("task from the collection, {connection}"),
-        &times(0),
-    );
+    let ways = [
+        "from library/",
+        "from the collection",
+        "with an installed copy",
+    ];
+    for (index, way) in ways.iter().enumerate() {
+        times(index + 1).print_against(&format!("task {way}, {connection}"), &times(0));
+    }
 }

@@ -77,14 +77,8 @@ pub fn gateway(settings: Option<&Settings>) -> Credentials {
     read(None, file("client-cert-file"), file("client-key-file"))
 }
 
-/// What we show to client ports: the arguments, etcdctl's variables, or what the installer left beside the CA.
-pub fn client(
-    params: &Params,
-    instance: &Instance,
-    hostname: &str,
-    own: [&Credentials; 2],
-    now: i64,
-) -> Credentials {
+/// The client's files that the arguments or etcdctl's variables name.
+pub fn named_client(params: &Params, instance: &Instance) -> Credentials {
     let named = |given: &Option<String>, argument: &str, variables: [&str; 2]| {
         let given = given.as_ref().map(|path| Named {
             path: path.clone(),
@@ -115,7 +109,7 @@ pub fn client(
             ["ETCDCTL_KEY", "ETCDCTL_KEY_FILE"],
         ),
     };
-    let mut client = read(
+    read(
         named(
             &params.ca_cert,
             "ca_cert",
@@ -123,8 +117,18 @@ pub fn client(
         ),
         cert,
         key,
-    );
+    )
+}
 
+/// What we show to client ports: the named files, or else what the installer left beside the CA.
+pub fn client(
+    named: Credentials,
+    params: &Params,
+    hostname: &str,
+    own: [&Credentials; 2],
+    now: i64,
+) -> Credentials {
+    let mut client = named;
     let [server, _] = own;
     let mut by_installer = client.cert.is_some();
     let is_given = params.client_cert.is_some() || params.client_key.is_some();

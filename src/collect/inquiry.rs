@@ -28,13 +28,13 @@ pub async fn is_alive(ip: IpAddr) -> bool {
 }
 
 pub async fn answers_in_small_segments(url: &Url, dialer: Dialer<'_>) -> bool {
+    let segment = Some(SMALL_SEGMENT);
+    answers_large_request(url, Dialer { segment, ..dialer }).await
+}
+
+pub async fn answers_large_request(url: &Url, dialer: Dialer<'_>) -> bool {
     let exchange = async {
-        let connection = Dialer {
-            segment: Some(SMALL_SEGMENT),
-            ..dialer
-        }
-        .connect(url, &[], &|_, _| ())
-        .await?;
+        let connection = dialer.connect(url, &[], &|_, _| ()).await?;
         peer::large_request(&mut http::Session::new(connection, url).await?).await
     };
     // A refusal of our certificate comes after the server's own, which is large.

@@ -250,9 +250,18 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
             Err(error) => (Instance::default(), Some(error)),
         };
     let settings = instance.settings(params.require.is_about_next_start());
-    let (host, now) = (host::describe(), clock::now() as i64);
-    let (server, peer) = credentials::member(settings);
-    let mut client = credentials::client(&params, &instance, &host.name, [&server, &peer], now);
+    let now = clock::now() as i64;
+    // Each RSA key takes a millisecond to read, and nothing can be asked before.
+    let ((named_client, host), (server, peer)) = side_by_side(
+        || {
+            (
+                credentials::named_client(&params, &instance),
+                host::describe(),
+            )
+        },
+        || credentials::member(settings),
+    );
+    let mut client = credentials::client(named_client, &params, &host.name, [&server, &peer], now);
     let has_none =
         client.ca.is_none() && client.cert.is_none() && client.key.is_none() && !client.trusts_any;
     if named.is_empty()
@@ -292,6 +301,16 @@ fn local(params: &Params, controller: Option<f64>) -> Evidence {
         peer,
         ..Evidence::new(params, endpoints, now)
     }
+}
+
+/// One after the other if no thread can be had.
+fn side_by_side<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
+    thread::scope(|scope| {
+        let thread = thread::Builder::new().spawn_scoped(scope, &first);
+        let second = second();
+        let joined = thread.ok().and_then(|thread| thread.join().ok());
+        (joined.unwrap_or_else(&first), second)
+    })
 }
 
 /// Those of the argument, or else of etcdctl's variable in our own environment.

@@ -1,5 +1,6 @@
 //! What a round asks beside its probes, and where each answer goes in the evidence.
 
+use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use futures_util::StreamExt;
@@ -25,17 +26,7 @@ impl Round {
                     .alive
                     .extend(is_alive.then_some(ip));
             }
-            Inquiry::SmallSegments(url) => {
-                let works = inquiry::answers_in_small_segments(
-                    &url,
-                    self.dialer(&url, Port::Peer, Origin::Listed),
-                )
-                .await;
-                self.evidence
-                    .borrow_mut()
-                    .small_segments_work
-                    .extend(works.then_some(url));
-            }
+            Inquiry::SmallSegments(url) => Box::pin(self.compare_segment_sizes(&url)).await,
             Inquiry::Callers { ports, known } => {
                 let stranger = inquiry::stranger(&ports, &known, deadline).await;
                 self.evidence.borrow_mut().unknown_peer_ip = stranger;
@@ -80,6 +71,34 @@ impl Round {
             .borrow_mut()
             .retain(|other| *other != inquiry);
         self.news.set(true);
+    }
+
+    /// A slow member and a lossy link stall a probe too, but they let a second try of the usual size through.
+    async fn compare_segment_sizes(&self, url: &Url) {
+        let dialer = self.dialer(url, Port::Peer, Origin::Listed);
+        let (began, usual_works) = (Instant::now(), Cell::new(false));
+        let usual = async {
+            if inquiry::answers_large_request(url, dialer).await {
+                usual_works.set(true);
+                self.evidence
+                    .borrow_mut()
+                    .small_segments_work
+                    .retain(|narrow| narrow != url);
+            }
+        };
+        let small = async {
+            if inquiry::answers_in_small_segments(url, dialer).await {
+                // The other try began at the same time, and may be just behind.
+                tokio::time::sleep(began.elapsed() / 2).await;
+                if !usual_works.get() {
+                    self.evidence
+                        .borrow_mut()
+                        .small_segments_work
+                        .push(url.clone());
+                }
+            }
+        };
+        tokio::join!(usual, small);
     }
 
     async fn metrics_page(&self, client: &Url) -> Result<Reply, String> {

@@ -76,7 +76,9 @@ impl<'a> Open<'a> {
             self.encrypted |= line.starts_with(b"DEK-Info");
         } else {
             self.in_body = true;
-            let digits = line.iter().filter(|byte| !b" \t\r".contains(byte));
+            let digits = line
+                .iter()
+                .filter(|byte| !matches!(byte, b' ' | b'\t' | b'\r'));
             self.base64.extend(digits);
         }
     }

@@ -60,7 +60,7 @@ pub static PORT_BLOCKED: Code = Code {
     effect: Effect::Symptom,
     retry: Retry::No,
     meaning: "A firewall drops or rejects the port.",
-    detection: "An ICMP message prohibits it; or it is silent while the same host answers or refuses on another port. \
+    detection: "An ICMP message prohibits it; or it is silent to repeated dials while the same host answers or refuses on another port. \
         Ports 22 and 9 are tried for that, with no data sent.",
     remedy: "Open the client port to clients and members, and the peer port between members.",
 };
@@ -81,7 +81,8 @@ pub static UNRESPONSIVE: Code = Code {
     effect: Effect::Symptom,
     retry: Retry::Yes("a stalled or starting member may recover"),
     meaning: "A member accepts connections and does not answer.",
-    detection: "Both of its ports stay silent until the deadline, or its client port does while the others have quorum.",
+    detection: "Both of its ports stay silent until the deadline, or until the leader's metrics show that it hears nothing either; \
+        or its client port does while the others have quorum.",
     remedy: "Look on its host for a stopped process, a stalled disk or a lack of memory.",
 };
 

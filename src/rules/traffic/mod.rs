@@ -48,7 +48,7 @@ pub static MTU_BLACKHOLE: Code = Code {
     effect: Effect::SeparatesPeers,
     retry: Retry::No,
     meaning: "Small exchanges with a peer work, and large ones vanish.",
-    detection: "A TLS handshake or a 10 kB request stalls, and the same succeeds in segments of 536 bytes.",
+    detection: "A TLS handshake or a 10 kB request stalls twice, and the same succeeds in segments of 536 bytes.",
     remedy: "Lower the interface's MTU to the path's, clamp the MSS, or let ICMP \"fragmentation needed\" through.",
 };
 
