@@ -42,6 +42,8 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+pub const SECONDS_PER_DAY: i64 = 86_400;
+
 /// A length of time in the unit that suits it. The sign is dropped.
 pub fn span(seconds: f64) -> String {
     match seconds.abs() {
@@ -49,7 +51,7 @@ pub fn span(seconds: f64) -> String {
         s if s < 120.0 => format!("{s:.0} s"),
         s if s < 7_000.0 => format!("{:.0} min", s / 60.0),
         s if s < 172_000.0 => format!("{:.1} h", s / 3_600.0),
-        s => format!("{:.0} days", s / 86_400.0),
+        s => format!("{:.0} days", s / SECONDS_PER_DAY as f64),
     }
 }
 

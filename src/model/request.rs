@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::Require;
 use crate::base::secrets::{Secret, Secrets};
+use crate::base::text::SECONDS_PER_DAY;
 use crate::formats::settings::shared;
 
 /// In `fail_on`, every warning.
@@ -140,6 +141,11 @@ impl Params {
         } else {
             least
         }
+    }
+
+    /// How long before its end a certificate is warned about.
+    pub(crate) fn cert_warn_seconds(&self) -> i64 {
+        (self.cert_warn_days * SECONDS_PER_DAY as f64) as i64
     }
 
     /// What `sample` adds to a round: its length and two readings.

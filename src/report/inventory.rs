@@ -3,10 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::analysis::View;
-use crate::base::text::date;
+use crate::base::text::{SECONDS_PER_DAY, date};
 use crate::formats::pki::Certificate;
-
-const SECONDS_PER_DAY: i64 = 86_400;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

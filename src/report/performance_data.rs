@@ -3,12 +3,12 @@
 use super::members::distinct_names;
 use super::outcome::{Outcome, Row};
 use crate::analysis::{Health, NEAR_FROM_PERCENT};
+use crate::base::text::SECONDS_PER_DAY;
 use crate::model::Require;
 
 /// With `MAX_NAME`, this keeps all of it under 3 KB.
 const MAX_MEMBERS: usize = 12;
 const MAX_NAME: usize = 48;
-const SECONDS_PER_DAY: i64 = 86_400;
 
 /// What is unknown is left out. The members come last, since an agent may cut the line.
 pub fn of(outcome: &Outcome) -> Vec<String> {

@@ -79,7 +79,7 @@ impl MissingVoters {
             format!("Bring {who} back first.")
         };
         match self.removable {
-            Some(id) => Words::new(summary, format!("{fix} If it is gone for good"))
+            Some(id) => Words::new(summary, format!("{fix} If it is gone for good, remove it"))
                 .command(format!("etcdctl member remove {id:x}")),
             None => Words::new(summary, fix),
         }

@@ -14,7 +14,6 @@ const KUBEADM: [(&str, &str); 4] = [
     ("/apiserver-etcd-client.crt", "apiserver-etcd-client"),
 ];
 const KUBESPRAY_FOLDER: &str = "/etc/ssl/etcd/ssl/";
-const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// etcd and its clients read their certificates anew for each connection, so nothing is restarted.
 pub fn renew(findings: &[&Finding], site: &Site) -> Option<Vec<Step>> {
@@ -43,7 +42,7 @@ fn renew_here(host: &Site) -> Option<Vec<Step>> {
     let evidence = view.evidence;
     let limit = evidence
         .now
-        .saturating_add((evidence.params.cert_warn_days * SECONDS_PER_DAY) as i64);
+        .saturating_add(evidence.params.cert_warn_seconds());
     let sides = sides(view);
     let roots_end = |side: &&Credentials| {
         side.roots()

@@ -11,8 +11,6 @@ use crate::formats::pki::{self, Certificate};
 use crate::model::{Evidence, Origin};
 use crate::rules::{Code, Diagnosis, Finding, Voice, Weight, Words};
 
-const SECONDS_PER_DAY: f64 = 86_400.0;
-
 #[derive(Debug)]
 struct Expiring {
     holder: Holder,
@@ -87,7 +85,7 @@ fn chains<'a>(view: &View<'a>) -> Vec<Chain<'a>> {
 }
 
 fn ending_soon<'a>(evidence: &Evidence, chain: &Chain<'a>) -> Option<&'a Certificate> {
-    let notice = (evidence.params.cert_warn_days * SECONDS_PER_DAY) as i64;
+    let notice = evidence.params.cert_warn_seconds();
     let soon = evidence.now..evidence.now.saturating_add(notice);
     let ends_soon = |certificate: &Certificate| soon.contains(&certificate.not_after);
     // Finding the path costs a signature check, and is needless when nothing in it can end soon.

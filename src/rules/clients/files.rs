@@ -8,8 +8,6 @@ use crate::formats::pki::{self, Usage};
 use crate::model::{Client, Failure, Port, Probe, Require};
 use crate::rules::Weight;
 
-const SECONDS_PER_DAY: f64 = 86_400.0;
-
 pub fn problems(view: &View, client: &Client) -> Vec<Problem> {
     let own = &client.credentials;
     let mut problems = Vec::new();
@@ -83,7 +81,7 @@ fn chain_problems(view: &View, client: &Client) -> Vec<Problem> {
         .map(|trouble| Problem::new(trouble, weight, &file.source))
         .collect();
 
-    let notice = (evidence.params.cert_warn_days * SECONDS_PER_DAY) as i64;
+    let notice = evidence.params.cert_warn_seconds();
     let soon = evidence.now..evidence.now.saturating_add(notice);
     if let Some(not_after) = chain
         .iter()
