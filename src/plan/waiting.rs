@@ -12,6 +12,8 @@ pub const GRACE: Duration = Duration::from_millis(1200);
 const CROWDED: Duration = Duration::from_millis(500);
 /// For a probe whose failure would mean nothing.
 const COURTESY: Duration = Duration::from_millis(50);
+/// What a peer port that is likely to keep us out gets beyond the client ports' time: one lookup in its local DNS.
+const LOOKUP: Duration = Duration::from_millis(20);
 /// A network that loses a third of all exchanges loses so many in a row once in 20,000 times, the first dial included.
 const CONCLUSIVE_REDIALS: u8 = 8;
 
@@ -42,7 +44,7 @@ pub fn is_given_up(view: &View, probe: &Probe) -> bool {
             GRACE
         }
         Port::Peer if is_optional && keeps_us_out(view, probe) => {
-            return probe.elapsed > COURTESY + slowest;
+            return probe.elapsed > LOOKUP + slowest;
         }
         _ if is_optional => COURTESY,
         _ if view.serves() && member.is_none() && !probe.is_endpoint() => COURTESY,

@@ -141,7 +141,7 @@ impl Slot<'_> {
     fn update(&self, change: impl FnOnce(&mut Probe)) {
         match &mut self.round.started.borrow_mut()[self.index].place {
             Place::InEvidence(index) => {
-                change(&mut self.round.evidence.borrow_mut().probes[*index])
+                change(&mut self.round.evidence.borrow_mut().probes[*index]);
             }
             Place::Aside(probe) => change(probe),
         }
