@@ -76,6 +76,15 @@ fn slow_answers_elsewhere_lengthen_the_wait() {
 }
 
 #[test]
+fn a_peer_port_that_ignores_an_outsider_gets_the_time_of_the_slowest_answer() {
+    let mut evidence = Cluster::three()
+        .peer_fails("c", Failure::Silent(Stage::Tcp))
+        .evidence();
+    evidence.probes[0].elapsed = Duration::from_millis(80);
+    assert!(!ends_at(evidence.clone(), 100) && ends_at(evidence, 101));
+}
+
+#[test]
 fn peer_ports_are_dialled_ahead_only_from_a_host_that_is_no_member() {
     let ahead = |cluster: Cluster| super::likely_peer_ports(&cluster.evidence());
     let urls = ahead(Cluster::of(2));
