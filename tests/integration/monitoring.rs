@@ -236,7 +236,8 @@ fn a_terminal_has_one_table_below_the_log() {
         assert_eq!(last.matches("MEMBER").count(), 1, "{last}");
         assert!(panel.lines().all(|line| line.len() < 50), "{last}");
 
-        kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGINT).unwrap();
-        assert_eq!(child.wait().unwrap().signal(), Some(Signal::SIGINT as i32));
+        // Not SIGINT: a shell that starts the tests in the background has them all ignore it.
+        kill(Pid::from_raw(child.id().cast_signed()), Signal::SIGTERM).unwrap();
+        assert_eq!(child.wait().unwrap().signal(), Some(Signal::SIGTERM as i32));
     });
 }

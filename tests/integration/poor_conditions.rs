@@ -151,7 +151,7 @@ fn a_member_that_the_leader_hears_is_waited_for() {
         // To this host alone, both ports are as silent as a frozen member's for longer than that is waited out.
         for (port, relay) in [(2379, 9000), (2380, 9001)] {
             servers::relay(&cluster[2].host, relay, port, |_| {
-                thread::sleep(Duration::from_secs(4))
+                thread::sleep(Duration::from_secs(4));
             });
             let rule = format!(
                 "ip saddr {} tcp dport {port} dnat ip to {}:{relay}",

@@ -21,6 +21,12 @@ impl Cluster {
     pub fn running(lab: &Lab, size: usize) -> Self {
         let mut cluster = Self::plan(lab, size);
         cluster.install().up();
+        // Each of the two client listeners reads the key as it starts, and dies if a test is just rewriting it.
+        for member in &cluster.members {
+            wait_until("both client listeners serve", || {
+                member.log().matches("serving client").count() >= 2
+            });
+        }
         cluster
     }
 
