@@ -90,6 +90,11 @@ impl Release {
         (self.minor, self.patch.unwrap_or(u32::MAX)) >= first
     }
 
+    /// Whether a URL that a flag or a variable gives twice counts once. In a config file it never does.
+    pub(crate) fn drops_repeated_urls(self) -> bool {
+        self.is_from((5, 10)) || self.minor == 4 && self.is_from((4, 28))
+    }
+
     /// From `3.6`, `v3.6.5` or `3.6.5-0`.
     pub fn parse(text: &str) -> Option<Self> {
         let (3, minor) = version::parse(text)? else {

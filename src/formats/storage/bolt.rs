@@ -62,6 +62,8 @@ pub struct Meta {
 struct Page {
     id: u64,
     bytes: Vec<u8>,
+    /// The file ends within it, which does no harm after the last row.
+    is_cut: bool,
 }
 
 impl<'a> Database<'a> {
@@ -115,6 +117,7 @@ impl<'a> Database<'a> {
         Ok(found.map(|row| Page {
             id: row.page,
             bytes: row.value,
+            is_cut: false,
         }))
     }
 
@@ -169,13 +172,20 @@ impl<'a> Database<'a> {
 
     fn read_pages(&mut self, id: u64, count: u64) -> Result<Page, Error> {
         let page_size = u64::from(self.meta.page_size);
-        if id.saturating_add(count) > self.source.size()? / page_size {
+        let file_size = self.source.size()?;
+        if id.saturating_add(count) > file_size.div_ceil(page_size) {
             return Err(Error::BeyondEnd { page: id });
         }
-        self.spend(count * page_size)?;
-        let mut bytes = vec![0; (count * page_size) as usize];
-        self.source.read_at(id * page_size, &mut bytes)?;
-        Ok(Page { id, bytes })
+        let (start, full_length) = (id * page_size, count * page_size);
+        let length = full_length.min(file_size - start);
+        self.spend(length)?;
+        let mut bytes = vec![0; length as usize];
+        self.source.read_at(start, &mut bytes)?;
+        Ok(Page {
+            id,
+            bytes,
+            is_cut: length < full_length,
+        })
     }
 
     fn spend(&mut self, bytes: u64) -> Result<(), Error> {
@@ -206,9 +216,11 @@ impl Page {
     }
 
     fn slice(&self, offset: usize, length: usize) -> Result<&[u8], Error> {
-        self.bytes
-            .get(offset..offset + length)
-            .ok_or(Error::Malformed { page: self.id })
+        match self.bytes.get(offset..offset + length) {
+            Some(bytes) => Ok(bytes),
+            None if self.is_cut => Err(Error::BeyondEnd { page: self.id }),
+            None => Err(Error::Malformed { page: self.id }),
+        }
     }
 
     fn array<const N: usize>(&self, offset: usize) -> Result<[u8; N], Error> {

@@ -56,7 +56,7 @@ impl Claims {
         Ok(Self {
             bits: vec![0; meta.pages.div_ceil(64) as usize],
             meta: *meta,
-            pages_in_file: file_size / u64::from(meta.page_size),
+            pages_in_file: file_size.div_ceil(meta.page_size.into()),
         })
     }
 
@@ -87,10 +87,11 @@ impl Claims {
 }
 
 impl Page {
+    /// The file may end within its last page. etcd sees zeros from there on, so that does no harm after the last row.
     pub fn read(window: &mut Window, meta: &Meta, id: u64) -> Result<Self, Error> {
         let page_size = u64::from(meta.page_size);
-        let pages_in_file = window.size() / page_size;
-        if id >= pages_in_file {
+        let pages_in_file = window.size().div_ceil(page_size);
+        if id >= pages_in_file || id * page_size + SLOT > window.size() {
             return Err(Error::BeyondEnd { page: id });
         }
         let start = id * page_size;
@@ -102,8 +103,12 @@ impl Page {
         if id + overflow >= pages_in_file {
             return Err(Error::BeyondEnd { page: id });
         }
-        let page = Self::within(window, id, start..start + (overflow + 1) * page_size)?;
-        Ok(Self { overflow, ..page })
+        let (end, file_end) = (start + (overflow + 1) * page_size, window.size());
+        match Self::within(window, id, start..end.min(file_end)) {
+            Ok(page) => Ok(Self { overflow, ..page }),
+            Err(Error::Malformed { .. }) if file_end < end => Err(Error::BeyondEnd { page: id }),
+            Err(error) => Err(error),
+        }
     }
 
     /// The one page of a small bucket lies within a row of another, and goes by that one's ID.

@@ -196,6 +196,23 @@ fn the_database_must_fit_the_snapshot_and_the_log() {
 }
 
 #[test]
+fn a_database_may_end_after_the_last_row_of_its_last_page() {
+    let cut_to = |length: usize| damage(&edited(DB, |file| file.truncate(length)));
+    let file = &sound().0[DB];
+    // The last row is a number whose last byte is not zero.
+    let used = file.iter().rposition(|byte| *byte != 0).unwrap() + 1;
+    assert!(used < file.len());
+    assert_eq!(cut_to(used), None);
+    let page = (file.len() / PAGE - 1) as u64;
+    for length in file.len() - PAGE..used {
+        assert_eq!(
+            cut_to(length),
+            at(DB, Flaw::Database(bolt::Error::BeyondEnd { page }))
+        );
+    }
+}
+
+#[test]
 fn one_whole_commit_is_enough() {
     assert_eq!(damage(&edited(DB, |file| file[..PAGE].fill(0))), None);
     assert_eq!(

@@ -47,6 +47,8 @@ enum Fault {
     },
     /// The entry that etcd makes of this name would fall apart.
     SplitName { cluster: String, name: Cited },
+    /// No entries can match, since they may not repeat a URL.
+    AdvertisedTwice { own: Cited },
 }
 
 #[derive(Debug)]
@@ -108,6 +110,7 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
         unnamed(subject, &entries).or_else(|| misplaced(subject, &entries))
     };
     malformed(subject, &entries)
+        .or_else(|| advertised_twice(subject))
         .or_else(own_entry)
         .or_else(|| repeated(subject, &entries))
 }
@@ -136,6 +139,22 @@ fn malformed(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
         slip: Slip::in_value(&text),
     };
     Some(subject.stops(subject.files.source_of(CLUSTER), fault))
+}
+
+fn advertised_twice(subject: &Subject) -> Option<Finding> {
+    let files = subject.files;
+    let keeps_repeats = files.config_file.is_some() || !subject.release?.drops_repeated_urls();
+    let joins = files.value("initial-cluster-state") == "existing";
+    let mut seen = BTreeSet::new();
+    let has_repeat = !files
+        .value(PEER_URLS)
+        .split(',')
+        .all(|url| seen.insert(url.trim()));
+    if !has_repeat || !keeps_repeats || joins || !subject.is_known(&[PEER_URLS]) {
+        return None;
+    }
+    let own = subject.cite(PEER_URLS);
+    Some(subject.stops(files.source_of(PEER_URLS), Fault::AdvertisedTwice { own }))
 }
 
 fn unnamed(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
@@ -269,15 +288,20 @@ fn repeated(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
 impl Mistake for Fault {
     fn code(&self) -> &'static Code {
         match self {
-            Self::Malformed { .. } | Self::Repeated { .. } | Self::SplitName { .. } => {
-                &CONFIG_INVALID
-            }
+            Self::Malformed { .. }
+            | Self::Repeated { .. }
+            | Self::SplitName { .. }
+            | Self::AdvertisedTwice { .. } => &CONFIG_INVALID,
             Self::Unnamed { .. } | Self::Misplaced { .. } => &INITIAL_CLUSTER_MISMATCH,
         }
     }
 
     fn clauses(&self) -> Clauses {
         match self {
+            Self::AdvertisedTwice { own } => Clauses::new(
+                format!("etcd refuses the same URL twice in {own}"),
+                "give each URL once",
+            ),
             Self::SplitName { cluster, name } => Clauses::new(
                 format!("etcd makes its {cluster} from {name}, and then cannot read it"),
                 "choose a name without '=' or ','",

@@ -30,6 +30,7 @@ enum Fault {
     DeadDefault {
         listen: Cited,
         suggestion: Url,
+        is_in_config_file: bool,
     },
     SharedPort {
         first: Socket,
@@ -92,12 +93,16 @@ fn url_to_advertise(subject: &Subject) -> Option<Url> {
     urls.into_iter().map(reachable).min_by_key(Url::is_loopback)
 }
 
-/// etcd starts on a config file without `advertise-client-urls`, and sends its clients to `http://localhost:2379`.
+/// etcd starts on a config file without `advertise-client-urls`, or on an empty flag, and sends its clients to
+/// `http://localhost:2379`.
 fn dead_default(subject: &Subject) -> Option<Finding> {
     let (view, files) = (subject.view, subject.files);
     let (advertise, listen) = (Port::Client.advertise_flag(), Port::Client.listen_flag());
-    let has_default =
-        files.config_file.is_some() && !subject.is_set(advertise) && !subject.is_proxy();
+    let is_in_config_file = files.config_file.is_some();
+    let has_default = (is_in_config_file || subject.is_on_command_line(advertise))
+        && !subject.is_set(advertise)
+        && subject.is_known(&[advertise])
+        && !subject.is_proxy();
     if !has_default || !view.evidence.params.require.is_about_next_start() {
         return None;
     }
@@ -120,6 +125,7 @@ fn dead_default(subject: &Subject) -> Option<Finding> {
     let fault = Fault::DeadDefault {
         listen: subject.cite(listen),
         suggestion: url_to_advertise(subject)?,
+        is_in_config_file,
     };
     let finding =
         Edit::new(files.source_of(listen), fault).finding(Weight::fault_if(!is_unchanged));
@@ -229,11 +235,19 @@ impl Mistake for Fault {
 
     fn clauses(&self) -> Clauses {
         match self {
-            Self::DeadDefault { listen, suggestion } => Clauses::new(
+            Self::DeadDefault {
+                listen,
+                suggestion,
+                is_in_config_file,
+            } => Clauses::new(
                 format!(
                     "etcd would advertise its default client URL, where it cannot be reached: it has {listen}"
                 ),
-                format!("add advertise-client-urls: {suggestion}"),
+                if *is_in_config_file {
+                    format!("add advertise-client-urls: {suggestion}")
+                } else {
+                    format!("set --advertise-client-urls={suggestion}")
+                },
             ),
             Self::Unadvertised {
                 listen,

@@ -164,6 +164,38 @@ fn a_config_file_s_default_client_url_must_be_listened_on() {
 }
 
 #[test]
+fn an_empty_flag_advertises_the_default_client_url() {
+    let listening = |urls| {
+        on(5, 16)
+            .set("listen-client-urls", urls)
+            .set("advertise-client-urls", "")
+            .check()
+    };
+    listening("http://10.0.0.1:2379")
+        .fails("access_ip_mismatch")
+        .says("set --advertise-client-urls=http://10.0.0.1:2379");
+    listening("http://0.0.0.0:2379").passes();
+}
+
+#[test]
+fn a_peer_url_given_twice_stops_a_first_start_where_etcd_keeps_both() {
+    let twice = |minor, patch| {
+        on(minor, patch).set(
+            "initial-advertise-peer-urls",
+            "http://10.0.0.1:2380,http://10.0.0.1:2380",
+        )
+    };
+    for refused in [twice(4, 27), twice(5, 9), in_config_file(twice(5, 16))] {
+        refused
+            .check()
+            .fails("config_invalid")
+            .says("each URL once");
+    }
+    twice(4, 28).check().passes();
+    twice(5, 10).check().passes();
+}
+
+#[test]
 fn a_config_file_s_unknown_v2_stage_does_not_stop_a_first_start() {
     let never = || on(5, 16).set("v2-deprecation", "never");
     never().check().fails("config_invalid");

@@ -26,6 +26,7 @@ pub enum Mishap {
     Removed,
     Emptied,
     CutInHalf,
+    LastZerosCut,
     HeadZeroed,
     EarlyByteChanged,
     EndTorn,
@@ -65,6 +66,7 @@ impl Saved {
             Removed,
             Emptied,
             CutInHalf,
+            LastZerosCut,
             HeadZeroed,
             EarlyByteChanged,
             EndTorn,
@@ -77,6 +79,7 @@ impl Saved {
             Removed => fs::remove_file(&file.path),
             Emptied => file.open().set_len(0),
             CutInHalf => file.open().set_len(used / 2),
+            LastZerosCut => file.open().set_len(used),
             HeadZeroed => file
                 .open()
                 .write_all_at(&vec![0; file.used.len().min(8192)], 0),
