@@ -392,6 +392,10 @@ fn config_files_that_etcd_refuses() {
                 "cipher-suites=[TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256]",
                 STARTS,
             ),
+            (
+                "cipher-suites=['TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256']",
+                INVALID,
+            ),
             ("enable-pprof='true'", INVALID),
             ("snapshot-count='1000'", INVALID),
             ("auto-compaction-retention=1", INVALID),

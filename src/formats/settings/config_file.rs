@@ -208,6 +208,7 @@ enum Wanted {
     WholeNumber,
     Nanoseconds,
     List,
+    OneInEachItem,
     OneString,
     QuotedText,
 }
@@ -219,6 +220,7 @@ impl Wanted {
             Self::WholeNumber => "a whole number, without quotes",
             Self::Nanoseconds => "a number of nanoseconds, without a unit",
             Self::List => "a list, in square brackets",
+            Self::OneInEachItem => "one name in each item, with the commas outside the quotes",
             Self::OneString => "one string, with commas between its items",
             Self::QuotedText => "text, so this value needs quotes",
         }
@@ -238,12 +240,22 @@ fn value(flag: Flag, node: &Node) -> Result<String, Wanted> {
             "{}ns",
             node.whole_number().ok_or(Wanted::Nanoseconds)?
         )),
+        Kind::List if flag.name == "cipher-suites" && has_comma_in_an_item(node) => {
+            Err(Wanted::OneInEachItem)
+        }
         Kind::List if node.is_list() => Ok(joined(node)),
         Kind::List => Err(Wanted::List),
         _ if node.text().is_none() => Err(Wanted::OneString),
         _ if is_top_level && !node.is_string() => Err(Wanted::QuotedText),
         _ => Ok(joined(node)),
     }
+}
+
+fn has_comma_in_an_item(node: &Node) -> bool {
+    node.items()
+        .iter()
+        .filter_map(Node::text)
+        .any(|item| item.contains(','))
 }
 
 fn joined(node: &Node) -> String {

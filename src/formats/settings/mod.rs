@@ -22,6 +22,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use self::releases::{ALLOWED_NAMES_IN_LIST, Release};
 use self::shared::Constant;
 use crate::base::url::Url;
 
@@ -169,6 +170,21 @@ impl Settings {
         self.values
             .get(flag)
             .filter(|setting| !setting.value.is_empty())
+    }
+
+    /// A setting that allows only certain names in a certificate. Where it takes a list, an empty flag is a list of one
+    /// empty name.
+    pub(crate) fn allowed_names(&self, flag: &str, release: Option<Release>) -> Option<&Setting> {
+        let takes_list = release.is_none_or(|release| release.is_from(ALLOWED_NAMES_IN_LIST));
+        if takes_list && self.is_on_command_line(flag) && !self.unresolved.contains(flag) {
+            self.values.get(flag)
+        } else {
+            self.get(flag)
+        }
+    }
+
+    pub(crate) fn is_on_command_line(&self, flag: &str) -> bool {
+        self.values.contains_key(flag) && self.spelling(flag).starts_with("--")
     }
 
     /// The value, or etcd's default.

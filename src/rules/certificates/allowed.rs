@@ -158,7 +158,8 @@ impl AllowList {
         release: Option<Release>,
         [common, alternative]: [&str; 2],
     ) -> Option<Self> {
-        let (flag, field, setting) = match (settings.get(common), settings.get(alternative)) {
+        let applied = |flag| settings.allowed_names(flag, release);
+        let (flag, field, setting) = match (applied(common), applied(alternative)) {
             (Some(setting), None) => (common, Field::CommonName, setting),
             (None, Some(setting)) => (alternative, Field::AlternativeNames, setting),
             _ => return None,
@@ -236,6 +237,9 @@ impl Diagnosis for ShutOut {
         );
         if !allowed.is_split_at_commas && allowed.value.contains(',') {
             fix += " Before 3.5.15, etcd takes the whole value for one name.";
+        }
+        if allowed.value.is_empty() {
+            fix += " From 3.5.15 on, an empty flag is not the same as no flag.";
         }
         Words::new(
             format!(

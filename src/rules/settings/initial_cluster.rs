@@ -93,7 +93,7 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
     let text = match files.get(CLUSTER) {
         Some(setting) => &setting.value,
         // An empty variable is unset, and an empty flag is an empty list.
-        None if files.config_file.is_none() && subject.is_on_command_line(CLUSTER) => "",
+        None if files.config_file.is_none() && files.is_on_command_line(CLUSTER) => "",
         None => DEFAULT_CLUSTER,
     };
     let entries = entries(text);

@@ -99,7 +99,7 @@ fn dead_default(subject: &Subject) -> Option<Finding> {
     let (view, files) = (subject.view, subject.files);
     let (advertise, listen) = (Port::Client.advertise_flag(), Port::Client.listen_flag());
     let is_in_config_file = files.config_file.is_some();
-    let has_default = (is_in_config_file || subject.is_on_command_line(advertise))
+    let has_default = (is_in_config_file || files.is_on_command_line(advertise))
         && !subject.is_set(advertise)
         && subject.is_known(&[advertise])
         && !subject.is_proxy();

@@ -73,7 +73,7 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
 
 fn outputs<'a>(subject: &Subject<'_, 'a>, flag: &str) -> Vec<Output<'a>> {
     match subject.value(flag) {
-        "" if subject.is_on_command_line(flag) => vec![Output::Unusable],
+        "" if subject.files.is_on_command_line(flag) => vec![Output::Unusable],
         "" => vec![Output::Default],
         value => log_outputs::parse(value),
     }

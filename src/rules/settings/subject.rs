@@ -89,10 +89,6 @@ impl<'v, 'a> Subject<'v, 'a> {
         values::truth(self.value(flag)) == Some(true)
     }
 
-    pub fn is_on_command_line(&self, flag: &str) -> bool {
-        self.files.values.contains_key(flag) && self.files.spelling(flag).starts_with("--")
-    }
-
     pub fn listens_with_tls(&self, flag: &str) -> bool {
         self.is_given(flag) && self.files.urls(flag).iter().any(|url| url.tls)
     }

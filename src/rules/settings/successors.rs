@@ -52,7 +52,8 @@ pub fn ignored(subject: &Subject) -> Vec<Finding> {
     let finding = |name: &String| {
         let (flag, release) = (flags::find(name)?, subject.release?);
         let is_dropped = release.minor.min(flags::NEWEST) > flag.until;
-        let is_lost = is_dropped && !subject.is_on_command_line(name) && has_effect(subject, name);
+        let is_lost =
+            is_dropped && !subject.files.is_on_command_line(name) && has_effect(subject, name);
         if !is_lost || has_successor(subject, name) {
             return None;
         }

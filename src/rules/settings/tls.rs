@@ -57,7 +57,8 @@ fn two_allow_lists(subject: &Subject) -> Option<Finding> {
         && subject
             .release
             .is_some_and(|release| !release.is_from(ALLOWED_NAMES_IN_FILE));
-    if !are_read || are_ignored || !subject.is_set(names) || !subject.is_set(hosts) {
+    let is_applied = |flag| subject.files.allowed_names(flag, subject.release).is_some();
+    if !are_read || are_ignored || !is_applied(names) || !is_applied(hosts) {
         return None;
     }
     let fault = Fault::TwoAllowLists {

@@ -39,6 +39,17 @@ fn an_older_release_takes_the_list_for_one_name() {
 }
 
 #[test]
+fn an_empty_flag_is_a_list_from_3_5_15_on() {
+    running(restarting(CN, ""), "3.5.14").check().passes();
+    running(restarting(CN, ""), "3.5.15")
+        .check()
+        .fails("cert_name_mismatch")
+        .says("not the same as no flag");
+    let both = restarting(CN, "").set(HOSTNAME, "10.0.0.1,10.0.0.3");
+    running(both, "3.5.15").check().fails("config_conflict");
+}
+
+#[test]
 fn a_config_file_sets_it_from_3_5_14_on() {
     let in_file = |version| {
         running(restarting(CN, "other"), version).with(|evidence| {
