@@ -64,7 +64,8 @@ pub fn findings(subject: &Subject) -> Vec<Finding> {
 /// A config file keeps the default in its place.
 fn unadvertised(subject: &Subject) -> Option<Finding> {
     let files = subject.files;
-    let listen = files.get("listen-client-urls")?;
+    // An empty flag counts as set.
+    let listen = files.values.get("listen-client-urls")?;
     let may_fall_back_to_proxy = subject.is_set("discovery")
         && files.value("discovery-fallback") != "exit"
         && subject.minor.is_none_or(|minor| minor < 6);

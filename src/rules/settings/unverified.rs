@@ -101,7 +101,14 @@ fn client_trust(subject: &Subject) -> Option<Finding> {
     {
         ("cert-file", Doubt::UntrustedByUs)
     } else if subject.is_on("client-cert-auth") && server.ca.is_none() && server.cert.is_some() {
-        return finding(subject, "client-cert-auth", Doubt::SystemAuthorities);
+        // The running etcd shows that this works only if it has no CA either.
+        let loses_ca = subject
+            .running()
+            .is_some_and(|running| running.get("trusted-ca-file").is_some());
+        if !loses_ca {
+            return finding(subject, "client-cert-auth", Doubt::SystemAuthorities);
+        }
+        ("client-cert-auth", Doubt::SystemAuthorities)
     } else {
         return None;
     };

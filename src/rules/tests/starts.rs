@@ -178,6 +178,34 @@ fn an_empty_flag_advertises_the_default_client_url() {
 }
 
 #[test]
+fn an_empty_listen_flag_still_needs_an_advertised_url() {
+    without(
+        on(5, 16).set("listen-client-urls", ""),
+        "advertise-client-urls",
+    )
+    .check()
+    .fails("config_invalid")
+    .says("add --advertise-client-urls");
+}
+
+#[test]
+fn a_running_member_is_warned_before_it_loses_its_clients_ca() {
+    let without_ca = || {
+        let cluster = Cluster::three().tls().on("b").require("safe_to_restart");
+        cluster
+            .set("client-cert-auth", "true")
+            .with(|evidence| evidence.server.ca = None)
+    };
+    without_ca().check().lacks("config_unverified");
+    without(
+        without_ca().set("trusted-ca-file", "/ssl/ca.pem"),
+        "trusted-ca-file",
+    )
+    .check()
+    .warns("config_unverified");
+}
+
+#[test]
 fn a_peer_url_given_twice_stops_a_first_start_where_etcd_keeps_both() {
     let twice = |minor, patch| {
         on(minor, patch).set(
