@@ -406,6 +406,11 @@ fn config_files_that_etcd_refuses() {
             ("grpc-keepalive-timeout=20s", INVALID),
             ("proxy=off", INVALID),
             ("log-outputs=stderr", INVALID),
+            ("logger=zap|log-outputs=[default, default]", INVALID),
+            (
+                "logger=zap|log-outputs=[stderr, stderr]|enable-log-rotation=true",
+                STARTS,
+            ),
             ("listen-client-urls=[ 'http://@:2379' ]", INVALID),
             (
                 "listen-client-urls=http://@:2379,http://localhost:2379|advertise-client-urls",

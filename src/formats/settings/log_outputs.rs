@@ -16,7 +16,12 @@ pub(crate) enum Output<'a> {
     Unusable,
 }
 
-/// A repeated item counts once.
+/// A list in a config file, where a repeated item counts each time.
+pub(crate) fn parse_list(value: &str) -> Vec<Output<'_>> {
+    value.split(',').map(output).collect()
+}
+
+/// A flag or a variable, where a repeated item counts once.
 pub(crate) fn parse(value: &str) -> Vec<Output<'_>> {
     let items = crate::base::text::unique(value.split(','));
     items.into_iter().map(output).collect()

@@ -75,15 +75,14 @@ fn outputs<'a>(subject: &Subject<'_, 'a>, flag: &str) -> Vec<Output<'a>> {
     match subject.value(flag) {
         "" if subject.files.is_on_command_line(flag) => vec![Output::Unusable],
         "" => vec![Output::Default],
+        value if subject.files.config_file.is_some() => log_outputs::parse_list(value),
         value => log_outputs::parse(value),
     }
 }
 
 /// capnslog, the default of 3.4, writes to one stream.
 fn old_logger(subject: &Subject, flag: &str, outputs: &[Output]) -> Option<Finding> {
-    // A flag or a variable drops a repeated item, and a config file keeps it.
-    let repeats = subject.files.config_file.is_some() && subject.value(flag).contains(',');
-    if matches!(outputs, [Output::Default | Output::Stream]) && !repeats {
+    if matches!(outputs, [Output::Default | Output::Stream]) {
         return None;
     }
     let fault = Fault::NeedsZap {
