@@ -98,7 +98,7 @@ pub const SETTINGS: &[Parser] = &[
     Parser {
         name: "log-rotation",
         seeds: || seeds([r#"{"MaxSize": 100, "compress": true, "other": [null]}"#]),
-        run: |bytes| log_outputs::is_rotation_config(&text(bytes)).then_some(()),
+        run: |bytes| log_outputs::is_rotation_config(&text(bytes), true).then_some(()),
     },
     Parser {
         name: "version",

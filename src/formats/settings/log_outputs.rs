@@ -59,10 +59,12 @@ pub(crate) fn is_device(path: &str) -> bool {
     matches!(path, "/dev/null" | "/dev/stdout" | "/dev/stderr") || path.starts_with("/proc/")
 }
 
-/// Whether etcd takes it. It crashes on an object that has none of the keys it knows.
-pub(crate) fn is_rotation_config(json: &str) -> bool {
-    let Ok(Value::Object(object)) = serde_json::from_str(json) else {
-        return false;
+/// Whether etcd takes it. Without any key that it knows, it crashes when it opens the file.
+pub(crate) fn is_rotation_config(json: &str, opens_a_file: bool) -> bool {
+    let object = match serde_json::from_str(json) {
+        Ok(Value::Object(object)) => object,
+        Ok(Value::Null) => return !opens_a_file,
+        _ => return false,
     };
     let mut has_known_key = false;
     for (key, value) in &object {
@@ -77,5 +79,5 @@ pub(crate) fn is_rotation_config(json: &str) -> bool {
         }
         has_known_key = true;
     }
-    has_known_key
+    has_known_key || !opens_a_file
 }

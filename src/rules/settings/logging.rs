@@ -41,24 +41,21 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
         return None;
     }
     let (new, old) = (outputs(subject, OUTPUTS), outputs(subject, OLD_OUTPUT));
-    // 3.4 copies a longer old list over the new one, and then refuses the two as both set.
-    if subject.minor == Some(4) && old.len() >= new.len() {
-        let is_repeated = subject.value(OLD_OUTPUT) == subject.value(OUTPUTS)
-            && old == new
-            && old != [Output::Default];
-        if old.len() > 1 || is_repeated {
-            let (old, new) = (
-                subject.files.spelling(OLD_OUTPUT),
-                subject.files.spelling(OUTPUTS),
-            );
-            return subject.refuses(&[OLD_OUTPUT], Fault::BothSpellings { old, new });
-        }
+    if subject.minor == Some(4) && spellings_clash(subject, &old, &new) {
+        let (old, new) = (
+            subject.files.spelling(OLD_OUTPUT),
+            subject.files.spelling(OUTPUTS),
+        );
+        return subject.refuses(&[OLD_OUTPUT], Fault::BothSpellings { old, new });
     }
-    let (flag, outputs) = if old.len() > new.len() {
+    let (flag, mut outputs) = if old.len() > new.len() {
         (OLD_OUTPUT, old)
     } else {
         (OUTPUTS, new)
     };
+    if outputs.is_empty() {
+        outputs.push(Output::Default);
+    }
     if subject.minor == Some(4) && subject.value("logger") != "zap" {
         return old_logger(subject, flag, &outputs);
     }
@@ -72,11 +69,24 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
 }
 
 fn outputs<'a>(subject: &Subject<'_, 'a>, flag: &str) -> Vec<Output<'a>> {
+    let files = subject.files;
+    let is_list = files.config_file.is_some() && files.values.contains_key(flag);
     match subject.value(flag) {
-        "" if subject.files.is_on_command_line(flag) => vec![Output::Unusable],
+        "" if is_list => Vec::new(),
+        "" if files.is_on_command_line(flag) => vec![Output::Unusable],
         "" => vec![Output::Default],
-        value if subject.files.config_file.is_some() => log_outputs::parse_list(value),
+        value if is_list => log_outputs::parse_list(value),
         value => log_outputs::parse(value),
+    }
+}
+
+/// 3.4 copies a longer old list over the new one, checks again, and refuses the two as both set.
+fn spellings_clash(subject: &Subject, old: &[Output], new: &[Output]) -> bool {
+    match old {
+        _ if old.len() < new.len() => false,
+        [Output::Default] => false,
+        [_] => new.is_empty() || subject.value(OLD_OUTPUT) == subject.value(OUTPUTS),
+        _ => true,
     }
 }
 
@@ -119,7 +129,8 @@ fn rotation(subject: &Subject, outputs: &[Output]) -> Option<Finding> {
         };
         return subject.refuses(&[ROTATION], fault);
     }
-    if log_outputs::is_rotation_config(&files.values.get(ROTATION_CONFIG)?.value) {
+    let opens_a_file = targets == 1 && !outputs.contains(&Output::Journal);
+    if log_outputs::is_rotation_config(&files.values.get(ROTATION_CONFIG)?.value, opens_a_file) {
         return None;
     }
     let name = files.spelling(ROTATION_CONFIG);

@@ -250,6 +250,28 @@ fn rotation_takes_a_url_for_the_name_of_a_file() {
 }
 
 #[test]
+fn an_empty_rotation_config_matters_only_with_a_file() {
+    let with = |outputs| {
+        on(5, 16)
+            .set("log-outputs", outputs)
+            .set("enable-log-rotation", "true")
+            .set("log-rotation-config-json", "{}")
+            .check()
+    };
+    with("stderr,stdout").passes();
+    with("stderr,/var/log/etcd.log").fails("config_invalid");
+}
+
+#[test]
+fn the_old_list_of_log_outputs_replaces_an_empty_new_one() {
+    let with =
+        |old| in_config_file(on(4, 23).set("log-outputs", "").set("log-output", old)).check();
+    with("default").passes();
+    with("stderr").fails("config_conflict");
+    with("").fails("config_conflict");
+}
+
+#[test]
 fn the_log_needs_a_directory_without_the_database() {
     let with = |path: &'static str| {
         on(5, 16)
