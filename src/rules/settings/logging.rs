@@ -85,7 +85,8 @@ fn spellings_clash(subject: &Subject, old: &[Output], new: &[Output]) -> bool {
     match old {
         _ if old.len() < new.len() => false,
         [Output::Default] => false,
-        [_] => new.is_empty() || subject.value(OLD_OUTPUT) == subject.value(OUTPUTS),
+        [_] if new.is_empty() => true,
+        [_] => old == new && subject.value(OLD_OUTPUT) == subject.value(OUTPUTS),
         _ => true,
     }
 }

@@ -269,6 +269,8 @@ fn the_old_list_of_log_outputs_replaces_an_empty_new_one() {
     with("default").passes();
     with("stderr").fails("config_conflict");
     with("").fails("config_conflict");
+    // As a flag, the empty old name is one item, which etcd ignores.
+    on(4, 23).set("log-output", "").check().passes();
 }
 
 #[test]
