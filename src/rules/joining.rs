@@ -104,7 +104,7 @@ pub fn is_newcomer(view: &View) -> bool {
 }
 
 fn misfit(view: &View, settings: &Settings) -> Option<Misfit> {
-    let joins = settings.value(STATE) == "existing";
+    let joins = settings.joins_existing();
     if view.roster != Roster::Live {
         return if joins {
             nothing_to_join(view, settings)

@@ -115,9 +115,8 @@ fn is_cut_off(view: &View, settings: &Settings) -> bool {
         local.reports_no_leader() || hangs
     });
     // A joining member exits when it cannot fetch the member list.
-    let cannot_join = !view.local_runs()
-        && view.evidence.is_bootstrapping()
-        && settings.value("initial-cluster-state") == "existing";
+    let cannot_join =
+        !view.local_runs() && view.evidence.is_bootstrapping() && settings.joins_existing();
     (is_stuck || cannot_join) && (view.serves() || view.count_voters(is_up).have_quorum())
 }
 

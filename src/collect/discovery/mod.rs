@@ -82,7 +82,7 @@ async fn ask_own(errand: Errand<'_>) {
         return;
     };
     // A member that joins asks its peers, and no service.
-    let is_new = settings.value("initial-cluster-state") != "existing";
+    let is_new = !settings.joins_existing();
     // etcd ignores a variable that it does not know.
     let version = errand.evidence.borrow().instance.version;
     let (knows_v2, knows_v3) = (

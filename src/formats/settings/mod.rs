@@ -253,6 +253,11 @@ impl Settings {
         matches!(self.program, Some(Program::Image(_))) || matches!(self.log, Some(Log::Pod { .. }))
     }
 
+    /// Whether a first start would join a cluster that exists, and not found one.
+    pub(crate) fn joins_existing(&self) -> bool {
+        self.value("initial-cluster-state") == "existing"
+    }
+
     pub fn is_on(&self, flag: &str) -> bool {
         matches!(self.value(flag), "1" | "t" | "T" | "true" | "True" | "TRUE")
     }

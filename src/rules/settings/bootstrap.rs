@@ -81,7 +81,7 @@ fn half_a_discovery(subject: &Subject) -> Option<Finding> {
 fn joins_by_discovery(subject: &Subject) -> Option<Finding> {
     let files = subject.files;
     let discovery = files.get("discovery")?;
-    let joins = subject.bootstraps && files.value("initial-cluster-state") == "existing";
+    let joins = subject.bootstraps && files.joins_existing();
     if !joins || subject.is_proxy() || subject.minor.is_some_and(|minor| minor >= 7) {
         return None;
     }

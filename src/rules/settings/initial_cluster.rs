@@ -93,7 +93,7 @@ pub fn finding(subject: &Subject) -> Option<Finding> {
     let text = match files.get(CLUSTER) {
         Some(setting) => &setting.value,
         // An empty variable is unset, and an empty flag is an empty list.
-        None if files.config_file.is_none() && files.is_on_command_line(CLUSTER) => "",
+        None if files.is_on_command_line(CLUSTER) => "",
         None => DEFAULT_CLUSTER,
     };
     let entries = entries(text);
@@ -144,13 +144,9 @@ fn malformed(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
 fn advertised_twice(subject: &Subject) -> Option<Finding> {
     let files = subject.files;
     let keeps_repeats = files.config_file.is_some() || !subject.release?.drops_repeated_urls();
-    let joins = files.value("initial-cluster-state") == "existing";
-    let mut seen = BTreeSet::new();
-    let has_repeat = !files
-        .value(PEER_URLS)
-        .split(',')
-        .all(|url| seen.insert(url.trim()));
-    if !has_repeat || !keeps_repeats || joins || !subject.is_known(&[PEER_URLS]) {
+    let urls: Vec<_> = files.value(PEER_URLS).split(',').map(str::trim).collect();
+    let has_repeat = unique(&urls).len() < urls.len();
+    if !has_repeat || !keeps_repeats || files.joins_existing() || !subject.is_known(&[PEER_URLS]) {
         return None;
     }
     let own = subject.cite(PEER_URLS);
@@ -208,7 +204,7 @@ fn misplaced(subject: &Subject, entries: &[Entry]) -> Option<Finding> {
     let names_others = entries
         .iter()
         .any(|entry| entry.name != files.value("name"));
-    let joins = files.value("initial-cluster-state") == "existing" && names_others;
+    let joins = files.joins_existing() && names_others;
     // Listening on every address, etcd advertises that of the default route in place of localhost.
     let is_replaced = files.value(PEER_URLS) == "http://localhost:2380"
         && files.urls("listen-peer-urls").iter().any(Url::is_wildcard);

@@ -82,13 +82,11 @@ fn outputs<'a>(subject: &Subject<'_, 'a>, flag: &str) -> Vec<Output<'a>> {
 
 /// 3.4 copies a longer old list over the new one, checks again, and refuses the two as both set.
 fn spellings_clash(subject: &Subject, old: &[Output], new: &[Output]) -> bool {
-    match old {
-        _ if old.len() < new.len() => false,
-        [Output::Default] => false,
-        [_] if new.is_empty() => true,
-        [_] => old == new && subject.value(OLD_OUTPUT) == subject.value(OUTPUTS),
-        _ => true,
+    if old.len() < new.len() || old == [Output::Default] {
+        return false;
     }
+    let is_repeated = old == new && subject.value(OLD_OUTPUT) == subject.value(OUTPUTS);
+    old.len() > 1 || new.is_empty() || is_repeated
 }
 
 /// capnslog, the default of 3.4, writes to one stream.
